@@ -1,0 +1,1 @@
+"""Values, events, replay, the reply grammar and the objection ledger. No I/O."""

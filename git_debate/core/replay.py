@@ -1,0 +1,122 @@
+"""The engine. A format is a pure function of its topic and the record; running it again is how a debate moves on."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from git_debate.core.events import Moved, Permitted, Ruled, Tallied
+from git_debate.core.record import Record
+from git_debate.core.topic import Role, Topic
+from git_debate.core.values import Objection, Outcome, Ruling, Tally
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Sight:
+    """All that a brief may hold of the debate so far. An empty one makes a blind turn."""
+
+    objections: tuple[Objection, ...] = ()
+    rulings: tuple[tuple[str, Ruling], ...] = ()  # each with the questions that it answers
+    notices: tuple[str, ...] = ()
+    opponent: str = ""  # the other side's latest move
+    unusable: str = ""  # this seat's own reply, where it is asked for another
+    since: str | None = None  # the commit that this seat saw last
+    transcript: bool = False
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A move that is wanted from a seat."""
+
+    key: str
+    role: Role
+    round: int
+    prompt: str  # the name of the brief's template
+    commit: str
+    sees: Sight = Sight()
+    may_edit: bool = False
+    whole_change: bool = True  # whether the seat is to read all of the diff in this turn
+
+
+@dataclass(frozen=True)
+class Permission:
+    """A yes or no that is wanted from the referee."""
+
+    key: str
+    question: str
+
+
+class _Suspended(Exception):
+    def __init__(self, asks: Iterable[Ask | Permission]) -> None:
+        self.asks = list(asks)
+
+
+@dataclass
+class Step:
+    """Where replay stopped: at open asks, or at an outcome."""
+
+    asks: list[Ask | Permission] = field(default_factory=list)
+    outcome: Outcome | None = None
+    tallies: list[Tallied] = field(default_factory=list)  # those that the record lacks
+    diverged: bool = False  # the record holds something that these rules would not have produced
+
+
+class Floor:
+    def __init__(self, record: Record) -> None:
+        self._moves = {event.key: event for event in record.of(Moved)}
+        self._permits = {event.key: event.granted for event in record.of(Permitted)}
+        self._tallied = {event.key for event in record.of(Tallied)}
+        self._rulings = [event.ruling for event in record.of(Ruled)]
+        self._unused = set(self._moves)
+        self.tallies: list[Tallied] = []
+
+    def ask(self, ask: Ask) -> Moved:
+        """The move recorded under this key. Without one, the format stops here until there is."""
+        if ask.key not in self._moves:
+            raise _Suspended([ask])
+        self._unused.discard(ask.key)
+        return self._moves[ask.key]
+
+    def permitted(self, key: str, question: str) -> bool:
+        if key not in self._permits:
+            raise _Suspended([Permission(key, question)])
+        return self._permits[key]
+
+    def each(self, items: Iterable[T], branch: Callable[[T], R]) -> list[R]:
+        """Run every branch as far as it goes, so that their open asks can be made at the same time."""
+        results, asks = [], []
+        for item in items:
+            try:
+                results.append(branch(item))
+            except _Suspended as suspended:
+                asks += suspended.asks
+        if asks:
+            raise _Suspended(asks)
+        return results
+
+    def ruling(self) -> Ruling | None:
+        """The referee's answer to the outcome just reached. Rulings come only there, so their order identifies them."""
+        return self._rulings.pop(0) if self._rulings else None
+
+    def post(self, key: str, tally: Tally) -> None:
+        if key not in self._tallied:
+            self.tallies.append(Tallied(key, tally))
+
+    @property
+    def leftovers(self) -> bool:
+        return bool(self._unused or self._rulings)
+
+
+Format = Callable[[Floor, Topic], Outcome]
+
+
+def replay(rules: Format, record: Record) -> Step:
+    floor, step = Floor(record), Step()
+    try:
+        step.outcome = rules(floor, record.topic)
+    except _Suspended as suspended:
+        step.asks = suspended.asks
+    step.tallies, step.diverged = floor.tallies, floor.leftovers
+    return step

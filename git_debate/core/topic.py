@@ -1,0 +1,96 @@
+"""The confirmed scope of a debate. These values are stored: add fields with defaults, and never rename one."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Role(StrEnum):
+    AUTHOR = "author"
+    REVIEWER = "reviewer"
+
+
+class Severity(StrEnum):
+    CRITICAL = "critical"
+    MAJOR = "major"
+    MINOR = "minor"
+
+    @property
+    def rank(self) -> int:
+        """0 is the gravest."""
+        return list(Severity).index(self)
+
+
+class Preset(StrEnum):
+    DEFAULT = "default"
+    QUICK = "quick"
+    CLASSIC = "classic"
+
+
+class SeatSpec(Struct, frozen=True):
+    name: str  # as the user wrote it
+    kind: str
+    model: str | None = None
+    argv: tuple[str, ...] = ()
+
+    @property
+    def is_checks(self) -> bool:
+        return self.kind == "checks"
+
+
+class Analyser(Struct, frozen=True):
+    """A program of the user's that the checks seat runs on base and head."""
+
+    name: str
+    command: tuple[str, ...]
+    files: tuple[str, ...]
+    fix: tuple[str, ...] = ()
+    severity: Severity = Severity.MAJOR
+
+
+class ChangedFile(Struct, frozen=True):
+    path: str
+    old_path: str | None
+    status: str  # git's letter: A, D, M, R or T
+    added: int | None
+    removed: int | None
+    skipped: str | None = None
+
+
+class Change(Struct, frozen=True):
+    target: str
+    base: str  # a commit, or the empty tree
+    head: str
+    tree: str
+    files: tuple[ChangedFile, ...]
+    commits: int = 1
+
+    @property
+    def diff_command(self) -> str:
+        return f"git diff {self.base} {self.head}"
+
+
+class Topic(Struct, frozen=True):
+    title: str
+    goal: str
+    criteria: str
+    change: Change
+    author: SeatSpec
+    reviewers: tuple[SeatSpec, ...]
+    format: str = "review"
+    constraints: tuple[str, ...] = ()
+    rounds: int = 4
+    preset: Preset = Preset.DEFAULT
+    revise: bool = True
+    format_retry: bool = True
+    timeout: float = 600
+    analysers: tuple[Analyser, ...] = ()
+    notices: tuple[str, ...] = ()
+    background: str = ""  # the transcript of a debate that this one continues
+
+    def seat(self, role: Role) -> SeatSpec:
+        return self.author if role is Role.AUTHOR else self.reviewers[0]
+
+    @property
+    def first_agree_binds(self) -> bool:
+        return self.preset is Preset.QUICK or self.rounds == 1
