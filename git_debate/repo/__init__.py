@@ -1,0 +1,1 @@
+"""All of git: targets, diffs, scratch checkouts and revisions."""

@@ -1,0 +1,158 @@
+"""Running git. Only GitPython's command runner is used, in bytes: its object model misreads real repositories."""
+
+import errno
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from git_debate.core.errors import UsageError
+from git_debate.core.text import one_line
+
+OLDEST = (2, 33)
+_SETTINGS = (
+    "core.quotepath=false",
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.attributesFile=/dev/null",
+    "core.bigFileThreshold=512m",
+    "diff.suppressBlankEmpty=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "i18n.commitEncoding=UTF-8",
+)
+_OUT_OF_SPACE = re.compile("No space left on device|Disk quota exceeded|Out of diskspace|File too large")
+
+
+class GitError(UsageError):
+    def __init__(self, command: str, stderr: str) -> None:
+        lines = [line for line in stderr.splitlines() if re.match("fatal:|error:", line)] or [stderr]
+        self.message = one_line(lines[0].removeprefix("fatal: ").removeprefix("error: "), 300).rstrip(".")
+        super().__init__(f"git {command} failed: {self.message}.", "Mend that, then run the command again.")
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        import git  # slow, and it raises where there is no git: `Repository.find` has looked first
+
+        command = ["git", "--no-pager", "--no-optional-locks", *(x for s in _SETTINGS for x in ("-c", s)), *args]
+        running = git.Git(self.cwd).execute(
+            command, istream=subprocess.PIPE, as_process=True, env={"GIT_TERMINAL_PROMPT": "0", **self.env}
+        )
+        assert running.proc
+        stdout, stderr = running.proc.communicate(stdin)
+        if running.proc.returncode == 0:
+            return bytes(stdout)
+        message = stderr.decode(errors="replace")
+        if _OUT_OF_SPACE.search(message) or running.proc.returncode == -signal.SIGXFSZ:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        raise GitError(next(arg for arg in args if not arg.startswith("-")), message)
+
+    def text(self, *args: str, stdin: bytes = b"") -> str:
+        return os.fsdecode(self.run(*args, stdin=stdin)).removesuffix("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """For commands whose failure is an answer."""
+        try:
+            return self.text(*args)
+        except GitError:
+            return None
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+    common_dir: Path
+    object_format: str
+    git: Git
+
+    @classmethod
+    def find(cls) -> "Repository":
+        """The repository that git would use here. It then removes git's repository variables from this process.
+
+        A hook inherits an absolute GIT_DIR, with which any child's git would act on the user's branch.
+        """
+        _require_git()
+        here = Git(_current_folder())
+        try:
+            top = here.text("rev-parse", "--show-toplevel")
+        except GitError as error:
+            raise _no_repository(here.cwd, error) from error
+        facts = here.text(
+            "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format",
+            "--local-env-vars",
+        )  # fmt: skip
+        git_dir, common_dir, object_format, *local = facts.split("\n")
+        for name in (*local, "GIT_DIFF_OPTS", "GIT_NAMESPACE", "GIT_ATTR_SOURCE"):
+            os.environ.pop(name, None)
+        for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"):
+            os.environ.pop(f"GIT_{kind}_PATHSPECS", None)
+        git = Git(Path(top), {"GIT_DIR": git_dir, "GIT_WORK_TREE": top})
+        return cls(Path(top), Path(common_dir), object_format, git)
+
+    @property
+    def state_dir(self) -> Path:
+        """For what must not come with a clone: nothing can be committed into the git directory."""
+        return self.common_dir / "debate"
+
+    @cached_property
+    def empty_tree(self) -> str:
+        return self.git.text("hash-object", "-t", "tree", "--stdin")
+
+    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
+        """The content of each object name, or None where it names no blob."""
+        asked = [name for name in names if not re.search("[\0\n\r]", name)]
+        output = self.git.run("cat-file", "--batch", stdin=b"".join(os.fsencode(n) + b"\n" for n in asked))
+        found, start = {}, 0
+        for name in asked:
+            end = output.index(b"\n", start)
+            header = re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)", output[start:end])
+            start = end + 1
+            if header:
+                if header[1] == b"blob":
+                    found[name] = output[start : start + int(header[2])]
+                start += int(header[2]) + 1
+        return [found.get(name) for name in names]
+
+    def files(self, path: str, *commits: str) -> list[bytes | None]:
+        """One path's content in each commit. A path that leaves the tree is in none."""
+        if not path or "\0" in path or {"", ".", ".."} & set(path.split("/")):
+            return [None for _ in commits]
+        if re.search("[\n\r]", path):  # cat-file reads one name to a line
+            return self.blobs([self.git.ask("rev-parse", "--verify", "-q", f"{c}:{path}") or "\0" for c in commits])
+        return self.blobs([f"{commit}:{path}" for commit in commits])
+
+
+def _require_git() -> None:
+    if not shutil.which("git"):
+        raise UsageError("git is not installed, or not on PATH.", "Install it from https://git-scm.com/downloads.")
+    # GitPython would otherwise start a git of its own choosing on import, and raise if that fails.
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+    version = re.search(r"(\d+)\.(\d+)", Git(Path("/")).text("version"))
+    if version and (int(version[1]), int(version[2])) < OLDEST:
+        raise UsageError(f"git {version[0]} is too old.", f"Install git {OLDEST[0]}.{OLDEST[1]} or later.")
+
+
+def _current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError as error:
+        raise UsageError("The current folder no longer exists.", "Change into a repository.") from error
+
+
+def _no_repository(folder: Path, error: GitError) -> UsageError:
+    if "not a git repository" in error.message:
+        return UsageError(f"{folder} is not inside a git repository.", "Change into one, or make one with `git init`.")
+    if "work tree" in error.message:
+        return UsageError(
+            f"{folder} has no work tree to keep a debate in.", "Run this in a checkout of the repository."
+        )
+    return UsageError(f"git cannot open this repository: {error.message}.", "`git status` says how to mend it.")

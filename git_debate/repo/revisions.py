@@ -1,0 +1,44 @@
+"""An author's edits, kept as commits on refs/debate/<id>. No branch is moved here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from git_debate.core.text import one_line
+from git_debate.core.values import Objection
+from git_debate.repo.git import Git, Repository
+
+_NOBODY = {"NAME": "git-debate", "EMAIL": "git-debate@localhost"}
+
+
+def ref_of(debate_id: str) -> str:
+    return f"refs/debate/{debate_id}"
+
+
+def has_revisions(repo: Repository, debate_id: str) -> bool:
+    return repo.git.ask("show-ref", "--verify", "-q", ref_of(debate_id)) is not None
+
+
+def tree_of(repo: Repository, commit: str) -> str:
+    return repo.git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+
+def commit_revision(repo: Repository, debate_id: str, parent: str, tree: str, fixes: Sequence[Objection]) -> str:
+    titles = [one_line(objection.claim.title, 200) for objection in fixes]
+    subject = one_line(f"Fix: {titles[0]}", 72) if len(fixes) == 1 else f"Fix {len(fixes)} objections from review"
+    body = "\n".join(f"- {objection.id}: {title}" for objection, title in zip(fixes, titles, strict=True))
+    trailers = f"Debate: {debate_id}\nObjections: {', '.join(objection.id for objection in fixes)}"
+    message = f"{subject}\n\n{body}\n\n{trailers}\n".encode()
+    commit = _with_identity(repo.git).text("commit-tree", "--no-gpg-sign", tree, "-p", parent, stdin=message)
+    # Whoever holds the debate's lock is this ref's only writer, so a lock on it is a killed run's.
+    if (repo.common_dir / "refs/debate").is_dir():
+        (repo.common_dir / f"{ref_of(debate_id)}.lock").unlink(missing_ok=True)
+    repo.git.run("update-ref", ref_of(debate_id), commit)
+    return commit
+
+
+def _with_identity(git: Git) -> Git:
+    """The user's identity if git knows it: a paid reply must not be lost for want of user.email."""
+    if git.ask("var", "GIT_AUTHOR_IDENT") and git.ask("var", "GIT_COMMITTER_IDENT"):
+        return git
+    nobody = {f"GIT_{who}_{part}": value for who in ("AUTHOR", "COMMITTER") for part, value in _NOBODY.items()}
+    return replace(git, env={**git.env, **nobody})

@@ -1,0 +1,155 @@
+"""Scratch checkouts: where seats work, out of reach of the user's files, index and refs.
+
+A checkout is not a `git worktree`, which would share the user's branches, stash, hooks and configuration. It lives in
+a slot of the user's cache folder:
+
+    tree/    the files, with a throwaway .git that borrows the repository's objects, made anew for each turn
+    admin/   the git directory that we use on those files, which no seat is given
+    notes/   files that a brief points to
+    idle     present only if the slot was handed back in good order, and so may be used again
+"""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import platformdirs
+
+from git_debate.core.errors import out_of_space
+from git_debate.files import locked_folder, opened_folder, remove, try_lock
+from git_debate.repo.diffs import DEBATE_FOLDER
+from git_debate.repo.git import Git, Repository
+
+_KEEP_SECONDS = 7 * 24 * 3600
+# Files are checked out and read back byte for byte, and none of the user's filters is run on somebody else's change.
+_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
+_CACHES = (
+    "__pycache__/ *.py[co] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .venv/ node_modules/ .DS_Store"
+)
+_OUTSIDE_DEBATES = ("--", ".", f":(exclude){DEBATE_FOLDER}/")
+
+
+class Checkout:
+    def __init__(self, repo: Repository, slot: Path) -> None:
+        self._repo, self._admin = repo, slot / "admin"
+        self.path, self.notes = slot / "tree", slot / "notes"
+        env = {
+            "GIT_DIR": str(self._admin),
+            "GIT_WORK_TREE": str(self.path),
+            "GIT_OBJECT_DIRECTORY": str(repo.common_dir / "objects"),
+        }
+        self._git = Git(self.path, env)
+
+    def reset(self, commit: str) -> None:
+        for leftover in (self.path / ".git", self.notes):
+            remove(leftover)
+        self.notes.mkdir()
+        self.path.mkdir(exist_ok=True)
+        self._write_git_dir(self._admin, commit)
+        self._fetch_missing(commit)
+        self._git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", "--no-sparse-checkout", commit)
+        self._git.run("clean", "-ffdxq")
+        if (self.path / DEBATE_FOLDER).is_dir():
+            remove(self.path / DEBATE_FOLDER)
+        self._write_git_dir(self.path / ".git", commit)
+        shutil.copy2(self._admin / "index", self.path / ".git/index")
+        with suppress(FileNotFoundError):
+            shutil.copy(self._repo.common_dir / "shallow", self.path / ".git/shallow")
+
+    def edited(self) -> list[str]:
+        """The paths that differ from the commit, ignored files apart."""
+        self.path.mkdir(exist_ok=True)
+        names = self._git.text("ls-files", "-z", "--modified", "--others", "--exclude-standard", *_OUTSIDE_DEBATES)
+        return sorted(set(filter(None, names.split("\0"))))
+
+    def snapshot(self, paths: list[str]) -> str:
+        """Store these edits in the repository, and give the tree."""
+        # A folder in the list is a repository that the seat made or cloned. It is no part of a revision.
+        files = b"".join(os.fsencode(path) + b"\0" for path in paths if not path.endswith("/"))
+        self._git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=files)
+        return self._git.text("write-tree")
+
+    def _write_git_dir(self, folder: Path, commit: str) -> None:
+        sha256 = self._repo.object_format != "sha1"
+        config = (
+            f"[core]\nrepositoryformatversion = {int(sha256)}\nbare = false\nhooksPath = /dev/null\n"
+            "filemode = true\nsparseCheckout = false\nsplitIndex = false\nignoreStat = false\n"
+            + (f"[extensions]\nobjectFormat = {self._repo.object_format}\n" if sha256 else "")
+        )
+        excluded = _CACHES.replace(" ", "\n").encode() + b"\n"
+        with suppress(FileNotFoundError, NotADirectoryError):
+            excluded += (self._repo.common_dir / "info/exclude").read_bytes()
+        for name in ("refs", "info", "objects/info"):
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        (folder / "HEAD").write_text(f"{commit}\n")
+        (folder / "config").write_text(config)
+        (folder / "info/attributes").write_text(_ATTRIBUTES)
+        (folder / "info/exclude").write_bytes(excluded)
+        (folder / "objects/info/alternates").write_bytes(os.fsencode(self._repo.common_dir / "objects") + b"\n")
+
+    def _fetch_missing(self, commit: str) -> None:
+        if any((self._repo.common_dir / "objects/pack").glob("*.promisor")):
+            # Only the user's own git directory knows a partial clone's remote. A diff makes it fetch in one go.
+            self._repo.git.run("diff-tree", "-r", "--shortstat", self._repo.empty_tree, commit, "--")
+
+
+@contextmanager
+def checkout(repo: Repository, commit: str) -> Iterator[Checkout]:
+    """A checkout of the commit that nobody else is using. Slots are kept, so a later turn only writes what differs."""
+    name = hashlib.sha256(os.fsencode(f"{repo.common_dir} {repo.object_format}")).hexdigest()[:16]
+    with ExitStack() as held:
+        slot = _claim(_home(), name, held)
+        scratch = Checkout(repo, slot)
+        try:
+            scratch.reset(commit)
+            yield scratch
+        except BaseException:
+            with suppress(OSError):
+                remove(slot)
+            raise
+        with suppress(OSError):  # then the next run clears the slot away, and the move is none the worse
+            remove(scratch.notes)
+            (slot / "idle").touch()
+
+
+def _home() -> Path:
+    home = platformdirs.user_cache_path("git-debate") / "checkouts"
+    try:
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if os.access(home, os.W_OK):
+            return home.resolve()
+    except OSError as error:
+        if out_of_space(error):
+            raise
+    home = Path(tempfile.gettempdir(), f"git-debate-{os.getuid()}")
+    home.mkdir(exist_ok=True, mode=0o700)
+    if home.lstat().st_uid != os.getuid():
+        raise PermissionError(13, "It belongs to another user", str(home))
+    return home.resolve()
+
+
+def _claim(home: Path, name: str, held: ExitStack) -> Path:
+    """Lock an idle slot of this repository, or a new one. Clear away those of crashed runs, and those long unused."""
+    claimed = None
+    # Held throughout, or a slot that is made but not yet locked would look like a crashed run's.
+    with locked_folder(home):
+        for slot in sorted(home.iterdir()):
+            with suppress(OSError), ExitStack() as trial:
+                if not try_lock(trial.enter_context(opened_folder(slot))):
+                    continue
+                idle = slot / "idle"
+                if not idle.exists() or idle.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                    remove(slot)
+                elif claimed is None and slot.name.startswith(name):
+                    idle.unlink()
+                    held.enter_context(trial.pop_all())
+                    claimed = slot
+        if claimed is None:
+            claimed = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=home))
+            held.enter_context(locked_folder(claimed))
+    return claimed
