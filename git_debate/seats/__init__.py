@@ -1,0 +1,1 @@
+"""Who speaks in a role: one module for each backend, behind `base.Seat`."""

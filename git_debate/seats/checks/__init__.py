@@ -1,0 +1,151 @@
+"""The `checks` seat: static analysis of what a change introduced. It speaks the debate's grammar, and is no model."""
+
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from git_debate.core.text import count, one_line, place, shown_path
+from git_debate.core.topic import Analyser, Role, Severity
+from git_debate.core.values import Objection, State
+from git_debate.seats.base import Call, Reply
+from git_debate.seats.checks.data import Data
+from git_debate.seats.checks.external import External
+from git_debate.seats.checks.findings import Checker, Finding, Tree, gist, introduced
+from git_debate.seats.checks.leftovers import Leftovers
+from git_debate.seats.checks.python import Ruff
+from git_debate.seats.checks.secrets import masked
+
+_NO_MODEL = "Static analysis; no model wrote this."
+_MOST_BLOCKERS, _MOST_MINOR = 100, 10
+
+
+class Checks:
+    def __init__(self, analysers: Sequence[Analyser]) -> None:
+        # Every file is searched for leftovers, which is no analysis of it. Only these count as coverage.
+        self._analysers: list[Checker] = [Ruff(), Data(), *map(External, analysers)]
+        self._all: list[Checker] = [*self._analysers, Leftovers()]
+
+    def answer(self, call: Call) -> Reply:
+        standing = [objection for objection in call.ask.sees.objections if objection.stands]
+        if call.ask.role is Role.AUTHOR and not standing:
+            return Reply(
+                f"{_NO_MODEL} It has no case to make for the change, and will apply what safe fixes there are."
+            )
+        deadline = time.monotonic() + call.timeout
+
+        def tree(root: Path) -> Tree:
+            return Tree(root, call.env, deadline, call.stop)
+
+        with call.base_checkout() as root:
+            base, head = tree(root), tree(call.checkout)
+            before = self._analyse(base, [file.old_path or file.path for file in call.files if not file.skipped])
+            if call.ask.role is Role.AUTHOR:
+                return self._revise(call, head, before, standing)
+            return self._review(call, head, before, self._uncovered(call, base, head, before))
+
+    def _analyse(self, tree: Tree, paths: Sequence[str]) -> list[Finding]:
+        files = [path for path in paths if tree.regular(path)]
+        return [
+            f for checker in self._all for f in checker.findings(tree, [p for p in files if checker.covers(tree, p)])
+        ]
+
+    def _introduced(self, call: Call, head: Tree, before: Sequence[Finding]) -> list[Finding]:
+        after = self._analyse(head, [file.path for file in call.files if not file.skipped])
+        new = introduced(before, after, {file.old_path: file.path for file in call.files if file.old_path})
+        # A conflict marker is the whole story of the syntax error that it causes.
+        conflicted = {finding.path for finding in new if "conflict marker" in finding.title}
+        new = [f for f in new if f.path not in conflicted or f.analyser not in (Ruff.name, Data.name)]
+        return sorted(new, key=lambda finding: (finding.severity.rank, finding.path, finding.line))
+
+    def _uncovered(self, call: Call, base: Tree, head: Tree, before: Sequence[Finding]) -> tuple[str, ...]:
+        def covered(path: str, old_path: str, deleted: bool) -> bool:
+            tree = base if deleted else head
+            # A file that failed to parse before and still does has not been read.
+            failing = [f for f in before if f.path == old_path and f.unparsed]
+            unread = {f.analyser for f in self._analyse(tree, [path]) if f.unparsed} if failing else set()
+            return tree.regular(path) and any(c.name not in unread and c.covers(tree, path) for c in self._analysers)
+
+        files = [file for file in call.files if not file.skipped]
+        return tuple(f.path for f in files if not covered(f.path, f.old_path or f.path, f.status == "D"))
+
+    def _review(self, call: Call, head: Tree, before: Sequence[Finding], uncovered: tuple[str, ...]) -> Reply:
+        known = [objection for objection in call.ask.sees.objections if objection.state is not State.RESOLVED]
+        reported, new = _pair(known, self._introduced(call, head, before))
+        blockers = [finding for finding in new if finding.severity is not Severity.MINOR]
+        minor = [finding for finding in new if finding.severity is Severity.MINOR and call.ask.round == 1]
+        raised = blockers[:_MOST_BLOCKERS] + minor[:_MOST_MINOR]
+
+        read = len([file for file in call.files if not file.skipped]) - len(uncovered)
+        parts = [f"{_NO_MODEL} It compared {count(read, 'file')} before and after the change."]
+        if uncovered:
+            parts.append(f"No analyser covers {_listed(uncovered)}: searched for conflict markers and secrets only.")
+        parts += [_closing(objection, objection.id in reported) for objection in known if objection.stands]
+        parts += map(_objection, raised)
+        if len(blockers + minor) > len(raised):
+            parts.append(f"It left out {count(len(blockers + minor) - len(raised), 'further finding')}.")
+        blocking = len(blockers) + sum(o.blocker and o.stands and o.id in reported for o in known)
+        verdict = f"DISAGREE — {count(blocking, 'blocking finding')}" if blocking else "AGREE — no blocking finding"
+        return Reply("\n\n".join([*parts, f"VERDICT: {verdict}"]), uncovered=uncovered)
+
+    def _revise(self, call: Call, head: Tree, before: Sequence[Finding], standing: list[Objection]) -> Reply:
+        targets, _ = _pair(standing, self._introduced(call, head, before))
+        remaining = targets
+        if call.ask.may_edit and targets:
+            for checker in self._all:
+                checker.fix(head, [finding for finding in targets.values() if finding.analyser == checker.name])
+            remaining, _ = _pair([o for o in standing if o.id in targets], self._introduced(call, head, before))
+        answers = [
+            f"{objection.id}: revise — applied the safe fix that {targets[objection.id].analyser} offers"
+            if objection.id in targets and objection.id not in remaining
+            else f"{objection.id}: concede — {'there is no safe fix' if call.ask.may_edit else 'revising is off'}"
+            for objection in standing
+        ]
+        return Reply("\n\n".join([_NO_MODEL, *answers]))
+
+
+def _title(finding: Finding) -> str:
+    return one_line(masked(finding.title), 250)
+
+
+def _quote(finding: Finding) -> str:
+    return one_line(masked(finding.source), 200)
+
+
+def _pair(objections: Iterable[Objection], findings: Sequence[Finding]) -> tuple[dict[str, Finding], list[Finding]]:
+    """The finding behind each objection that still has one, and the findings that nobody has raised."""
+    paired: dict[str, Finding] = {}
+    rest: dict[tuple[str | None, str], list[Finding]] = {}
+    for finding in findings:
+        rest.setdefault((finding.path, gist(_title(finding))), []).append(finding)
+    waiting = list(objections)
+    for exact in (True, False):
+        for objection in waiting:
+            claim = objection.claim
+            alike = rest.get((claim.path, gist(claim.title)), [])
+            match = next((f for f in alike if not exact or _quote(f) == claim.quote), None)
+            if match and objection.id not in paired:
+                paired[objection.id] = match
+                alike.remove(match)
+    unraised = {id(finding) for alike in rest.values() for finding in alike}
+    return paired, [finding for finding in findings if id(finding) in unraised]
+
+
+def _closing(objection: Objection, still_reported: bool) -> str:
+    if still_reported:
+        return f"{objection.id}: upheld — the analyser still reports it"
+    return f"{objection.id}: resolved — the analyser no longer reports it"
+
+
+def _objection(finding: Finding) -> str:
+    lines = [f"[{finding.severity}] `{place(finding.path, finding.line)}` — {_title(finding)}"]
+    if finding.source:
+        lines.append(f"> {_quote(finding)}")
+    if finding.detail:
+        lines.append(f"Detail: {one_line(masked(finding.detail), 300)}")
+    return "\n".join(lines)
+
+
+def _listed(paths: Sequence[str]) -> str:
+    return ", ".join(f"`{shown_path(path)}`" for path in paths[:20]) + (
+        f" and {len(paths) - 20} more" * (len(paths) > 20)
+    )

@@ -1,0 +1,27 @@
+"""The `cmd:` seat: any program that reads a brief on stdin and writes a reply on stdout."""
+
+from dataclasses import dataclass
+
+from git_debate.core.errors import CallFailed
+from git_debate.core.limits import MOST_REPLY_BYTES
+from git_debate.seats import process
+from git_debate.seats.base import Call, Reply
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+
+    def answer(self, call: Call) -> Reply:
+        done = process.run(
+            self.argv,
+            cwd=call.checkout,
+            env=call.env,
+            timeout=call.timeout,
+            stop=call.stop,
+            stdin=call.brief.encode(),
+            limit=MOST_REPLY_BYTES,
+        )
+        if done.code != 0:
+            raise CallFailed(done.failure())
+        return Reply(done.stdout)
