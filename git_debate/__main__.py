@@ -1,0 +1,3 @@
+from git_debate.cli.main import main
+
+main()

@@ -1,0 +1,92 @@
+"""The entry point, and the one place where errors become messages and exit codes."""
+
+import os
+import signal
+import sys
+import tempfile
+import traceback
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+from git_debate import __version__
+from git_debate.cli import listing, resume, review, rule, show, trust
+from git_debate.cli.output import tell
+
+app = typer.Typer(
+    help="Code review as a debate: an author agent defends a change, a reviewer attacks it, and you are the referee.",
+    context_settings={"help_option_names": ["-h", "--help"]},  # git keeps `git debate --help` for a man page
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(review.review)
+app.command()(resume.resume)
+app.command()(rule.rule)
+app.command()(show.show)
+app.command("list")(listing.list_debates)
+app.command()(trust.trust)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"git-debate {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _interrupt(*_: object) -> NoReturn:
+    # One signal starts the clean-up; a second must not cut it short and leave a child running.
+    for number in _STOPPING:
+        signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def main() -> NoReturn:
+    for number in _STOPPING:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup is the user's word
+            signal.signal(number, _interrupt)
+    arguments = sys.argv[1:]
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
+    try:
+        app(arguments, prog_name="git debate")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except Exception as error:  # noqa: BLE001 (the error boundary: nothing here becomes a success)
+        sys.exit(_report(error))
+    raise AssertionError("typer always exits")
+
+
+def _report(error: Exception) -> int:
+    from git_debate.core.errors import UsageError, out_of_space
+
+    if isinstance(error, UsageError):
+        tell(f"git debate: {error.cause}", error.way_out)
+        return 2
+    if out_of_space(error):
+        way_out = getattr(error, "__notes__", ["Free some space, then run the command again."])
+        tell("git debate: The disk is full.", *way_out)
+        return 4
+    if isinstance(error, OSError) and error.filename:
+        tell(f"git debate: Cannot use {os.fsdecode(error.filename)}: {error.strerror}.", "Mend that, then try again.")
+        return 2
+    tell(f"git debate: This is a bug of ours: {type(error).__name__}: {error}")
+    with suppress(OSError), tempfile.NamedTemporaryFile("w", prefix="git-debate-", suffix=".log", delete=False) as log:
+        details = f"git-debate {__version__}, Python {sys.version}\n{''.join(traceback.format_exception(error))}"
+        log.write(details.encode(errors="backslashreplace").decode())
+        tell(f"Please report it with the log at {log.name}. What was said so far is kept for `git debate resume`.")
+    return 70

@@ -1,0 +1,43 @@
+"""git debate resume"""
+
+from typing import Annotated
+
+import typer
+
+from git_debate.cli.options import DebateName, Json, Timeout
+
+
+def resume(
+    debate: DebateName = None,
+    timeout: Timeout = None,
+    from_transcript: Annotated[
+        bool,
+        typer.Option("--from-transcript", help="Continue as a new debate whose seats are given this one's transcript."),
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Go on after a crash, an interruption or a failed call.
+
+    No finished call is made again. On a finished debate it repeats the outcome and the exit status.
+    """
+    from msgspec.structs import replace
+
+    from git_debate.cli import session
+    from git_debate.repo.git import Repository
+    from git_debate.reports.transcript import transcript
+    from git_debate.store import Store
+
+    repo = Repository.find()
+    store = Store(repo)
+    with store.open(store.find(debate)) as opened:
+        record = opened.record
+        if from_transcript:
+            topic = replace(record.topic, background=transcript(record), notices=(f"This continues {record.id}.",))
+            session.build_seats(topic)
+            with store.open(store.create(topic)) as successor:
+                record = session.run(repo, successor, timeout)
+        elif record.outcome.finished:
+            opened.write_documents()
+        else:
+            record = session.run(repo, opened, timeout)
+    raise session.report(record, as_json)

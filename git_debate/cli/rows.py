@@ -1,0 +1,74 @@
+"""Lines of output, described once and drawn either plainly or with rich."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TextIO
+
+from git_debate.cli.output import console, is_fancy, write
+from git_debate.core.text import place, visible
+from git_debate.core.topic import Severity
+from git_debate.core.values import Objection, State
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+Span = tuple[str, str]  # text, and a style of rich's
+_SEVERITIES = {Severity.CRITICAL: "bold red", Severity.MAJOR: "red", Severity.MINOR: "yellow"}
+_STATES = {State.OPEN: "bold", State.RESOLVED: "green", State.CONCEDED: "magenta", State.UPHELD: "magenta"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A lead, and a body that wraps beside it. Both may hold anyone's text."""
+
+    lead: tuple[Span, ...] = ()
+    body: tuple[Span, ...] = ()
+    whole: bool = False  # a command, which a line break would spoil for copying
+
+    @classmethod
+    def of(cls, text: str, style: str = "", lead: str = "", lead_style: str = "dim") -> "Row":
+        return cls(((lead, lead_style),) if lead else (), ((text, style),))
+
+    def plain(self) -> str:
+        lead, body = ("".join(visible(text) for text, _ in spans) for spans in (self.lead, self.body))
+        return (lead + body.replace("\n", "\n" + " " * len(lead))).rstrip()
+
+    def rich(self, one_line: bool = False) -> "RenderableType":
+        from rich.table import Table
+        from rich.text import Text
+
+        lead, body = (Text.assemble(*((visible(t), style) for t, style in spans)) for spans in (self.lead, self.body))
+        if one_line or self.whole:
+            return Text.assemble(lead, body, no_wrap=True, overflow="ellipsis" if one_line else "ignore")
+        if not self.lead:
+            return body
+        grid = Table.grid()
+        grid.add_column(no_wrap=True, min_width=lead.cell_len)
+        grid.add_column(overflow="fold")
+        grid.add_row(lead, body)
+        return grid
+
+
+BLANK = Row()
+
+
+def objection_row(objection: Objection) -> Row:
+    claim = objection.claim
+    lead = (
+        (f"  {objection.id:<4}", "bold"),
+        (f"{claim.severity:<9}", _SEVERITIES[claim.severity]),
+        (f"{objection.state:<10}", _STATES.get(objection.state, "dim")),
+    )
+    where = (f"{place(claim.path, claim.line)} " if claim.path else "", "cyan")
+    return Row(lead, (where, (claim.title, ""), ("" if claim.found else " (place or quote not found)", "dim")))
+
+
+def print_rows(rows: Iterable[Row], stream: TextIO | None = None) -> None:
+    stream = stream or sys.stderr
+    if not is_fancy(stream):
+        write(stream, "".join(f"{row.plain()}\n" for row in rows))
+        return
+    terminal = console(stream)
+    for row in rows:
+        terminal.print(row.rich(), soft_wrap=row.whole)

@@ -1,0 +1,65 @@
+"""The result as text: the verdict, the objections, and the one command to run next."""
+
+import sys
+from collections.abc import Iterator
+
+from git_debate.cli.rows import BLANK, Row, objection_row, print_rows
+from git_debate.core.record import Record
+from git_debate.core.text import count, shown_path
+from git_debate.core.values import Objection
+from git_debate.reports import wording
+
+_COLOURS = {0: "green", 1: "red", 3: "yellow", 4: "yellow"}
+_MOST_FILES = 12
+
+
+def print_summary(record: Record, arguments: bool = False) -> None:
+    print_rows(_summary(record, arguments), sys.stdout)
+
+
+def _summary(record: Record, arguments: bool) -> Iterator[Row]:
+    outcome, change = record.outcome, record.topic.change
+    if notice := wording.no_model_notice(record.topic):
+        yield Row.of(notice, "yellow")
+    colour = _COLOURS[outcome.exit_code]
+    yield Row.of(wording.headline(record), f"bold {colour}", f"{outcome.status}: ", f"bold {colour}")
+    yield Row.of(outcome.detail)
+    if arguments:
+        yield Row.of(
+            f"{record.topic.title} ({change.base[:12]}..{change.head[:12]}; {wording.size(record.topic)})", "dim"
+        )
+    if record.tally.objections:
+        yield BLANK
+    for objection in record.tally.objections:
+        yield objection_row(objection)
+        if arguments:
+            yield from _arguments(objection)
+    for question in outcome.questions:
+        yield from (BLANK, Row.of(question.text, "bold", f"The {question.role} asks: "))
+    yield BLANK
+    yield from _unread(record)
+    for revision in record.tally.revisions:
+        state = "accepted" if revision.accepted else "not accepted"
+        yield Row.of(f"{revision.commit[:12]} for {', '.join(revision.objections)}, {state}", lead="Revision  ")
+    yield Row.of(f"{count(record.rounds, 'round')}, {wording.spent(record.spending())}", lead="Spent     ")
+    yield Row.of(record.folder, lead="Folder    ")
+    step = wording.next_step(record)
+    yield from (BLANK, Row.of(f"{step.why}:"), Row((("  ", ""),), ((step.command, "bold cyan"),), whole=True))
+
+
+def _arguments(objection: Objection) -> Iterator[Row]:
+    if objection.claim.text:
+        yield Row.of(objection.claim.text, lead="      reviewer  ")
+    for argument in objection.arguments:
+        said = f"{argument.response.word} — {argument.response.text}".removesuffix(" — ")
+        yield Row.of(said, lead=f"      {argument.role:<10}")
+
+
+def _unread(record: Record) -> Iterator[Row]:
+    reasons: dict[str, list[str]] = {}
+    for file in record.files:
+        if file.skipped:
+            reasons.setdefault(file.skipped, []).append(shown_path(file.path))
+    for reason, paths in reasons.items():
+        more = f" and {len(paths) - _MOST_FILES} more (see verdict.md)" if paths[_MOST_FILES:] else ""
+        yield Row.of(f"{reason}: {', '.join(paths[:_MOST_FILES])}{more}", "yellow", "Not read  ")

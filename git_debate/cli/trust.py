@@ -1,0 +1,33 @@
+"""git debate trust"""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+from git_debate.cli.output import print_lines
+
+
+def trust(
+    debate: Annotated[
+        str | None, typer.Argument(metavar="[DEBATE]", help="Adopt this debate from another clone instead.")
+    ] = None,
+) -> None:
+    """Allow the commands in this repository's .debate.toml, as it now reads."""
+    from git_debate import config
+    from git_debate.repo.git import Repository
+    from git_debate.store import Store
+
+    repo = Repository.find()
+    if debate is None:
+        what, commands = config.PROJECT_FILE, config.trust(repo).commands
+    else:
+        store = Store(repo)
+        what = store.find(debate)
+        topic = store.read(what).topic
+        argvs = [seat.argv for seat in (topic.author, *topic.reviewers)]
+        argvs += [argv for analyser in topic.analysers for argv in (analyser.command, analyser.fix)]
+        commands = [shlex.join(argv) for argv in argvs if argv]
+        store.adopt(what)
+    listed = [f"  {command}" for command in dict.fromkeys(commands)]
+    print_lines([f"Trusted {what}. It {'may run:' if listed else 'names no command.'}", *listed])

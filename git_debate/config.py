@@ -1,0 +1,218 @@
+"""Configuration files: reading them, and deciding how far the repository's own is believed."""
+
+import difflib
+import hashlib
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+import platformdirs
+from msgspec.structs import replace
+
+from git_debate.core.errors import UsageError
+from git_debate.core.limits import MOST_CONFIG_BYTES, MOST_ROUNDS, MOST_SECONDS
+from git_debate.core.text import decoded, one_line
+from git_debate.core.topic import Analyser, Change, SeatSpec, Severity
+from git_debate.files import write_atomically
+from git_debate.repo.git import Repository
+from git_debate.seats.choose import KINDS, parse_seat, split_command
+
+PROJECT_FILE = ".debate.toml"
+
+_Rule = tuple[Callable[[Any], bool], str]
+_TEXT: _Rule = (lambda value: isinstance(value, str) and bool(value.strip()), "a string that is not empty")
+_TEXTS: _Rule = (
+    lambda value: all(map(_TEXT[0], value if isinstance(value, list) else [value])),
+    "a string or a list of strings",
+)
+_FLAG: _Rule = (lambda value: isinstance(value, bool), "true or false")
+_TABLE: _Rule = (lambda value: isinstance(value, dict), "a table")
+_TOP: dict[str, _Rule] = {
+    "author": _TEXT,
+    "reviewer": _TEXTS,
+    "rounds": (lambda value: type(value) is int and 1 <= value <= MOST_ROUNDS, f"a number from 1 to {MOST_ROUNDS}"),
+    "timeout": (lambda value: type(value) in (int, float) and 0 < value <= MOST_SECONDS, "seconds, up to a day"),
+    "constraint": _TEXTS,
+    "quick": _FLAG,
+    "classic": _FLAG,
+    "no_revise": _FLAG,
+    "no_format_retry": _FLAG,
+    "seats": _TABLE,
+    "analysers": _TABLE,
+}
+_SEAT = {"use": _TEXT}
+_ANALYSER = {
+    "command": _TEXT,
+    "files": _TEXTS,
+    "fix": _TEXT,
+    "severity": (lambda value: value in list(Severity), '"critical", "major" or "minor"'),
+}
+
+
+class Named(NamedTuple):
+    """A seat's name, and the folder that a relative program in it starts from."""
+
+    name: str
+    folder: Path
+
+
+@dataclass(frozen=True)
+class Config:
+    """None is a setting that no file gives."""
+
+    author: Named | None = None
+    reviewer: Sequence[Named] | None = None
+    rounds: int | None = None
+    timeout: float | None = None
+    constraint: Sequence[str] | None = None
+    quick: bool | None = None
+    classic: bool | None = None
+    no_revise: bool | None = None
+    no_format_retry: bool | None = None
+    seats: Mapping[str, SeatSpec] = field(default_factory=dict)
+    analysers: Mapping[str, Analyser] = field(default_factory=dict)
+
+    def over(self, lower: "Config") -> "Config":
+        merged = vars(lower) | {name: value for name, value in vars(self).items() if value is not None}
+        if self.quick or self.classic:  # they are one choice
+            merged |= {"quick": self.quick, "classic": self.classic}
+        merged |= {"seats": {**lower.seats, **self.seats}, "analysers": {**lower.analysers, **self.analysers}}
+        return Config(**merged)
+
+    @property
+    def commands(self) -> list[str]:
+        """All in it that would run a program."""
+        named = [seat.name for seat in (self.author, *(self.reviewer or ())) if seat and seat.name.startswith("cmd:")]
+        argvs = [argv for analyser in self.analysers.values() for argv in (analyser.command, analyser.fix) if argv]
+        return named + [shlex.join(argv) for argv in (*(seat.argv for seat in self.seats.values()), *argvs) if argv]
+
+
+class _File:
+    def __init__(self, name: str, data: bytes, folder: Path) -> None:
+        if len(data) > MOST_CONFIG_BYTES:
+            raise UsageError(f"{name} is larger than the limit of {MOST_CONFIG_BYTES:,} bytes.", "Shorten it.")
+        text = decoded(data)
+        if text is None or re.search("[\udc80-\udcff]", text):
+            raise UsageError(f"{name} is not UTF-8 text.", "Save it as UTF-8.")
+        self.name, self.folder, self.text = name, folder, re.sub(r"\r\n?", "\n", text)
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()
+
+    def parse(self) -> Config:
+        import tomlkit
+
+        try:
+            top = self._checked(tomlkit.parse(self.text).unwrap(), _TOP, ())
+        except tomlkit.exceptions.TOMLKitError as error:
+            raise UsageError(f"{self.name} is not valid TOML: {one_line(str(error), 200)}.", "Mend it.") from error
+        if top.get("quick") and top.get("classic"):
+            self._fail(("classic",), "quick and classic exclude each other.", "Keep one of them.")
+        for name in ("reviewer", "constraint"):
+            if isinstance(top.get(name), str):
+                top[name] = [top[name]]
+        if "author" in top:
+            top["author"] = Named(top["author"], self.folder)
+        if "reviewer" in top:
+            top["reviewer"] = [Named(name, self.folder) for name in top["reviewer"]]
+        top["seats"] = {name: self._seat(name, table) for name, table in top.get("seats", {}).items()}
+        top["analysers"] = {name: self._analyser(name, table) for name, table in top.get("analysers", {}).items()}
+        return Config(**top)
+
+    def _seat(self, name: str, table: object) -> SeatSpec:
+        if name.partition(":")[0] in KINDS:
+            self._fail(("seats", name), f"'{name}' is the name of a built-in seat.", "Choose another.")
+        use = self._checked(table, _SEAT, ("seats", name), required=["use"])["use"]
+        try:
+            return replace(parse_seat(use, self.folder, {}), name=name)
+        except UsageError as error:
+            self._fail(("seats", name, "use"), error.cause, error.way_out)
+
+    def _analyser(self, name: str, table: object) -> Analyser:
+        values = self._checked(table, _ANALYSER, ("analysers", name), required=["command", "files"])
+        owner, files = f"The analyser '{one_line(name, 80)}' in {self.name}", values["files"]
+        return Analyser(
+            one_line(name, 80),
+            split_command(values["command"], owner, self.folder),
+            (files,) if isinstance(files, str) else tuple(files),
+            split_command(values["fix"], owner, self.folder) if "fix" in values else (),
+            Severity(values.get("severity", Severity.MAJOR)),
+        )
+
+    def _checked(
+        self, table: object, rules: Mapping[str, _Rule], path: tuple[str, ...], required: Sequence[str] = ()
+    ) -> dict[str, Any]:
+        if not isinstance(table, dict):
+            self._fail(path, f"{'.'.join(path)} must be a table.", f"Write it as [{'.'.join(path)}].")
+        for key, value in table.items():
+            if not (rule := rules.get(key.replace("-", "_"))):
+                close = difflib.get_close_matches(key.lower(), rules, 1)
+                way_out = f"Did you mean '{close[0]}'?" if close else f"The keys here are {', '.join(rules)}."
+                self._fail((*path, key), f"'{one_line(key, 80)}' is not a setting.", way_out)
+            if not rule[0](value):
+                self._fail((*path, key), f"{key} cannot be {one_line(repr(value), 60)}.", f"Give {rule[1]}.")
+        if missing := [key for key in required if key not in table]:
+            self._fail(path, f"[{'.'.join(path)}] lacks '{missing[0]}'.", "Add it.")
+        return {key.replace("-", "_"): value for key, value in table.items()}
+
+    def _fail(self, path: tuple[str, ...], cause: str, way_out: str) -> NoReturn:
+        # tomlkit keeps no positions, so follow the path's keys down the text.
+        position = 0
+        for key in path:
+            pattern = re.compile(rf"^[^#\n]*?(?<![\w-])({re.escape(key)})[\"']?\s*[=.\]]", re.MULTILINE)
+            if match := pattern.search(self.text, self.text.rfind("\n", 0, position) + 1):
+                position = match.start(1)
+        raise UsageError(f"{self.name}, line {self.text.count(chr(10), 0, position) + 1}: {cause}", way_out)
+
+
+def _read(path: Path, name: str, folder: Path) -> _File | None:
+    try:
+        with path.open("rb") as file:
+            return _File(name, file.read(MOST_CONFIG_BYTES + 1), folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _project_file(repo: Repository) -> _File | None:
+    if (repo.top / PROJECT_FILE).is_symlink():
+        # A change could then alter the settings without touching a file of that name.
+        raise UsageError(f"{PROJECT_FILE} is a symbolic link.", "Replace it with the file itself.")
+    return _read(repo.top / PROJECT_FILE, PROJECT_FILE, repo.top)
+
+
+def _trusted(repo: Repository) -> list[str]:
+    path = repo.state_dir / "trusted"
+    return path.read_text().split() if path.is_file() else []
+
+
+def trust(repo: Repository) -> Config:
+    """Believe the work tree's file, exactly as it now reads."""
+    if not (file := _project_file(repo)):
+        raise UsageError(f"This repository has no {PROJECT_FILE}.", "There is nothing to trust until you write one.")
+    config = file.parse()
+    repo.state_dir.mkdir(exist_ok=True)
+    write_atomically(repo.state_dir / "trusted", "\n".join(sorted({*_trusted(repo), file.digest})).encode())
+    return config
+
+
+def load(repo: Repository, change: Change) -> tuple[Config, list[str]]:
+    """The settings that apply to this change, and notices about them."""
+    user_path = platformdirs.user_config_path("git-debate") / "config.toml"
+    user = _read(user_path, str(user_path), user_path.parent)
+    file, notices, trusted = _project_file(repo), [], _trusted(repo)
+    altered = any((path or "").lower() == PROJECT_FILE for f in change.files for path in (f.path, f.old_path))
+    if altered and not (file and file.digest in trusted):
+        (data,) = repo.files(PROJECT_FILE, change.base)
+        file = None if data is None else _File(f"the base's {PROJECT_FILE}", data, repo.top)
+        notices.append(f"This change alters {PROJECT_FILE}, so the base's version applies until `git debate trust`.")
+    project = file.parse() if file else Config()
+    if file and project.commands and file.digest not in trusted:
+        raise UsageError(
+            f"{file.name} would run `{one_line(project.commands[0], 80)}`, and is not trusted as it now reads.",
+            f"Read {PROJECT_FILE}, then run `git debate trust`.",
+        )
+    return project.over(user.parse() if user else Config()), notices

@@ -1,0 +1,1 @@
+"""From a record to text: briefs, Markdown documents and JSON."""

@@ -1,0 +1,56 @@
+"""topic.md and verdict.md."""
+
+import re
+from dataclasses import dataclass
+
+from git_debate.core.record import Record
+from git_debate.core.topic import Role, Topic
+from git_debate.core.values import Objection, State
+from git_debate.reports import wording
+from git_debate.reports.rendering import render
+
+_SETTLES = re.compile(r"^[\W_]{0,6}settled by\W{1,4}(.+)", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """A contested point, in the words that each side really used."""
+
+    objection: Objection
+    author: str
+    reviewer: str
+    tests: list[tuple[Role, str]]  # what each side said would settle it
+
+
+def _best(objection: Objection, role: Role) -> str:
+    """The argument with the most evidence behind it; of equals, the latest."""
+    said = [argument.response for argument in objection.arguments if argument.role is role]
+    best = max(reversed(said), key=lambda response: len(response.cites) + bool(response.proof), default=None)
+    return f"{best.word} — {best.text}".removesuffix(" — ") if best else ""
+
+
+def dispute(objection: Objection) -> Dispute:
+    claim = objection.claim
+    said = [(Role.REVIEWER, claim.text), *((a.role, a.response.text) for a in objection.arguments)]
+    tests = {role: match[1] for role, text in said for match in _SETTLES.finditer(text)}
+    reviewer = "\n\n".join(filter(None, (claim.text or claim.title, _best(objection, Role.REVIEWER))))
+    return Dispute(objection, _best(objection, Role.AUTHOR), reviewer, list(tests.items()))
+
+
+def topic_document(topic: Topic) -> str:
+    return render("documents/topic", topic=topic, say=wording, roles=list(Role))
+
+
+def verdict_document(record: Record) -> str:
+    objections = record.tally.objections
+    return render(
+        "documents/verdict",
+        record=record,
+        topic=record.topic,
+        outcome=record.outcome,
+        tally=record.tally,
+        say=wording,
+        roles=list(Role),
+        by_state={state: [objection for objection in objections if objection.state is state] for state in State},
+        disputes=[dispute(objection) for objection in objections if objection.state is State.OPEN],
+    )

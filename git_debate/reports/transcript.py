@@ -1,0 +1,68 @@
+"""transcript.md. More events only ever add to the end of it, which is what lets the file be append-only."""
+
+from git_debate.core.events import Closed, Event, Failed, Moved, Permitted, Ruled, Started, Tallied
+from git_debate.core.record import Record
+from git_debate.core.values import Tally
+from git_debate.reports.markdown import code, fence, inline
+from git_debate.reports.wording import changes, describe, no_model_notice
+
+
+def transcript(record: Record) -> str:
+    """Calls made at the same time appear in the order they were started, so a reply may wait for an earlier one."""
+    sections: list[str | None] = [f"# Debate: {inline(record.topic.title)}"]
+    sections += filter(None, [no_model_notice(record.topic)])
+    waiting: dict[str, tuple[int, Started]] = {}
+    before = Tally()
+    for event in record.events:
+        if isinstance(event, Started):
+            if event.key not in waiting:  # else it was cut off by a crash, and keeps its place
+                waiting[event.key] = len(sections), event
+                sections.append(None)
+        elif isinstance(event, Moved | Failed) and event.key in waiting:
+            index, started = waiting.pop(event.key)
+            sections[index] = _move(started, event) if isinstance(event, Moved) else _failure(started, event)
+        elif isinstance(event, Tallied):
+            sections.append(_tally(before, event.tally))
+            before = event.tally
+        else:
+            if isinstance(event, Closed):
+                sections, waiting = [section or "" for section in sections], {}
+            sections.append(_other(event))
+    ready = sections[: sections.index(None)] if None in sections else sections
+    return "\n".join(f"{section}\n" for section in ready if section)
+
+
+def _move(started: Started, move: Moved) -> str:
+    heading = f"## Round {started.round} — {started.role} ({inline(started.seat)})"
+    parts = [f"### {started.role.capitalize()} format retry" if started.retry else heading, fence(move.text)]
+    if revision := move.revision:
+        paths = ", ".join(map(code, revision.paths))
+        parts.append(f"Revision {code(revision.commit)} for {', '.join(revision.objections)} changes {paths}.")
+    return "\n\n".join([*parts, *(f"Note: {inline(note)}" for note in move.notes)])
+
+
+def _failure(started: Started, failed: Failed) -> str:
+    return f"### Failed call — round {started.round}, {started.role} ({inline(started.seat)})\n\n{fence(failed.cause)}"
+
+
+def _tally(before: Tally, tally: Tally) -> str:
+    lines = [f"- {o.id} is {o.state}: {inline(describe(o))}" for o in changes(before, tally)]
+    lines += [f"- {inline(notice)}" for notice in tally.notices]
+    return "\n".join([f"### Ledger — round {tally.round}\n", *lines]) if lines else ""
+
+
+def _other(event: Event) -> str:
+    if isinstance(event, Ruled):
+        ruling = event.ruling
+        parts = [f"### Referee ruling — round {event.round}", fence(ruling.text) if ruling.text else ""]
+        parts += [
+            f"{word}: {', '.join(ids)}"
+            for word, ids in (("Dismissed", ruling.dismissed), ("Upheld", ruling.upheld))
+            if ids
+        ]
+        return "\n\n".join(filter(None, parts))
+    if isinstance(event, Closed):
+        return f"### Outcome — {event.outcome.status}, {inline(event.outcome.reason)}\n\n{inline(event.outcome.detail)}"
+    if isinstance(event, Permitted) and not event.granted:
+        return "Note: the referee declined the format retry."
+    return ""

@@ -1,0 +1,259 @@
+"""Debate folders: making, finding, reading and appending to them."""
+
+import errno
+import hashlib
+import json
+import os
+import re
+import tempfile
+import threading
+import time
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import date
+from itertools import count
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+from msgspec.structs import replace
+
+from git_debate.core import events
+from git_debate.core.errors import UsageError, out_of_space
+from git_debate.core.events import Closed, Event, Opened
+from git_debate.core.record import Record
+from git_debate.core.text import one_line
+from git_debate.core.topic import Topic
+from git_debate.files import locked_folder, no_link, opened_folder, remove, try_lock, write_all, write_atomically
+from git_debate.repo.diffs import DEBATE_FOLDER
+from git_debate.repo.git import Repository
+from git_debate.repo.revisions import has_revisions
+from git_debate.reports.documents import topic_document, verdict_document
+from git_debate.reports.transcript import transcript
+
+T = TypeVar("T")
+EVENTS = "events.jsonl"
+_RESERVE_BYTES = 128 * 1024
+
+
+class Debate:
+    """A debate that this process has locked. The events are the truth; the documents follow them."""
+
+    def __init__(self, folder: Path, file: BinaryIO) -> None:
+        self.folder, self._file = folder, file
+        # Each event with the offset at which it ends, in one list, so that a signal cannot part the two.
+        self._entries = _parse(folder, file.read())
+        self._mutex = threading.RLock()
+        self._reserve: BinaryIO | None = None
+        self._written: int | None = None  # how much of the rendered transcript is in the file
+        self.disk_full = False
+
+    @property
+    def record(self) -> Record:
+        return Record(self.folder.name, [event for event, _ in self._entries])
+
+    def reserve_space(self) -> None:
+        """Hold some of the disk back, so that a reply already paid for can be stored when the rest is full."""
+        self._reserve = tempfile.TemporaryFile(dir=self.folder, buffering=0)  # noqa: SIM115
+        try:
+            write_all(self._reserve, os.urandom(_RESERVE_BYTES))
+        except OSError as error:
+            self._reserve.close()
+            if error.errno != errno.EFBIG:  # that limits one file, and says nothing of the disk
+                raise
+
+    def with_room(self, store: Callable[[], T]) -> T:
+        """Do it; if the disk is full, give up the reserve and do it again. The run then stops at its next step."""
+        try:
+            return store()
+        except OSError as error:
+            if not out_of_space(error) or not self._reserve:
+                raise
+            self.disk_full = True
+            self._reserve.close()
+            return store()
+
+    def append(self, event: Event) -> None:
+        stamped = replace(event, at=round(time.time(), 3))
+        with self._mutex:
+            self.with_room(lambda: self._store(stamped))
+
+    def _store(self, event: Event) -> None:
+        line, end = events.encode(event), self._entries[-1][1]
+        self._file.truncate(end)  # drops a torn line
+        self._file.seek(end)
+        write_all(self._file, line)
+        os.fsync(self._file.fileno())
+        self._entries.append((event, end + len(line)))
+
+    def write_documents(self) -> None:
+        """Bring the Markdown files up to the events. After a crash they may be behind, or cut short."""
+        with self._mutex:
+            record = self.record
+            if not isinstance(record.events[-1], Closed):
+                (self.folder / "verdict.md").unlink(missing_ok=True)  # it must not outlive a reopening
+            if not (self.folder / "topic.md").exists():
+                write_atomically(self.folder / "topic.md", topic_document(record.topic).encode())
+            self._extend_transcript(transcript(record).encode())
+            if isinstance(record.events[-1], Closed):
+                write_atomically(self.folder / "verdict.md", verdict_document(record).encode())
+
+    def _extend_transcript(self, whole: bytes) -> None:
+        with open(self.folder / "transcript.md", "a+b", buffering=0, opener=no_link) as file:
+            file.seek(0)
+            present = file.read()
+            if whole.startswith(present):
+                self._written = len(present)
+            elif self._written is None:
+                self._written = len(whole)  # edited, or worded by another release: keep it, and add only what is new
+            write_all(file, whole[self._written :])
+            self._written = len(whole)
+
+    def close(self) -> None:
+        if self._reserve:
+            self._reserve.close()
+
+
+class Store:
+    """The .debate folder of one work tree."""
+
+    def __init__(self, repo: Repository) -> None:
+        self._repo = repo
+        self._root = repo.top / DEBATE_FOLDER
+        self._marks = repo.state_dir / "debates"
+        if self._root.is_symlink() or self._root.is_file():
+            raise UsageError(f"{self._root} is not a plain folder.", "Move it away, so that debates can be kept there.")
+
+    def create(self, topic: Topic) -> str:
+        """The folder appears whole or not at all, under a name that no work tree of this repository is using."""
+        self._root.mkdir(exist_ok=True)
+        self._marks.mkdir(parents=True, exist_ok=True)
+        with locked_folder(self._marks):
+            ignore = self._root / ".gitignore"
+            if not os.path.lexists(ignore):
+                write_atomically(ignore, b"*\n")
+            draft = self._root / ".draft"
+            remove(draft)
+            draft.mkdir()
+            first = events.encode(Opened(topic, at=round(time.time(), 3)))
+            write_atomically(draft / EVENTS, first)
+            stem = f"{date.today().isoformat()}-{slug(topic.title)}"
+            name = next(n for n in (stem if i == 1 else f"{stem}-{i}" for i in count(1)) if not self._taken(n))
+            self._mark(name, first)
+            draft.rename(self._root / name)
+        with opened_folder(self._root) as root:
+            os.fsync(root)
+        return name
+
+    def _taken(self, name: str) -> bool:
+        elsewhere = self._read_mark(name).get("folder")
+        folders = [self._root / name, *([Path(elsewhere)] if elsewhere else [])]
+        return any(map(os.path.lexists, folders)) or has_revisions(self._repo, name)
+
+    def _mark(self, name: str, first_line: bytes) -> None:
+        mark = {"folder": str(self._root / name), "opened": hashlib.sha256(first_line).hexdigest()}
+        write_atomically(self._marks / name, json.dumps(mark).encode())
+
+    def _read_mark(self, name: str) -> dict[str, str]:
+        with suppress(FileNotFoundError, ValueError):
+            return dict(json.loads((self._marks / name).read_bytes()))
+        return {}
+
+    def _first_line(self, name: str) -> bytes:
+        with (self._root / name / EVENTS).open("rb") as file:
+            return file.readline()
+
+    def is_ours(self, name: str) -> bool:
+        """Whether this clone began the debate. One that came with a commit names commands of somebody else's."""
+        return self._read_mark(name).get("opened") == hashlib.sha256(self._first_line(name)).hexdigest()
+
+    def adopt(self, name: str) -> None:
+        self._marks.mkdir(parents=True, exist_ok=True)
+        self._mark(name, self._first_line(name))
+
+    def names(self) -> list[str]:
+        """Oldest first."""
+        files = [file for file in self._root.glob(f"[!.]*/{EVENTS}") if file.is_file()]
+        found = [file.parent.name for file in files if not file.is_symlink() and not file.parent.is_symlink()]
+        return sorted(found, key=lambda name: (self._opened_at(name), name))
+
+    def _opened_at(self, name: str) -> float:
+        with suppress(ValueError):
+            return events.decode(self._first_line(name)).at
+        return (self._root / name / EVENTS).stat().st_mtime
+
+    def find(self, part: str | None) -> str:
+        names = self.names()
+        if not names:
+            raise UsageError("There is no debate in this repository yet.", "Start one with `git debate review HEAD`.")
+        if part is None:
+            return next((name for name in reversed(names) if self.is_ours(name)), names[-1])
+        wanted = Path(part).name
+        matches = [wanted] if wanted in names else [name for name in names if wanted and wanted in name]
+        if not matches:
+            raise UsageError(f"No debate is named like '{one_line(part, 80)}'.", "`git debate list` shows them all.")
+        if len(matches) > 1:
+            raise UsageError(f"'{wanted}' fits {len(matches)} debates.", f"Name one: {', '.join(matches[-5:])}.")
+        return matches[0]
+
+    def read(self, name: str) -> Record:
+        with (self._root / name / EVENTS).open("rb") as file:
+            running = not try_lock(file, shared=True)
+            data = file.read()
+        return Record(name, [event for event, _ in _parse(self._root / name, data)], running)
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[Debate]:
+        if not self.is_ours(name):
+            self.read(name)  # damage is the likelier cause, and has its own message
+            raise UsageError(
+                f"The debate {name} was not started in this clone, so its commands and its result are not believed.",
+                f"Read it with `git debate show {name}`; `git debate trust {name}` adopts it.",
+            )
+        with (self._root / name / EVENTS).open("r+b", buffering=0) as file:
+            if not _lock_for_run(file):
+                raise UsageError(f"Another run is working on {name}.", "Wait for it to end, or stop it first.")
+            debate = Debate(self._root / name, file)
+            try:
+                yield debate
+            finally:
+                debate.close()
+
+
+def slug(title: str) -> str:
+    letters = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
+    dashed = "-".join(re.findall("[a-z0-9]+", letters))
+    return (dashed if len(dashed) <= 40 else dashed[:41].rsplit("-", 1)[0][:40]) or "review"
+
+
+def _parse(folder: Path, data: bytes) -> list[tuple[Event, int]]:
+    """A last line without its newline was torn by a crash, and is left out."""
+    entries, end = [], 0
+    where, way_out = f"{DEBATE_FOLDER}/{folder.name}/{EVENTS}", "Restore the file, or start a new debate."
+    _check_version(data, where)
+    for number, line in enumerate(data.split(b"\n")[:-1], 1):
+        end += len(line) + 1
+        if not line.strip():
+            continue
+        try:
+            entries.append((events.decode(line), end))
+        except ValueError as error:
+            raise UsageError(f"{where} is damaged at line {number}: {one_line(str(error), 100)}.", way_out) from error
+    if not entries or not isinstance(entries[0][0], Opened):
+        raise UsageError(f"{where} does not start with the opening of a debate.", way_out)
+    return entries
+
+
+def _check_version(data: bytes, where: str) -> None:
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        if (version := json.loads(data.partition(b"\n")[0])["version"]) > events.VERSION:
+            raise UsageError(f"{where} is in format {version}, which this release cannot read.", "Upgrade git-debate.")
+
+
+def _lock_for_run(file: BinaryIO) -> bool:
+    """A reader holds the lock for a moment, and must not be taken for another run."""
+    for _ in range(10):
+        if try_lock(file):
+            return True
+        time.sleep(0.05)
+    return False
