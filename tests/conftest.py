@@ -1,0 +1,27 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.world import World
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def empty(tmp_path):
+    """A repository without commits."""
+    return World(tmp_path)
+
+
+@pytest.fixture
+def world(empty):
+    """A repository whose last commit removes a guard from stats.py."""
+    return empty.with_bug()
+
+
+@pytest.fixture(scope="session")
+def unavailable():
+    """Skip a test that this machine cannot run. In CI that is a failure."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip

@@ -1,0 +1,34 @@
+"""A scripted seat: `seat.py SCRIPT`. It shows that the machinery works, and nothing about the quality of reviews.
+
+SCRIPT maps a key ("r2/author") or a role to a reply, or to a step:
+{"say": text, "write": {path: text or null}, "sh": command, "sleep": seconds, "exit": status}.
+"""
+
+import json
+import os
+import sys
+import time
+
+script = sys.argv[1]
+key, role = os.environ["GIT_DEBATE_KEY"], os.environ["GIT_DEBATE_ROLE"]
+with open(script) as file:
+    steps = json.load(file)
+step = steps.get(key, steps.get(role, "The change is sound." if role == "author" else {"exit": 9}))
+step = {"say": step} if isinstance(step, str) else step
+
+call = {"key": key, "brief": sys.stdin.buffer.read().decode(), "cwd": os.getcwd(), "pid": os.getpid()}
+with open(script + ".log", "ab", buffering=0) as log:
+    log.write(json.dumps({**call, "env": dict(os.environ), "files": sorted(os.listdir())}).encode() + b"\n")
+
+for path, text in step.get("write", {}).items():
+    if text is None:
+        os.remove(path)
+    else:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(text.encode())
+if "sh" in step:
+    os.system(step["sh"])
+time.sleep(step.get("sleep", 0))
+sys.stdout.buffer.write(step.get("say", "").encode(errors="surrogateescape"))
+sys.exit(step.get("exit", 0))

@@ -1,0 +1,85 @@
+"""The review format against a record in memory: the real engine and parser, without git or processes."""
+
+from msgspec.structs import replace
+
+from git_debate.core.events import Closed, Failed, Moved, Opened, Permitted, Ruled, Started, decode, encode
+from git_debate.core.places import Locator
+from git_debate.core.record import Record
+from git_debate.core.replay import Permission, replay
+from git_debate.core.replies import read_reply
+from git_debate.core.topic import Change, ChangedFile, SeatSpec, Topic
+from git_debate.core.values import Outcome, Revision, Ruling, Word
+from git_debate.formats.review import review
+
+SEAT = SeatSpec("scripted", "cmd")
+FILES = (ChangedFile("stats.py", None, "M", 1, 1),)
+TOPIC = Topic("Title", "Goal", "Criteria", Change("HEAD", "base", "head", "tree0", FILES), SEAT, (SEAT,))
+CODE = "return sum(xs) / len(xs)\n" * 50
+FAIL = object()
+
+
+class Table:
+    """`script` maps a key or a role to a reply, to (reply, the tree it leaves), or to FAIL; or it is a function."""
+
+    def __init__(self, script, permit=True, **topic):
+        self.script, self.permit = script, permit
+        self.events = [Opened(replace(TOPIC, **topic))]
+        self.asks = {}
+        self.run()
+
+    @property
+    def record(self):
+        return Record("id", self.events)
+
+    @property
+    def outcome(self):
+        outcome = self.record.outcome
+        return outcome.exit_code, outcome.reason
+
+    @property
+    def states(self):
+        return {objection.id: objection.state for objection in self.record.tally.objections}
+
+    @property
+    def keys(self):
+        return [event.key for event in self.record.of(Started)]
+
+    def rule(self, text="", dismiss=(), uphold=()):
+        self._append(Ruled(self.record.rounds, Ruling(text, tuple(dismiss), tuple(uphold))))
+        return self.run()
+
+    def run(self):
+        failed = False
+        while True:
+            step = replay(review, self.record)
+            assert not step.diverged
+            self._append(*step.tallies)
+            if step.outcome or failed:
+                self._append(Closed(step.outcome or Outcome.incomplete("seat-failed", "")))
+                return self
+            for ask in step.asks:
+                if isinstance(ask, Permission):
+                    self._append(Permitted(ask.key, self.permit))
+                else:
+                    self.asks[ask.key] = ask
+                    result = self._play(ask)
+                    failed |= isinstance(result, Failed)
+                    self._append(Started(ask.key, ask.role, "scripted", ask.round, bool(ask.sees.unusable)), result)
+
+    def _append(self, *events):
+        self.events += [decode(encode(event)) for event in events]
+
+    def _play(self, ask):
+        if callable(self.script):
+            step = self.script(ask)
+        else:
+            step = self.script.get(ask.key, self.script.get(ask.role, "It is sound." if ask.role == "author" else FAIL))
+        if step is FAIL:
+            return Failed(ask.key, "it failed")
+        text, tree = step if isinstance(step, tuple) else (step, None)
+        locator = Locator(lambda path: [CODE] if path == "stats.py" else [], ["stats.py"], "/checkout")
+        reading = locator.locate(read_reply(text, ask.role))
+        standing = {objection.id for objection in ask.sees.objections if objection.stands}
+        fixes = tuple(r.id for r in reading.responses if r.word is Word.REVISE and r.id in standing)
+        revision = Revision(f"commit-{ask.key}", tree, fixes) if tree and fixes and ask.may_edit else None
+        return Moved(ask.key, text, reading, revision)
