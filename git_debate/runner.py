@@ -53,6 +53,7 @@ class Runner:
 
     def run(self, *rulings: Ruled) -> None:
         """Returns with the debate closed: finished, or paused by a failed call."""
+        self._debate.write_documents()  # settles where the transcript stands, before anything is added
         for ruled in rulings:
             self._debate.append(ruled)
         try:

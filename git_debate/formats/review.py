@@ -8,7 +8,7 @@ from git_debate.core.impasse import History
 from git_debate.core.ledger import Ledger
 from git_debate.core.replay import Ask, Floor, Sight
 from git_debate.core.topic import Preset, Role, Topic
-from git_debate.core.values import Decision, Outcome, Question, Reading, Ruling, Status, Tally, Verdict
+from git_debate.core.values import Decision, Outcome, Question, Reading, Ruling, Status, Tally, Verdict, Word
 
 
 def review(floor: Floor, topic: Topic) -> Outcome:
@@ -181,6 +181,7 @@ class _Review:
 
 
 def _unretracted(first: Reading, retry: Reading) -> Reading:
-    """A retry has the last word on what it speaks of, but cannot drop an objection by silence."""
+    """A retry can take back a closing, but cannot drop an objection by silence."""
     again = {response.id for response in retry.responses}
-    return Reading(claims=first.claims, responses=tuple(r for r in first.responses if r.id not in again))
+    kept = tuple(r for r in first.responses if r.id not in again or r.word is Word.UPHELD)
+    return Reading(claims=first.claims, responses=kept)

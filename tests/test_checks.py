@@ -1,0 +1,199 @@
+"""The checks seat."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.world import AGREE, BLOCKER, DISAGREE
+
+# Put together here, so that no scanner takes this file for a leak.
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+KEY = "-----BEGIN " + "RSA PRIVATE KEY-----\n" + "MIIEow" * 10 + "\n"
+CONFLICT = "<" * 7 + " HEAD\na\n=======\nb\n" + ">" * 7 + " other\n"
+
+
+def check(world, before, after, *flags):
+    world.commit(before)
+    world.commit(after)
+    return world.run("review", "HEAD", "--json", *flags)
+
+
+def found(result):
+    return [(o["severity"], o["path"], o["line"], o["state"]) for o in result.json["objections"]]
+
+
+def test_it_is_the_default_and_says_first_that_it_is_no_model(empty):
+    result = check(empty, {}, {"a.py": "x = 1\n", "main.go": "package main\n"})
+    assert result.outcome == (0, "CONSENSUS", "pass", "agreed")
+    assert [(file["reviewed"], file["skipped"]) for file in result.json["files"]] == [
+        (True, None),
+        (False, "no-analyser"),
+    ]
+    assert result.err.startswith("No model took part")
+    assert empty.run("show").out.startswith("No model took part")
+    assert empty.read("verdict.md").startswith("Status: CONSENSUS\n\n**No model took part")
+    assert "`main.go`: no-analyser" in empty.read("verdict.md")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({}, {"main.go": "x\n"}),
+        ({}, {"README.md": "x\n"}),
+        ({}, {"main.go": "x\n", "package.json": "{}"}),
+        ({}, {"chart.yaml": "{{- if .x }}\na: 1\n{{- end }}\n"}),
+        ({}, {"latin1.py": b"# coding: latin-1\nx = '\xe9'\n"}),
+        ({"old.py": "print 1\n"}, {"old.py": "print 1\nprint missing\n"}),
+    ],
+)
+def test_a_change_that_no_analyser_can_read_is_not_a_pass(empty, before, after):
+    assert check(empty, before, after).outcome == (4, "INCOMPLETE", "undecided", "unreviewed")
+    before = empty.read("transcript.md")
+    assert (empty.run("resume").code, empty.read("transcript.md")) == (4, before)
+
+
+def test_what_a_change_breaks(empty):
+    before = {"a.json": "{}", "a.toml": "", "a.yml": "a: 1\n"}
+    after = {
+        "a.json": '{\n"a": 1,\n}',
+        "a.toml": "a = 1\na = 2\n",
+        "a.yml": "a: 1\n b: 2\n",
+        "bin/tool": "#!/usr/bin/env python3\nprint(missing)\n",
+        "broken.py": "def f(:\n    pass\n",
+        "merged.py": "x = 1\n" + CONFLICT,
+        "odd in - name\n.py": "def f(a=[]):\n    return a\n",
+        "z.env": f"A=1\nTOKEN={TOKEN}\n{KEY}",
+    }
+    result = check(empty, before, after)
+    assert result.outcome == (1, "CONSENSUS", "changes-needed", "agreed")
+    critical = [("broken.py", 1), ("merged.py", 2), ("z.env", 2), ("z.env", 3)]
+    major = [("a.json", 3), ("a.toml", 2), ("a.yml", 2), ("bin/tool", 2), ("odd in - name\n.py", 1)]
+    assert found(result) == [("critical", *at, "conceded") for at in critical] + [
+        ("major", *at, "conceded") for at in major
+    ]
+    assert all(objection["located"] for objection in result.json["objections"])
+
+
+def test_a_secret_is_not_repeated(empty):
+    result = check(empty, {}, {"a.py": f"print(missing, '{TOKEN}')\n"})
+    assert len(found(result)) == 2
+    assert TOKEN not in result.err + result.out + "".join(path.read_text() for path in empty.folders[0].iterdir())
+
+
+def test_what_is_no_fault(empty):
+    after = {
+        "style.py": "import os, sys;x=lambda:(os,sys)\nl = 1 ;  print( l==None )\n" + "# " + "long " * 50 + "\n",
+        "new.py": "type Pair[T] = tuple[T, T]\nraise ExceptionGroup('a', [])\nprint(meant)  # noqa: F821\n",
+        "env.py": "import os\nos.environ['GITHUB_TOKEN']\nHEADER = '-----BEGIN RSA PRIVATE KEY-----'\n",
+        "doc.rst": "Heading\n=======\n\nSet it to ghp_" + "x" * 36 + "\n",
+        "bom.json": b'\xef\xbb\xbf{"a": 1}\r\n',
+        "bom.toml": b"\xef\xbb\xbfa = 1\r\n",
+        "utf16.json": "{}".encode("utf-16"),
+        "tsconfig.json": '{\n// why\n"a": "//", /* so */\n}\n',
+        "tags.yaml": "a: !Ref b\n---\nc: ${{ d }}\n",
+    }
+    result = check(empty, {}, after)
+    assert (result.code, found(result)) == (0, [])
+
+
+def test_only_what_the_change_introduced(empty):
+    old = f"import os\nprint(missing)\nprint(edited)\nKEY = '{TOKEN}'\n" + "".join(f"x{n} = 1\n" for n in range(20))
+    new = "print(missing, 2)\n" + old.replace("(edited)", "(edited, 1)")
+    result = check(
+        empty, {"old.py": old, "c.txt": CONFLICT}, {"old.py": None, "new.py": new, "c.txt": "x\n" + CONFLICT}
+    )
+    assert found(result) == [("major", "new.py", 1, "conceded")]
+
+
+def test_a_change_cannot_switch_the_rules_off(empty):
+    after = {"ruff.toml": 'exclude = ["*"]\nbuiltins = ["missing"]\n', "build/a.py": "print(missing)\n"}
+    assert check(empty, {}, after).code == 1
+
+
+def test_the_author_applies_safe_fixes_to_the_change_alone_and_concedes_the_rest(empty):
+    old = "\ufeffimport os\r\nimport sys\r\n"
+    new = old + "import re, json\r\nprint('é😀', sys.argv[0] is 'a')\r\nprint(missing)\r\ndef f(a=[]): return a\r\n"
+    result = check(empty, {"a.py": old}, {"a.py": new})
+    assert [state for *_, state in found(result)] == ["resolved", "conceded", "conceded", "resolved", "resolved"]
+    (revision,) = result.json["revisions"]
+    fixed = new.replace("import re, json\r\n", "").replace(" is ", " == ")
+    assert (empty.git("cat-file", "blob", f"{revision['commit']}:a.py") + "\n", revision["accepted"]) == (fixed, True)
+
+
+def test_a_minor_fix_is_only_offered(empty):
+    result = check(empty, {}, {"a.py": "import os\nx = 1\n"})
+    assert (result.code, found(result)) == (0, [("minor", "a.py", 1, "resolved")])
+
+
+def test_a_link_is_not_followed_out_of_the_checkout(empty):
+    (outside := empty.root / "outside.py").write_text("import os\n")
+    (empty.repo / "link.py").symlink_to(outside)
+    empty.commit({})
+    assert empty.run("review", "HEAD").code == 4
+    assert outside.read_text() == "import os\n"
+
+
+def test_a_dismissed_finding_is_not_raised_again(empty):
+    check(empty, {}, {"a.py": "print(one)\nprint(two)\n"}, "--rounds", "1")
+    assert empty.run("rule", "--dismiss", "O1", "--json").states == {"O1": "dismissed", "O2": "conceded"}
+    empty.run("rule", "--dismiss", "O2")
+    assert empty.run("rule", "-m", "Again.", "--json").outcome == (0, "CONSENSUS", "pass", "agreed")
+
+
+def test_against_another_seat(world):
+    _, seat, *_ = world.seats({"reviewer": BLOCKER + DISAGREE, "author": f"O1: rebut — trust me\n{AGREE}"})
+    assert world.run("review", "HEAD", "--json", "--author", "checks", "--reviewer", seat).states == {"O1": "conceded"}
+    world.commit({"a.py": "print(missing)\n"})
+    result = world.run("review", "HEAD", "--json", "--author", seat, "--reviewer", "checks")
+    assert (result.json["reason"], result.err.startswith("No model reviewed")) == ("impasse", True)
+
+
+LINT = """
+import json, os, sys
+mode, *paths = sys.argv[1:]
+hits = [(p, n) for p in paths for n, line in enumerate(open(p), 1) if "BAD" in line]
+if mode == "lines":
+    for path, line in hits:
+        print(f"{os.path.abspath(path)}:{line}:4: error: this is bad")
+elif mode == "sarif":
+    def result(path, line):
+        where = {"artifactLocation": {"uri": path.replace(" ", "%20")}, "region": {"startLine": line}}
+        return {"ruleId": "B1", "message": {"text": "this is bad"}, "locations": [{"physicalLocation": where}]}
+    print("a banner\\n" + json.dumps({"version": "2.1.0", "runs": [{"results": [result(*hit) for hit in hits]}]}))
+elif mode == "fix":
+    for path in paths:
+        text = open(path).read()
+        open(path, "w").write(text.replace("BAD new", "good"))
+sys.exit(bool(hits))
+"""
+
+
+def analyser(world, command, more=""):
+    world.program("lint", f'exec {sys.executable} -IS {world.root}/lint.py "$@"')
+    (world.root / "lint.py").write_text(LINT)
+    world.configure(f'[analysers.lint]\ncommand = {json.dumps(command)}\nfiles = "*.sh"\n{more}')
+
+
+@pytest.mark.parametrize("mode", ["lines", "sarif"])
+def test_an_analyser_of_the_users(empty, mode):
+    analyser(empty, f"lint {mode} {{files}}", 'fix = "lint fix {files}"')
+    result = check(empty, {"my dir/a.sh": "BAD old\n"}, {"my dir/a.sh": "BAD new\nBAD old\nBAD too\n"})
+    assert found(result) == [("major", "my dir/a.sh", 1, "resolved"), ("major", "my dir/a.sh", 3, "conceded")]
+    assert result.json["files"][0]["reviewed"]
+
+
+def test_a_real_analysers_sarif(empty):
+    analyser(
+        empty,
+        f"{sys.executable} -m ruff check --isolated --select T201 --output-format sarif {{files}}",
+        'severity = "minor"',
+    )
+    assert found(check(empty, {}, {"a.sh": "x = 1\nprint(x)\n"})) == [("minor", "a.sh", 2, "conceded")]
+
+
+@pytest.mark.parametrize("command", ["lint lines missing.sh", """sh -c 'echo {\\"runs\\": 1}'"""])
+def test_a_broken_analyser_is_a_failed_call(empty, command):
+    analyser(empty, command)
+    result = check(empty, {}, {"a.sh": "fine\n"})
+    assert (result.json["reason"], "analyser 'lint'" in result.json["detail"]) == ("seat-failed", True)
