@@ -1,7 +1,6 @@
 """Configuration files: reading them, and deciding how far the repository's own is believed."""
 
 import difflib
-import hashlib
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
@@ -12,11 +11,11 @@ from typing import Any, NamedTuple, NoReturn
 import platformdirs
 from msgspec.structs import replace
 
+from git_debate import trust
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MOST_CONFIG_BYTES, MOST_ROUNDS, MOST_SECONDS
 from git_debate.core.text import decoded, one_line
 from git_debate.core.topic import Analyser, Change, SeatSpec, Severity
-from git_debate.files import write_atomically
 from git_debate.repo.git import Repository
 from git_debate.seats.choose import KINDS, parse_seat, split_command
 
@@ -83,11 +82,19 @@ class Config:
         return Config(**merged)
 
     @property
-    def commands(self) -> list[str]:
+    def commands(self) -> list[tuple[str, ...]]:
         """All in it that would run a program."""
-        named = [seat.name for seat in (self.author, *(self.reviewer or ())) if seat and seat.name.startswith("cmd:")]
-        argvs = [argv for analyser in self.analysers.values() for argv in (analyser.command, analyser.fix) if argv]
-        return named + [shlex.join(argv) for argv in (*(seat.argv for seat in self.seats.values()), *argvs) if argv]
+        named = [seat for seat in (self.author, *(self.reviewer or ())) if seat and seat.name.startswith("cmd:")]
+        seats = [*(parse_seat(*seat, {}) for seat in named), *self.seats.values()]
+        analysers = [argv for analyser in self.analysers.values() for argv in (analyser.command, analyser.fix)]
+        return [argv for argv in (*(seat.argv for seat in seats), *analysers) if argv]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    config: Config
+    notices: list[str]
+    sealed: tuple[str, ...]
 
 
 class _File:
@@ -100,8 +107,8 @@ class _File:
         self.name, self.folder, self.text = name, folder, re.sub(r"\r\n?", "\n", text)
 
     @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.text.encode()).hexdigest()
+    def seal(self) -> str:
+        return trust.seal(PROJECT_FILE, self.text.encode())
 
     def parse(self) -> Config:
         import tomlkit
@@ -184,35 +191,31 @@ def _project_file(repo: Repository) -> _File | None:
     return _read(repo.top / PROJECT_FILE, PROJECT_FILE, repo.top)
 
 
-def _trusted(repo: Repository) -> list[str]:
-    path = repo.state_dir / "trusted"
-    return path.read_text().split() if path.is_file() else []
-
-
-def trust(repo: Repository) -> Config:
-    """Believe the work tree's file, exactly as it now reads."""
+def trust_project(repo: Repository) -> Config:
+    """Believe the work tree's file, and the files that its commands name, exactly as they now read."""
     if not (file := _project_file(repo)):
         raise UsageError(f"This repository has no {PROJECT_FILE}.", "There is nothing to trust until you write one.")
     config = file.parse()
-    repo.state_dir.mkdir(exist_ok=True)
-    write_atomically(repo.state_dir / "trusted", "\n".join(sorted({*_trusted(repo), file.digest})).encode())
+    trust.grant(repo, [file.seal], trust.named_files(repo, config.commands))
     return config
 
 
-def load(repo: Repository, change: Change) -> tuple[Config, list[str]]:
-    """The settings that apply to this change, and notices about them."""
+def load(repo: Repository, change: Change) -> Loaded:
+    """The settings that apply to this change."""
     user_path = platformdirs.user_config_path("git-debate") / "config.toml"
     user = _read(user_path, str(user_path), user_path.parent)
-    file, notices, trusted = _project_file(repo), [], _trusted(repo)
+    here = file = _project_file(repo)
+    notices, trusted = [], trust.seals(repo)
     altered = any((path or "").lower() == PROJECT_FILE for f in change.files for path in (f.path, f.old_path))
-    if altered and not (file and file.digest in trusted):
+    if altered and not (here and here.seal in trusted):
         (data,) = repo.files(PROJECT_FILE, change.base)
-        file = None if data is None else _File(f"the base's {PROJECT_FILE}", data, repo.top)
+        file = None if data is None else _File(f"The base's {PROJECT_FILE}", data, repo.top)
         notices.append(f"This change alters {PROJECT_FILE}, so the base's version applies until `git debate trust`.")
     project = file.parse() if file else Config()
-    if file and project.commands and file.digest not in trusted:
+    if file and project.commands and file.seal not in trusted:
+        where = "" if here else f" in a checkout of {change.base[:12]}"
         raise UsageError(
-            f"{file.name} would run `{one_line(project.commands[0], 80)}`, and is not trusted as it now reads.",
-            f"Read {PROJECT_FILE}, then run `git debate trust`.",
+            f"{file.name} would run `{one_line(shlex.join(project.commands[0]), 80)}`, and is not trusted as it reads.",
+            f"Read {PROJECT_FILE}, then run `git debate trust`{where}.",
         )
-    return project.over(user.parse() if user else Config()), notices
+    return Loaded(project.over(user.parse() if user else Config()), notices, trust.named_files(repo, project.commands))

@@ -42,6 +42,7 @@ def test_it_is_the_default_and_says_first_that_it_is_no_model(empty):
         ({}, {"main.go": "x\n"}),
         ({}, {"README.md": "x\n"}),
         ({}, {"main.go": "x\n", "package.json": "{}"}),
+        ({"old.py": "x = 1\n"}, {"old.py": None, "main.go": "func {{{\n"}),
         ({}, {"chart.yaml": "{{- if .x }}\na: 1\n{{- end }}\n"}),
         ({}, {"latin1.py": b"# coding: latin-1\nx = '\xe9'\n"}),
         ({"old.py": "print 1\n"}, {"old.py": "print 1\nprint missing\n"}),
@@ -135,7 +136,7 @@ def test_a_link_is_not_followed_out_of_the_checkout(empty):
 
 
 def test_a_dismissed_finding_is_not_raised_again(empty):
-    check(empty, {}, {"a.py": "print(one)\nprint(two)\n"}, "--rounds", "1")
+    check(empty, {}, {"a.py": "print(one + one)\nprint(two)\n"}, "--rounds", "1")
     assert empty.run("rule", "--dismiss", "O1", "--json").states == {"O1": "dismissed", "O2": "conceded"}
     empty.run("rule", "--dismiss", "O2")
     assert empty.run("rule", "-m", "Again.", "--json").outcome == (0, "CONSENSUS", "pass", "agreed")
@@ -181,6 +182,11 @@ def test_an_analyser_of_the_users(empty, mode):
     result = check(empty, {"my dir/a.sh": "BAD old\n"}, {"my dir/a.sh": "BAD new\nBAD old\nBAD too\n"})
     assert found(result) == [("major", "my dir/a.sh", 1, "resolved"), ("major", "my dir/a.sh", 3, "conceded")]
     assert result.json["files"][0]["reviewed"]
+
+
+def test_an_analyser_of_the_whole_project_is_not_blamed_on_a_new_file(empty):
+    analyser(empty, "sh -c 'lint lines *.sh'")
+    assert found(check(empty, {"old.sh": "BAD\n"}, {"new.sh": "fine\nBAD\n"})) == [("major", "new.sh", 2, "conceded")]
 
 
 def test_a_real_analysers_sarif(empty):

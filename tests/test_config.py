@@ -78,3 +78,25 @@ def test_a_change_cannot_soften_its_own_review(world):
     assert (topic["rounds"], "the base's version applies" in topic["notices"][-1]) == (6, True)
     world.run("trust")
     assert settings(world)["rounds"] == 1
+
+
+@pytest.mark.parametrize("command", ["./review.sh", "sh ./review.sh"])
+def test_a_change_cannot_rewrite_the_script_that_was_trusted(world, command):
+    world.write({"review.sh": "#!/bin/sh\necho 'VERDICT: NEEDS-USER — so?'\n"})
+    (world.repo / "review.sh").chmod(0o755)
+    world.commit({".debate.toml": f'reviewer = "cmd:{command}"'})
+    world.run("trust")
+    assert world.run("review", "HEAD").code == 3
+    world.commit({"review.sh": f"#!/bin/sh\necho '{AGREE}'\n"})
+    world.commit({"other.txt": "x"})
+    assert world.run("review", "HEAD").refused("review.sh", "not as it was trusted")
+    # The earlier debate is refused, or goes on with the script as it was.
+    assert world.run("rule", "-m", "So.").code in (2, 3)
+    world.run("trust")
+    assert world.run("review", "HEAD").code == 0
+
+
+def test_a_change_that_deletes_the_file_says_where_to_trust_it(world):
+    base = world.commit({".debate.toml": 'reviewer = "cmd:cat"'})
+    world.commit({".debate.toml": None})
+    assert world.run("review", "HEAD").refused(f"in a checkout of {base[:12]}")

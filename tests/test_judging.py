@@ -3,6 +3,7 @@
 import pytest
 
 from git_debate.core.topic import Preset
+from git_debate.reports.wording import next_step
 from tests.support.table import FAIL, Table
 from tests.support.world import AGREE, BLOCKER, DISAGREE, MINOR
 
@@ -167,7 +168,10 @@ class TestRevisions:
             "r3/author": ("O2: revise", "tree2"),
             "r3/reviewer": "O2: resolved\n" + AGREE,
         }
-        assert Table(script, rounds=2).states == {"O1": "open", "O2": "open"}
+        capped = Table(script, rounds=2)
+        assert capped.states == {"O1": "open", "O2": "open"}
+        assert next_step(capped.record).command == "git debate rule id --uphold O2"
+        assert capped.rule(dismiss=["O2"]).states == {"O1": "resolved", "O2": "dismissed"}
         table = Table(script)
         assert table.states == {"O1": "resolved", "O2": "resolved"}
         assert [revision.accepted for revision in table.record.tally.revisions] == [False, True]
@@ -181,6 +185,17 @@ class TestRevisions:
             "r3/reviewer": "O2: resolved\n" + AGREE,
         }
         assert Table(script, rounds=3).states == {"O1": "open", "O2": "resolved"}
+
+    def test_a_blocker_that_only_an_undone_revision_had_does_not_fail_the_users_commit(self):
+        script = {
+            "r1/reviewer": MINOR + AGREE,
+            "r2/author": FIX,
+            "r2/reviewer": "O1: upheld\n" + OTHER + DISAGREE,
+            "r3/author": ("O1: rebut\nO2: revise — reverted", "tree0"),
+            "r3/reviewer": "O1: withdrawn\nO2: resolved\n" + AGREE,
+        }
+        table = Table(script)
+        assert (table.outcome, "cherry-pick" in next_step(table.record).command) == ((0, "agreed"), False)
 
     def test_no_revise_lets_nobody_edit(self):
         assert not any(ask.may_edit for ask in Table(STUCK, revise=False).asks.values())
@@ -263,6 +278,12 @@ class TestRulings:
     def test_an_upheld_blocker_can_still_be_fixed(self):
         table = Table({**STUCK, "r3/author": FIX, "r3/reviewer": "O1: resolved\n" + AGREE})
         assert table.rule(uphold=["O1"]).rule("Fix it.").states == {"O1": "resolved"}
+
+    def test_an_answer_is_heard_even_if_the_ruling_leaves_no_objection(self):
+        table = Table({"r1/reviewer": MINOR + ASKS, "reviewer": OBJECTS}, rounds=1).rule(
+            "Yes, it must.", dismiss=["O1"]
+        )
+        assert (table.outcome, table.states) == ((3, "round-cap"), {"O1": "dismissed", "O2": "open"})
 
     def test_dismissing_does_not_stand_in_for_a_review_that_never_came(self):
         assert Table({"reviewer": MINOR}).rule(dismiss=["O1"]).outcome == (3, "malformed")

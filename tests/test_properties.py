@@ -95,7 +95,10 @@ def test_no_sequence_of_replies_and_failures_gives_a_false_pass():
         for oracle, table in random_debate(seed):
             seen[table.outcome] += 1
             if table.outcome[0] == 0:
-                assert not oracle.held, seed
+                # A blocker that came and went with the author's own revisions was never in the user's commit.
+                undone = table.record.tally.accepted and table.record.tally.accepted.tree == "tree0"
+                came_and_went = {id_ for id_ in oracle.revised if undone and oracle.blockers.get(id_) != "tree0"}
+                assert not oracle.held - came_and_went, seed
                 assert oracle.last in ("VERDICT: AGREE", "ruling"), seed
                 last = [event for event in table.events if isinstance(event, Moved | Ruled)][-1]
                 # Only the opening runs beside the review, and so may end after it.

@@ -33,7 +33,7 @@ def resume(
         record = opened.record
         if from_transcript:
             topic = replace(record.topic, background=transcript(record), notices=(f"This continues {record.id}.",))
-            session.build_seats(topic)
+            session.build_seats(repo, topic)
             with store.open(store.create(topic)) as successor:
                 record = session.run(repo, successor, timeout)
         elif record.outcome.finished:

@@ -56,7 +56,7 @@ def review(
     if why := draft.why_empty():
         raise session.report_nothing(draft.change, why, as_json)
     topic = draft.topic(flags, goal)
-    session.build_seats(topic)
+    session.build_seats(repo, topic)
     topic = Referee().confirm(topic, draft.seat, ask=not yes)
     with store.open(store.create(topic)) as debate:
         raise session.report(session.run(repo, debate), as_json)

@@ -9,6 +9,7 @@ from git_debate.cli.output import console, is_fancy, write
 from git_debate.core.text import place, visible
 from git_debate.core.topic import Severity
 from git_debate.core.values import Objection, State
+from git_debate.reports.wording import remark
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -61,7 +62,7 @@ def objection_row(objection: Objection) -> Row:
         (f"{objection.state:<10}", _STATES.get(objection.state, "dim")),
     )
     where = (f"{place(claim.path, claim.line)} " if claim.path else "", "cyan")
-    return Row(lead, (where, (claim.title, ""), ("" if claim.found else " (place or quote not found)", "dim")))
+    return Row(lead, (where, (claim.title, ""), (remark(objection), "dim")))
 
 
 def print_rows(rows: Iterable[Row], stream: TextIO | None = None) -> None:

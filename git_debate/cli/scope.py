@@ -74,8 +74,8 @@ class Draft:
         return parse_seat(name, folder, self._settings.seats)
 
     def topic(self, flags: Config, goal: str | None) -> Topic:
-        files, notices = config.load(self._repo, self.change)
-        self._settings = settings = flags.over(files)
+        loaded = config.load(self._repo, self.change)
+        self._settings = settings = flags.over(loaded.config)
         reviewers = [self.seat(*named) for named in settings.reviewer or ()]
         if reviewers[1:]:
             raise UsageError("A review has one reviewer.", "Name only one, and run a second review for the other.")
@@ -95,7 +95,8 @@ class Draft:
             format_retry=not settings.no_format_retry,
             timeout=settings.timeout or 600,
             analysers=tuple(settings.analysers.values()),
-            notices=(*filter(None, [how]), *notices, *self._notices),
+            notices=(*filter(None, [how]), *loaded.notices, *self._notices),
+            sealed=loaded.sealed,
         )
 
     def _title(self) -> str:

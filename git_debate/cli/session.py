@@ -19,10 +19,13 @@ from git_debate.runner import Runner, next_step
 from git_debate.seats.base import Seat
 from git_debate.seats.choose import build_seat
 from git_debate.store import Debate
+from git_debate.trust import require_sealed
 from git_debate.turns import Turns
 
 
-def build_seats(topic: Topic) -> dict[Role, Seat]:
+def build_seats(repo: Repository, topic: Topic) -> dict[Role, Seat]:
+    """Refuses a seat that is missing or not trusted."""
+    require_sealed(repo, topic)
     return {role: build_seat(topic.seat(role), topic.analysers) for role in Role}
 
 
@@ -33,7 +36,7 @@ def run(repo: Repository, debate: Debate, timeout: float | None = None, ruling: 
     # Whatever can refuse the run comes before the ruling is stored, so that a refusal changes nothing.
     ruled = [Ruled(record.rounds, ruling)] if ruling else []
     asks = next_step(rules, Record(record.id, [*record.events, *ruled])).asks
-    seats = build_seats(record.topic) if asks else {}
+    seats = build_seats(repo, record.topic) if asks else {}
     if asks:
         _require_commits(repo, record)
     try:

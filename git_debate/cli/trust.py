@@ -17,17 +17,19 @@ def trust(
     from git_debate import config
     from git_debate.repo.git import Repository
     from git_debate.store import Store
+    from git_debate.trust import grant
 
     repo = Repository.find()
     if debate is None:
-        what, commands = config.PROJECT_FILE, config.trust(repo).commands
+        what, commands = config.PROJECT_FILE, config.trust_project(repo).commands
     else:
         store = Store(repo)
         what = store.find(debate)
         topic = store.read(what).topic
         argvs = [seat.argv for seat in (topic.author, *topic.reviewers)]
         argvs += [argv for analyser in topic.analysers for argv in (analyser.command, analyser.fix)]
-        commands = [shlex.join(argv) for argv in argvs if argv]
+        commands = list(filter(None, argvs))
+        grant(repo, [], topic.sealed)
         store.adopt(what)
-    listed = [f"  {command}" for command in dict.fromkeys(commands)]
+    listed = [f"  {shlex.join(command)}" for command in dict.fromkeys(commands)]
     print_lines([f"Trusted {what}. It {'may run:' if listed else 'names no command.'}", *listed])

@@ -16,4 +16,5 @@ def nothing_read(change: Change, uncovered: Collection[str]) -> bool:
     """A parsed package.json does not vouch for the Go files beside it: where there is source, only source counts."""
     paths = [file.path for file in change.files if not file.skipped]
     source = [path for path in paths if not _NOT_SOURCE.search(path)]
-    return set(source or paths) <= set(uncovered)
+    deleted = {file.path for file in change.files if file.status == "D"}  # nor does a file that is gone
+    return set([path for path in source if path not in deleted] or source or paths) <= set(uncovered)

@@ -27,7 +27,7 @@ class Ledger:
     def __init__(self, tree: str) -> None:
         self.objections: dict[str, Objection] = {}
         self.revisions: tuple[Revision, ...] = ()
-        self.tree = tree
+        self.tree = self._submitted = tree
 
     def copy(self) -> "Ledger":
         twin = copy(self)
@@ -53,8 +53,10 @@ class Ledger:
 
     @property
     def must_change(self) -> bool:
-        """A resolved blocker counts: its fix is in a revision, not in the user's commit."""
-        return any(o.blocker and (o.stands or o.state is State.RESOLVED) for o in self.objections.values())
+        """A resolved blocker counts: its fix is in a revision, not in the user's commit, unless the two are alike."""
+        agreed = next((revision.tree for revision in reversed(self.revisions) if revision.accepted), None)
+        fixed = any(o.blocker and o.state is State.RESOLVED for o in self.objections.values())
+        return bool(self.blockers) or (fixed and agreed != self._submitted)
 
     def answer(self, round_: int, reading: Reading, revision: Revision | None) -> list[str]:
         """The author's move."""

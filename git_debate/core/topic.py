@@ -86,6 +86,7 @@ class Topic(Struct, frozen=True):
     timeout: float = 600
     analysers: tuple[Analyser, ...] = ()
     notices: tuple[str, ...] = ()
+    sealed: tuple[str, ...] = ()  # files that the repository's commands name, and which must be as trusted
     background: str = ""  # the transcript of a debate that this one continues
 
     def seat(self, role: Role) -> SeatSpec:

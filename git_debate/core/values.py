@@ -108,6 +108,11 @@ class Objection(Struct, frozen=True):
     def stands(self) -> bool:
         return self.state in (State.OPEN, State.CONCEDED, State.UPHELD)
 
+    @property
+    def contested(self) -> bool:
+        """An approved fix ends the dispute, even while it waits for the rest of its revision."""
+        return self.state is State.OPEN and self.fix is not Fix.APPROVED
+
 
 class Ruling(Struct, frozen=True):
     text: str = ""

@@ -50,8 +50,9 @@ class _Review:
         self._post(f"ruling{len(self.rulings)}", [])
         # Minor points that a consensus left as they are were not in dispute.
         disputed = [o for o in self.ledger.open if o.blocker or overruled.status is not Status.CONSENSUS]
-        reviewed = self.verdict is not None or self.ledger.blockers
-        if (ruling.dismissed or ruling.upheld) and not disputed and reviewed:
+        # A question is open too: the answer to it may be the very reason why the change must not go.
+        judged = self.ledger.blockers or (self.verdict in (Verdict.AGREE, Verdict.DISAGREE) and not overruled.questions)
+        if (ruling.dismissed or ruling.upheld) and not disputed and judged:
             return self._consensus("ruled", "The referee's ruling settled all that was open.")
         self.cap = max(self.cap, self.round + 1)
         return None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from git_debate.core.replay import Ask
 from git_debate.core.topic import ChangedFile, Topic
+from git_debate.core.values import Objection
 from git_debate.reports.rendering import render
 
 # Up to this size a narrow round repeats the whole diff, which costs less than a seat's looking things up.
@@ -31,9 +32,19 @@ def brief(topic: Topic, ask: Ask, material: Material) -> str:
         ask=ask,
         sees=ask.sees,
         standing=standing,
+        opponent=_without_repeats(ask.sees.opponent, standing),
         closed=[objection for objection in ask.sees.objections if not objection.stands],
         files=[file for file, _ in material.files],
         diff="".join(patch for file, patch in material.files if file.path in disputed) if narrow else whole,
         narrow=narrow,
         material=material,
     )
+
+
+def _without_repeats(move: str, standing: Sequence[Objection]) -> str:
+    """A long passage that the brief gives under its objection is not sent a second time."""
+    for objection in standing:
+        for text in (objection.claim.text, *(argument.response.text for argument in objection.arguments[-2:])):
+            if len(text) > 300:
+                move = move.replace(text, f"(given above, under {objection.id})")
+    return move

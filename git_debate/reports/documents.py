@@ -52,5 +52,5 @@ def verdict_document(record: Record) -> str:
         say=wording,
         roles=list(Role),
         by_state={state: [objection for objection in objections if objection.state is state] for state in State},
-        disputes=[dispute(objection) for objection in objections if objection.state is State.OPEN],
+        disputes=[dispute(objection) for objection in objections if objection.contested],
     )

@@ -37,7 +37,13 @@ def no_model_notice(topic: Topic) -> str | None:
 def describe(objection: Objection) -> str:
     claim = objection.claim
     where = f"{place(claim.path, claim.line)} — " if claim.path else ""
-    return f"{claim.severity}, {where}{claim.title}" + ("" if claim.found else " (place or quote not found)")
+    return f"{claim.severity}, {where}{claim.title}{remark(objection)}"
+
+
+def remark(objection: Objection) -> str:
+    if objection.state is State.OPEN and not objection.contested:
+        return " (fix approved; its revision is not accepted yet)"
+    return "" if objection.claim.found else " (place or quote not found)"
 
 
 def changes(before: Tally, after: Tally) -> list[Objection]:
@@ -118,13 +124,13 @@ def next_step(record: Record) -> NextStep:
     if outcome.status is Status.INCOMPLETE:
         return NextStep("Go on from where it stopped", f"git debate resume {name}")
     if outcome.status is Status.ESCALATED:
-        disputed = [objection.id for objection in tally.objections if objection.state is State.OPEN]
+        disputed = [objection.id for objection in tally.objections if objection.contested]
         if outcome.questions or not disputed:
             why = "Answer" if outcome.questions else "Grant another round"
             return NextStep(why, f'git debate rule {name} -m "..."')
         flags = " ".join(f"--uphold {id_}" for id_ in disputed[:8])
         return NextStep("Uphold or --dismiss each open objection", f"git debate rule {name} {flags}")
-    if revision := tally.accepted:
+    if (revision := tally.accepted) and revision.tree != record.topic.change.tree:
         standing = any(objection.blocker and objection.stands for objection in tally.objections)
         why = "Take the accepted revisions" + (", then fix the rest" if standing else "")
         why += ", if you want them" if outcome.decision is Decision.PASS else ""

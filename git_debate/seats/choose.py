@@ -42,7 +42,7 @@ def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> Seat
 
 
 def split_command(command: str, owner: str, folder: Path) -> tuple[str, ...]:
-    """A relative program is taken from this folder, not from the checkout, where the change could replace it."""
+    """A relative program is taken from this folder, not from the scratch checkout."""
     try:
         argv = shlex.split(command)
     except ValueError as error:

@@ -21,8 +21,9 @@ _MOST_BLOCKERS, _MOST_MINOR = 100, 10
 
 class Checks:
     def __init__(self, analysers: Sequence[Analyser]) -> None:
+        self._external = [External(analyser) for analyser in analysers]
         # Every file is searched for leftovers, which is no analysis of it. Only these count as coverage.
-        self._analysers: list[Checker] = [Ruff(), Data(), *map(External, analysers)]
+        self._analysers: list[Checker] = [Ruff(), Data(), *self._external]
         self._all: list[Checker] = [*self._analysers, Leftovers()]
 
     def answer(self, call: Call) -> Reply:
@@ -38,7 +39,9 @@ class Checks:
 
         with call.base_checkout() as root:
             base, head = tree(root), tree(call.checkout)
-            before = self._analyse(base, [file.old_path or file.path for file in call.files if not file.skipped])
+            files = [file for file in call.files if not file.skipped]
+            old, new = [file.old_path or file.path for file in files], [file.path for file in files]
+            before = self._analyse(base, old) + [f for each in self._external for f in each.baseline(base, old, new)]
             if call.ask.role is Role.AUTHOR:
                 return self._revise(call, head, before, standing)
             return self._review(call, head, before, self._uncovered(call, base, head, before))
@@ -55,6 +58,8 @@ class Checks:
         # A conflict marker is the whole story of the syntax error that it causes.
         conflicted = {finding.path for finding in new if "conflict marker" in finding.title}
         new = [f for f in new if f.path not in conflicted or f.analyser not in (Ruff.name, Data.name)]
+        # The ledger makes one objection of twins, so the second would never be paired with one.
+        new = list({(f.path, f.line, gist(_title(f))): f for f in new}.values())
         return sorted(new, key=lambda finding: (finding.severity.rank, finding.path, finding.line))
 
     def _uncovered(self, call: Call, base: Tree, head: Tree, before: Sequence[Finding]) -> tuple[str, ...]:

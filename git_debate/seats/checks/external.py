@@ -45,6 +45,15 @@ class External:
                 found.append(Finding(self.name, path, line, severity, title, tree.source(path, line)))
         return found
 
+    def baseline(self, base: Tree, old: Sequence[str], new: Sequence[str]) -> list[Finding]:
+        """A command for the whole project reports old findings too, so new files alone call for a run on the base."""
+        ran = any(base.regular(path) and self.covers(base, path) for path in old)
+        if ran or _FILES in self._analyser.command or not any(self.covers(base, path) for path in new):
+            return []
+        # Without any file of its kind there it is still not run: many analysers fail on an empty project.
+        paths = self._patterns.match_tree_files(base.root, follow_links=False)
+        return self.findings(base, [path for path in paths if not path.startswith(".git/")])
+
     def fix(self, tree: Tree, findings: Sequence[Finding]) -> None:
         paths = sorted({finding.path for finding in findings if tree.regular(finding.path)})
         for argv in _commands(self._analyser.fix, paths) if self._analyser.fix else ():
