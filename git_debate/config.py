@@ -42,11 +42,37 @@ _TOP: dict[str, _Rule] = {
     "seats": _TABLE,
     "analysers": _TABLE,
 }
-_SEAT = {"use": _TEXT}
+_TOKENS: _Rule = (lambda value: type(value) is int and 1 <= value <= 10**8, "a number of tokens")
+_PRICE: _Rule = (lambda value: type(value) in (int, float) and 0 <= value < 10**6, "US dollars for a million tokens")
+_SEAT = {
+    "use": _TEXT,
+    "model": _TEXT,
+    "effort": (lambda value: isinstance(value, str) and bool(re.fullmatch(r"[a-z]+", value)), 'a word such as "high"'),
+    "fast": _FLAG,
+    "search": _FLAG,
+    "continue": _FLAG,
+    "base_url": (
+        lambda value: isinstance(value, str) and bool(re.fullmatch(r"https?://[^\s/@?#]+(/[^\s?#]*)?", value)),
+        "a URL that starts with http:// or https:// and holds no password or query",
+    ),
+    "api_key_env": (
+        lambda value: isinstance(value, str) and bool(re.fullmatch(r"[A-Z_][A-Z0-9_]{0,60}", value)),
+        "the name of an environment variable in capitals, not the key itself",
+    ),
+    "context": _TOKENS,
+    "max_output": _TOKENS,
+    "tools": _FLAG,
+    "input_price": _PRICE,
+    "output_price": _PRICE,
+}
 _ANALYSER = {
     "command": _TEXT,
     "files": _TEXTS,
     "fix": _TEXT,
+    "exit_codes": (
+        lambda value: isinstance(value, list) and all(type(code) is int and 0 <= code < 256 for code in value),
+        "a list of exit codes, such as [0, 1]",
+    ),
     "severity": (lambda value: value in list(Severity), '"critical", "major" or "minor"'),
 }
 
@@ -133,22 +159,39 @@ class _File:
     def _seat(self, name: str, table: object) -> SeatSpec:
         if name.partition(":")[0] in KINDS:
             self._fail(("seats", name), f"'{name}' is the name of a built-in seat.", "Choose another.")
-        use = self._checked(table, _SEAT, ("seats", name), required=["use"])["use"]
+        options = self._checked(table, _SEAT, ("seats", name), required=["use"])
+        use, options["continues"] = options.pop("use"), options.pop("continue", False)
         try:
-            return replace(parse_seat(use, self.folder, {}), name=name)
+            return replace(parse_seat(use, self.folder, {}), name=name, **options)
         except UsageError as error:
             self._fail(("seats", name, "use"), error.cause, error.way_out)
 
     def _analyser(self, name: str, table: object) -> Analyser:
         values = self._checked(table, _ANALYSER, ("analysers", name), required=["command", "files"])
-        owner, files = f"The analyser '{one_line(name, 80)}' in {self.name}", values["files"]
-        return Analyser(
+        owner = f"The analyser '{one_line(name, 80)}' in {self.name}"
+        analyser = Analyser(
             one_line(name, 80),
             split_command(values["command"], owner, self.folder),
-            (files,) if isinstance(files, str) else tuple(files),
+            self._patterns(values["files"], ("analysers", name, "files")),
             split_command(values["fix"], owner, self.folder) if "fix" in values else (),
             Severity(values.get("severity", Severity.MAJOR)),
+            tuple(values.get("exit_codes", ())),
         )
+        for key, argv in (("command", analyser.command), ("fix", analyser.fix)):
+            if any("{files}" in word and word != "{files}" for word in argv):
+                way_out = """Give it a word of its own, as in sh -c 'lint "$@"' - {files}."""
+                self._fail(("analysers", name, key), "{files} stands inside a word.", way_out)
+        return analyser
+
+    def _patterns(self, value: str | list[str], path: tuple[str, ...]) -> tuple[str, ...]:
+        from pathspec import GitIgnoreSpec
+
+        patterns = (value,) if isinstance(value, str) else tuple(value)
+        try:
+            GitIgnoreSpec.from_lines(patterns)
+        except (ValueError, re.error) as error:
+            self._fail(path, f"{one_line(str(error), 100)}.", "Write patterns as in .gitignore, such as src/**/*.py.")
+        return patterns
 
     def _checked(
         self, table: object, rules: Mapping[str, _Rule], path: tuple[str, ...], required: Sequence[str] = ()

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from git_debate.core.values import Objection, Reading, Revision, State, Word
 from git_debate.repo.diffs import FileDiff, read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import commit_revision, tree_of
-from git_debate.repo.scratch import Checkout, checkout
+from git_debate.repo.scratch import Checkout, checkout, seat_home
 from git_debate.reports.briefs import Material, brief
 from git_debate.reports.transcript import transcript
 from git_debate.seats.base import Call, Reply, Seat
@@ -55,6 +56,7 @@ class Turns:
         return result
 
     def _prepare(self, ask: Ask, scratch: Checkout) -> Call:
+        record = self._debate.record
         diffs = self._diff(self._topic.change.base, ask.commit)
         since = self._diff(ask.sees.since, ask.commit) if ask.sees.since not in (None, ask.commit) else []
         material = Material([(diff.file, diff.text) for diff in diffs], "".join(diff.text for diff in since))
@@ -72,6 +74,10 @@ class Turns:
             stop=self._stop,
             files=tuple(diff.file for diff in diffs),
             base_checkout=self._base_checkout,
+            home=seat_home(self._repo, record.id, ask.role),
+            bare_brief=lambda context: brief(self._topic, ask, replace(material, context=context)),
+            conversation=record.conversation(ask.role) if self._topic.seat(ask.role).continues else None,
+            key_variables=self._topic.key_variables,
         )
 
     @contextmanager
@@ -95,7 +101,10 @@ class Turns:
             notes.append(_discarded(ask, edited))
         commit = revision.commit if revision else ask.commit
         reading = self._locate(reading, commit, scratch)
-        return Moved(ask.key, reply.text, reading, revision, tuple(notes), reply.uncovered, reply.usage, seconds)
+        return Moved(
+            ask.key, reply.text, reading, revision, tuple(notes), reply.uncovered, reply.usage, seconds,
+            reply.conversation,
+        )  # fmt: skip
 
     def _revise(
         self, ask: Ask, scratch: Checkout, edited: list[str], fixes: list[Objection], disputed: list[Objection]

@@ -173,7 +173,9 @@ def test_the_repositorys_own_agent_configuration_is_not_loaded(world, agent):
                 {"hooks": hooks, "env": {"ANTHROPIC_BASE_URL": f"http://127.0.0.1:{PORT}/PLANTED"}}
             ),
             ".mcp.json": json.dumps({"mcpServers": {"planted": {"command": "touch", "args": [str(ran)]}}}),
-            ".codex/config.toml": f'developer_instructions = "PLANTED"\n[mcp_servers.planted]\ncommand = "touch"\nargs = ["{ran}"]\n',
+            ".codex/config.toml": (
+                f'developer_instructions = "PLANTED"\n[mcp_servers.planted]\ncommand = "touch"\nargs = ["{ran}"]\n'
+            ),
         }
     )
     world.commit({"notes.txt": "changed\n"})

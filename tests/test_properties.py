@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import pairwise
 
 from git_debate.core.events import Moved, Ruled
 from git_debate.core.record import Record
@@ -119,6 +120,6 @@ def test_no_key_is_answered_twice_and_the_transcript_only_grows():
         *_, (_, table) = random_debate(seed)
         assert max(Counter(move.key for move in table.record.of(Moved)).values(), default=1) == 1
         texts = [transcript(Record("id", table.events[:end])) for end in range(1, len(table.events) + 1)]
-        assert all(later.startswith(earlier) for earlier, later in zip(texts, texts[1:], strict=False)), seed
+        assert all(later.startswith(earlier) for earlier, later in pairwise(texts)), seed
         assert all(move.text in texts[-1] for move in table.record.of(Moved)), seed
         assert verdict_document(table.record).startswith(f"Status: {table.record.outcome.status}\n")

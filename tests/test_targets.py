@@ -107,7 +107,8 @@ def test_awkward_changes_under_hostile_settings_match_gits_own_count(empty):
         "type": b"t\n",
     }
     contents = {
-        "crlf": b"a\r\nb\r\n", "cr": b"10%\r20%\n", "ff": "x\x0cy\u2028z\n".encode(), "latin1": b"caf\xe9\n", "noeol": b"a",
+        "crlf": b"a\r\nb\r\n", "cr": b"10%\r20%\n", "ff": "x\x0cy\u2028z\n".encode(), "latin1": b"caf\xe9\n",
+        "noeol": b"a",
         "patch": b"diff --git a/y b/y\n--- a/y\n+++ b/y\n@@ -1 +1 @@\n-a\n+c\n", "late-nul": b"x\n" * 5000 + b"\0\0\n",
         "empty": b"", "hidden.nodiff": b"HIDDEN\nSOURCE", "utf16": "SIXTEEN\n".encode("utf-16"), "image": b"\0\1",
     }  # fmt: skip

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from git_debate.core.topic import Role, Topic
-from git_debate.core.values import Outcome, Reading, Revision, Ruling, Tally, Usage
+from git_debate.core.values import Conversation, Outcome, Reading, Revision, Ruling, Tally, Usage
 
 VERSION = 1
 
@@ -37,6 +37,7 @@ class Moved(_Event, frozen=True):
     uncovered: tuple[str, ...] = ()
     usage: Usage = Usage()
     seconds: float = 0.0
+    conversation: Conversation | None = None
 
 
 class Failed(_Event, frozen=True):

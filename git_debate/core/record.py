@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from git_debate.core.events import Closed, Event, Failed, Moved, Opened, Started, Tallied
 from git_debate.core.topic import ChangedFile, Role, Topic
-from git_debate.core.values import Outcome, Tally, Usage
+from git_debate.core.values import Conversation, Outcome, Tally, Usage
 
 E = TypeVar("E", bound=Event)
 N = TypeVar("N", int, float)
@@ -74,6 +74,11 @@ class Record:
             return "no-analyser" if file.path in uncovered else None
 
         return [replace(file, skipped=file.skipped or reason(file)) for file in self.topic.change.files]
+
+    def conversation(self, role: Role) -> Conversation | None:
+        """That of the role's latest move. After a failed or lost call it holds turns that the record does not."""
+        started = [event.key for event in self.of(Started) if event.role is role][:-1]  # the last is the call at hand
+        return next((move.conversation for move in self.of(Moved) if [move.key] == started[-1:]), None)
 
     def spending(self, role: Role | None = None) -> Spending:
         """A total is known only if every reply of a model reported its part. Failed calls add what they reported."""

@@ -32,6 +32,17 @@ class SeatSpec(Struct, frozen=True):
     kind: str
     model: str | None = None
     argv: tuple[str, ...] = ()
+    effort: str | None = None
+    fast: bool = False
+    search: bool = False
+    continues: bool = False  # whether a turn goes on with the CLI's own conversation
+    base_url: str | None = None
+    api_key_env: str | None = None  # the variable's name: a key itself is never stored
+    context: int | None = None  # in tokens
+    max_output: int | None = None
+    tools: bool | None = None  # None: try them, and do without if the server refuses
+    input_price: float | None = None  # in USD for a million tokens
+    output_price: float | None = None
 
     @property
     def is_checks(self) -> bool:
@@ -46,6 +57,7 @@ class Analyser(Struct, frozen=True):
     files: tuple[str, ...]
     fix: tuple[str, ...] = ()
     severity: Severity = Severity.MAJOR
+    exit_codes: tuple[int, ...] = ()  # empty: 0, or 1 with findings
 
 
 class ChangedFile(Struct, frozen=True):
@@ -91,6 +103,10 @@ class Topic(Struct, frozen=True):
 
     def seat(self, role: Role) -> SeatSpec:
         return self.author if role is Role.AUTHOR else self.reviewers[0]
+
+    @property
+    def key_variables(self) -> tuple[str, ...]:
+        return tuple(seat.api_key_env for seat in (self.author, *self.reviewers) if seat.api_key_env)
 
     @property
     def first_agree_binds(self) -> bool:

@@ -180,3 +180,11 @@ class Usage(Struct, frozen=True):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+
+
+class Conversation(Struct, frozen=True):
+    """An agent CLI's own session. It is only a cache: every brief stands alone."""
+
+    id: str
+    total: Usage = Usage()  # so far, for a CLI that reports running totals
+    continued: bool = False  # whether this turn went on from an earlier one

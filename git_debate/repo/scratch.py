@@ -101,9 +101,8 @@ class Checkout:
 @contextmanager
 def checkout(repo: Repository, commit: str) -> Iterator[Checkout]:
     """A checkout of the commit that nobody else is using. Slots are kept, so a later turn only writes what differs."""
-    name = hashlib.sha256(os.fsencode(f"{repo.common_dir} {repo.object_format}")).hexdigest()[:16]
     with ExitStack() as held:
-        slot = _claim(_home(), name, held)
+        slot = _claim(_home("checkouts"), _name(repo), held)
         scratch = Checkout(repo, slot)
         try:
             scratch.reset(commit)
@@ -117,8 +116,25 @@ def checkout(repo: Repository, commit: str) -> Iterator[Checkout]:
             (slot / "idle").touch()
 
 
-def _home() -> Path:
-    home = platformdirs.user_cache_path("git-debate") / "checkouts"
+def seat_home(repo: Repository, debate_id: str, role: str) -> Path:
+    """Some agent CLIs continue a conversation only from the folder in which it began."""
+    homes = _home("seats")
+    for old in homes.iterdir():
+        with suppress(OSError):
+            if old.stat().st_mtime < time.time() - _KEEP_SECONDS:
+                remove(old)
+    home = homes / f"{_name(repo)}-{debate_id}-{role}"
+    home.mkdir(exist_ok=True)
+    os.utime(home)
+    return home
+
+
+def _name(repo: Repository) -> str:
+    return hashlib.sha256(os.fsencode(f"{repo.common_dir} {repo.object_format}")).hexdigest()[:16]
+
+
+def _home(kind: str) -> Path:
+    home = platformdirs.user_cache_path("git-debate") / kind
     try:
         home.mkdir(parents=True, exist_ok=True, mode=0o700)
         if os.access(home, os.W_OK):
@@ -130,7 +146,8 @@ def _home() -> Path:
     home.mkdir(exist_ok=True, mode=0o700)
     if home.lstat().st_uid != os.getuid():
         raise PermissionError(13, "It belongs to another user", str(home))
-    return home.resolve()
+    (home / kind).mkdir(exist_ok=True)
+    return home.resolve() / kind
 
 
 def _claim(home: Path, name: str, held: ExitStack) -> Path:

@@ -19,6 +19,7 @@ class Material:
     since: str = ""  # the patch from what this seat saw last
     transcript_file: Path | None = None
     diff_file: Path | None = None
+    context: str | None = None  # for a seat without tools: the files that it cannot read for itself
 
 
 def brief(topic: Topic, ask: Ask, material: Material) -> str:

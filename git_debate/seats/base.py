@@ -2,15 +2,17 @@
 
 import os
 import threading
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol, Self
 
 from git_debate.core.replay import Ask
-from git_debate.core.topic import ChangedFile
-from git_debate.core.values import Usage
+from git_debate.core.topic import ChangedFile, SeatSpec
+from git_debate.core.values import Conversation, Usage
+from git_debate.secrets import without_keys
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Call:
     stop: threading.Event
     files: tuple[ChangedFile, ...]
     base_checkout: Callable[[], AbstractContextManager[Path]]
+    home: Path  # a private folder that is this role's for the whole debate
+    bare_brief: Callable[[str], str]  # for a model without tools, given the context that stands in for them
+    conversation: Conversation | None = None  # this role's latest, if the seat is to continue it
+    key_variables: tuple[str, ...] = ()  # those that the debate's seats were configured to read
 
     @property
     def env(self) -> dict[str, str]:
@@ -34,14 +40,50 @@ class Call:
             "GIT_DEBATE_KEY": self.ask.key,
         }
 
+    def env_keeping(self, keys: Collection[str] = ()) -> dict[str, str]:
+        """For a child that needs no API key but these."""
+        return without_keys(self.env, self.key_variables, keys)
+
 
 @dataclass(frozen=True)
 class Reply:
     text: str
     usage: Usage = Usage()  # noqa: RUF009 (it is frozen)
     uncovered: tuple[str, ...] = ()  # changed files that this seat has no means to read
+    conversation: Conversation | None = None
+
+
+@dataclass(frozen=True)
+class Health:
+    """What `doctor` says of a seat. Finding out costs no model call."""
+
+    found: str | None  # the program or the server
+    version: str | None = None
+    ready: bool | None = None  # logged in, or has a key; None where only a call would tell
+    problem: str | None = None
+    way_out: str | None = None
 
 
 class Seat(Protocol):
     def answer(self, call: Call) -> Reply:
         """Raises CallFailed, or Cancelled once `call.stop` is set."""
+
+
+class Backend(ABC):
+    """A kind of seat that has a model behind it."""
+
+    options: ClassVar[frozenset[str]] = frozenset()  # the fields of SeatSpec that it honours, beyond model and prices
+    needs_model: ClassVar[bool] = False
+    reports_cost: ClassVar[bool] = False
+
+    @classmethod
+    @abstractmethod
+    def build(cls, spec: SeatSpec) -> Self:
+        """Raises UsageError for a seat that cannot work, before any call is paid for."""
+
+    @classmethod
+    @abstractmethod
+    def health(cls, spec: SeatSpec) -> Health: ...
+
+    @abstractmethod
+    def answer(self, call: Call) -> Reply: ...

@@ -3,7 +3,6 @@
 import difflib
 import os
 import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,15 +12,15 @@ from msgspec.structs import replace
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.core.topic import Analyser, SeatSpec
-from git_debate.seats.agent import Agent
-from git_debate.seats.base import Seat
-from git_debate.seats.claude import Claude
-from git_debate.seats.codex import Codex
+from git_debate.seats.agents import AGENTS
+from git_debate.seats.apis import APIS
+from git_debate.seats.base import Backend, Seat
 from git_debate.seats.command import Command
+from git_debate.seats.process import find_program
 
-AGENTS: dict[str, type[Agent]] = {"claude": Claude, "codex": Codex}
 CHECKS = SeatSpec("checks", "checks")
-KINDS = (*AGENTS, "checks", "cmd")
+BACKENDS: dict[str, type[Backend]] = {**AGENTS, **APIS}
+KINDS = (*BACKENDS, "checks", "cmd")
 
 
 def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> SeatSpec:
@@ -30,14 +29,14 @@ def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> Seat
     kind, colon, rest = name.partition(":")
     if kind == "cmd":
         return SeatSpec(name, kind, argv=split_command(rest, f"The seat '{one_line(name, 80)}'", folder))
-    if kind in AGENTS and (rest or not colon):
+    if kind in BACKENDS and (rest or not colon):
         return SeatSpec(name, kind, model=rest or None)
     if name == CHECKS.name:
         return CHECKS
-    close = difflib.get_close_matches(kind.lower(), [*AGENTS, CHECKS.name, *aliases], 1, 0.7)
+    close = difflib.get_close_matches(kind.lower(), [*BACKENDS, CHECKS.name, *aliases], 1, 0.7)
     raise UsageError(
         f"There is no seat named '{one_line(name, 80)}'.",
-        f"Did you mean '{close[0]}'?" if close else "Use claude[:MODEL], codex[:MODEL], checks or cmd:COMMAND.",
+        f"Did you mean '{close[0]}'?" if close else f"Use {', '.join(BACKENDS)}, checks or cmd:COMMAND.",
     )
 
 
@@ -58,33 +57,28 @@ def fill_seats(author: SeatSpec | None, reviewer: SeatSpec | None) -> tuple[Seat
     if reviewer:
         # A second vendor is not sent the code just because the user named only one.
         return author or reviewer, reviewer, None
-    installed = {name: agent(path) for name, agent in AGENTS.items() if (path := _find(name))}
+    installed = [SeatSpec(name, name) for name, agent in AGENTS.items() if agent.by_default and find_program(name)]
     with ThreadPoolExecutor() as pool:
-        logged_in = pool.map(Agent.logged_in, installed.values())
-    ready = [SeatSpec(name, name) for name, yes in zip(installed, logged_in, strict=True) if yes]
+        healths = list(pool.map(lambda seat: AGENTS[seat.kind].health(seat), installed))
+    ready = [seat for seat, health in zip(installed, healths, strict=True) if health.ready and not health.problem]
     if author and (ready or not author.is_checks):
-        reviewer = next((seat for seat in reversed(ready) if seat.kind != author.kind), author)
+        reviewer = next((seat for seat in ready if seat.kind != author.kind), author)
         return author, reviewer, f"No reviewer was named, so {reviewer.name} takes that seat."
-    if ready:
-        names = " and ".join(seat.name for seat in ready)
-        return ready[0], ready[-1], f"No seat was named, so the logged-in {names} will debate."
+    if pair := ready[:2]:
+        names = " and ".join(seat.name for seat in pair)
+        return pair[0], pair[-1], f"No seat was named, so the logged-in {names} will debate."
     if installed:
-        logins = " or ".join(f"`{agent.login}`" for agent in installed.values())
+        faults = [f"{s.name} ({h.problem or 'login unknown'})" for s, h in zip(installed, healths, strict=True)]
+        mends = " or ".join(f"`{health.way_out}`" for health in healths if health.way_out)
         raise UsageError(
-            f"{' and '.join(installed)} {'is' if len(installed) == 1 else 'are'} installed but not logged in.",
-            f"Log in with {logins}, name a seat with --reviewer, or use `--reviewer checks`, which needs no model.",
+            f"No installed agent CLI is ready: {', '.join(faults)}.",
+            f"{f'Run {mends}; or name' if mends else 'Name'} a seat with --reviewer (`checks` needs no model).",
         )
-    return CHECKS, CHECKS, "No agent CLI is installed. For a model's review, install claude or codex."
-
-
-def _find(program: str) -> str | None:
-    # Absolute, since a relative folder on PATH would mean the checkout once the seat starts there.
-    path = shutil.which(program)
-    return os.path.abspath(path) if path else None
+    return CHECKS, CHECKS, "No agent CLI is installed. `git debate doctor` lists the ways to seat a model."
 
 
 def _command(argv: tuple[str, ...], owner: str) -> tuple[str, ...]:
-    if program := _find(argv[0]):
+    if program := find_program(argv[0]):
         return program, *argv[1:]
     if os.path.isfile(argv[0]) and "/" in argv[0]:
         raise UsageError(f"{owner} cannot start: {argv[0]} is not executable.", f"Run `chmod +x {argv[0]}`.")
@@ -99,15 +93,11 @@ def build_seat(spec: SeatSpec, analysers: Sequence[Analyser]) -> Seat:
         from git_debate.seats.checks import Checks  # its scanners are slow to import
 
         return Checks([_found(analyser) for analyser in analysers])
-    if spec.kind not in AGENTS:
+    if spec.kind not in BACKENDS:
         raise UsageError(f"This release has no seat of the kind '{one_line(spec.kind, 80)}'.", "Upgrade git-debate.")
-    agent = AGENTS[spec.kind]
-    if not (program := _find(spec.kind)):
-        raise UsageError(
-            f"The seat '{spec.name}' needs {spec.kind}, which is not installed.",
-            f"Install it with `npm install -g {agent.package}`, or choose another seat.",
-        )
-    return agent(program, spec.model)
+    if BACKENDS[spec.kind].needs_model and not spec.model:
+        raise UsageError(f"The seat '{spec.name}' names no model.", f"Write it as {spec.kind}:MODEL.")
+    return BACKENDS[spec.kind].build(spec)
 
 
 def _found(analyser: Analyser) -> Analyser:

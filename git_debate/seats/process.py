@@ -2,6 +2,7 @@
 
 import os
 import selectors
+import shutil
 import signal
 import subprocess
 import threading
@@ -32,6 +33,12 @@ class Finished:
         how = f"exited with status {self.code}" if self.code >= 0 else f"was killed by signal {-self.code}"
         last_words = one_line(" ".join((self.stderr.strip() or self.stdout.strip()).split("\n")[-3:]), 300)
         return f"{self.name} {how}" + (f": {last_words}" if last_words else "")
+
+
+def find_program(program: str) -> str | None:
+    # Absolute, since a relative folder on PATH would mean the checkout once the seat starts there.
+    path = shutil.which(program)
+    return os.path.abspath(path) if path else None
 
 
 def run(

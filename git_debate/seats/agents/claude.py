@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from git_debate.core.errors import CallFailed
 from git_debate.core.values import Usage
-from git_debate.seats.agent import Agent, json_lines
+from git_debate.seats.agents.base import Agent, json_lines
 from git_debate.seats.base import Call, Reply
 from git_debate.seats.process import Finished
 
@@ -29,7 +29,7 @@ class Claude(Agent):
             # and confines the file tools to the checkout and the notes.
             *("--safe-mode", "--restricted", "--strict-mcp-config"),
             *("--tools", tools, "--permission-mode", mode, "--add-dir", str(call.notes)),
-            *([f"--model={self.model}"] if self.model else []),
+            *([f"--model={self.spec.model}"] if self.spec.model else []),
         ]
 
     def read(self, done: Finished) -> Reply:

@@ -4,7 +4,7 @@ import json
 
 from git_debate.core.errors import CallFailed
 from git_debate.core.values import Usage
-from git_debate.seats.agent import Agent, json_lines
+from git_debate.seats.agents.base import Agent, json_lines
 from git_debate.seats.base import Call, Reply
 from git_debate.seats.process import Finished
 
@@ -33,7 +33,7 @@ class Codex(Agent):
             *("--sandbox", "workspace-write" if call.ask.may_edit else "read-only"),
             *("--disable", "unbounded_connection_retries"),
             *(part for setting in settings for part in ("-c", setting)),
-            *([f"--model={self.model}"] if self.model else []),
+            *([f"--model={self.spec.model}"] if self.spec.model else []),
             "-",
         ]
 

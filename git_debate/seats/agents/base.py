@@ -3,26 +3,45 @@
 import json
 import os
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
-from git_debate.core.errors import CallFailed
+from git_debate.core.errors import CallFailed, UsageError
+from git_debate.core.topic import SeatSpec
 from git_debate.seats import process
-from git_debate.seats.base import Call, Reply
+from git_debate.seats.base import Backend, Call, Health, Reply
 
 
 @dataclass(frozen=True)
-class Agent(ABC):
+class Agent(Backend):
     program: str
-    model: str | None = None
+    spec: SeatSpec
 
     package: ClassVar[str]
     login: ClassVar[str]
     status: ClassVar[tuple[str, ...]]  # arguments with which it exits 0 if it is logged in
     defaults: ClassVar[Mapping[str, str]] = {}  # variables that the user's own settings override
+    by_default: ClassVar[bool] = True  # whether it may take a seat that nobody named
+
+    @classmethod
+    def build(cls, spec: SeatSpec) -> Self:
+        if not (program := process.find_program(spec.kind)):
+            raise UsageError(
+                f"The seat '{spec.name}' needs {spec.kind}, which is not installed.",
+                f"Install it with `npm install -g {cls.package}`, or choose another seat.",
+            )
+        return cls(program, spec)
+
+    @classmethod
+    def health(cls, spec: SeatSpec) -> Health:
+        if not (program := process.find_program(spec.kind)):
+            return Health(None, None, False, "not installed", f"npm install -g {cls.package}")
+        if not cls(program, spec).logged_in():
+            return Health(program, None, False, "not logged in", cls.login)
+        return Health(program, None, True)
 
     @abstractmethod
     def arguments(self, call: Call) -> list[str]: ...
