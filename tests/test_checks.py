@@ -82,6 +82,17 @@ def test_a_secret_is_not_repeated(empty):
     assert TOKEN not in result.err + result.out + "".join(path.read_text() for path in empty.folders[0].iterdir())
 
 
+def test_aws_keys_and_what_only_looks_like_one(empty):
+    key, secret = "AKIA" + "Q3ZT7W2M" * 2, "wJ4lr/Ut+F" * 4
+    real = [f"id={key}", f"KEY_{key}_OLD", f'"a\\n{key}"', f"?id%3D{key}%2F", f'aws_secret_key = "{secret}"']
+    alike = [
+        *(f"X{key}", f"{key}9", "GGT" + "ACCA" + "GT" * 20, "AKIA" + "IOSFODNN7EXAMPLE"),
+        *(f'aws_secret_key = "{secret[:30]}EXAMPLEKEY"', f'aws-sdk-token-rev = "{"0a1b2c3d4e" * 4}"'),
+    ]
+    result = check(empty, {}, {"a.py": "x = 1\n", "a.txt": "\n".join(real + alike)})
+    assert [line for _, _, line, _ in found(result)] == [1, 2, 3, 4, 5]
+
+
 def test_what_is_no_fault(empty):
     after = {
         "style.py": "import os, sys;x=lambda:(os,sys)\nl = 1 ;  print( l==None )\n" + "# " + "long " * 50 + "\n",
