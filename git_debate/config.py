@@ -15,7 +15,7 @@ from git_debate import trust
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MOST_CONFIG_BYTES, MOST_ROUNDS, MOST_SECONDS
 from git_debate.core.text import decoded, one_line
-from git_debate.core.topic import Analyser, Change, SeatSpec, Severity
+from git_debate.core.topic import Analyser, SeatSpec, Severity
 from git_debate.repo.git import Repository
 from git_debate.seats.choose import KINDS, parse_seat, split_command
 
@@ -35,6 +35,7 @@ _TOP: dict[str, _Rule] = {
     "rounds": (lambda value: type(value) is int and 1 <= value <= MOST_ROUNDS, f"a number from 1 to {MOST_ROUNDS}"),
     "timeout": (lambda value: type(value) in (int, float) and 0 < value <= MOST_SECONDS, "seconds, up to a day"),
     "constraint": _TEXTS,
+    "ignore": _TEXTS,
     "quick": _FLAG,
     "classic": _FLAG,
     "no_revise": _FLAG,
@@ -93,6 +94,7 @@ class Config:
     rounds: int | None = None
     timeout: float | None = None
     constraint: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
     quick: bool | None = None
     classic: bool | None = None
     no_revise: bool | None = None
@@ -148,6 +150,8 @@ class _File:
         for name in ("reviewer", "constraint"):
             if isinstance(top.get(name), str):
                 top[name] = [top[name]]
+        if "ignore" in top:
+            top["ignore"] = self._patterns(top["ignore"], ("ignore",))
         if "author" in top:
             top["author"] = Named(top["author"], self.folder)
         if "reviewer" in top:
@@ -243,20 +247,20 @@ def trust_project(repo: Repository) -> Config:
     return config
 
 
-def load(repo: Repository, change: Change) -> Loaded:
+def load(repo: Repository, base: str, head: str) -> Loaded:
     """The settings that apply to this change."""
     user_path = platformdirs.user_config_path("git-debate") / "config.toml"
     user = _read(user_path, str(user_path), user_path.parent)
     here = file = _project_file(repo)
     notices, trusted = [], trust.seals(repo)
-    altered = any((path or "").lower() == PROJECT_FILE for f in change.files for path in (f.path, f.old_path))
+    altered = repo.git.run("diff-tree", "--name-only", base, head, "--", f":(top,icase){PROJECT_FILE}")
     if altered and not (here and here.seal in trusted):
-        (data,) = repo.files(PROJECT_FILE, change.base)
+        (data,) = repo.files(PROJECT_FILE, base)
         file = None if data is None else _File(f"The base's {PROJECT_FILE}", data, repo.top)
         notices.append(f"This change alters {PROJECT_FILE}, so the base's version applies until `git debate trust`.")
     project = file.parse() if file else Config()
     if file and project.commands and file.seal not in trusted:
-        where = "" if here else f" in a checkout of {change.base[:12]}"
+        where = "" if here else f" in a checkout of {base[:12]}"
         raise UsageError(
             f"{file.name} would run `{one_line(shlex.join(project.commands[0]), 80)}`, and is not trusted as it reads.",
             f"Read {PROJECT_FILE}, then run `git debate trust`{where}.",

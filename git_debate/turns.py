@@ -17,7 +17,7 @@ from git_debate.core.replies import read_reply
 from git_debate.core.text import decoded, one_line, shown_path, without_colour
 from git_debate.core.topic import Role
 from git_debate.core.values import Objection, Reading, Revision, State, Word
-from git_debate.repo.diffs import FileDiff, read_diff
+from git_debate.repo.diffs import FileDiff, change_diff, read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import commit_revision, tree_of
 from git_debate.repo.scratch import Checkout, checkout, seat_home
@@ -32,7 +32,7 @@ class Turns:
         self._repo, self._debate, self._seats, self._timeout = repo, debate, seats, timeout
         self._topic = debate.record.topic
         self._stop = threading.Event()
-        self._diff: Callable[[str, str], list[FileDiff]] = cache(lambda base, head: read_diff(repo, base, head))
+        self._diff: Callable[[str], list[FileDiff]] = cache(lambda head: change_diff(repo, self._topic.change, head))
 
     def stop(self) -> None:
         self._stop.set()
@@ -57,8 +57,12 @@ class Turns:
 
     def _prepare(self, ask: Ask, scratch: Checkout) -> Call:
         record = self._debate.record
-        diffs = self._diff(self._topic.change.base, ask.commit)
-        since = self._diff(ask.sees.since, ask.commit) if ask.sees.since not in (None, ask.commit) else []
+        diffs = self._diff(ask.commit)
+        since = (
+            read_diff(self._repo, ask.sees.since, ask.commit)
+            if (ask.sees.since or ask.commit) != ask.commit and ask.sees.since
+            else []
+        )
         material = Material([(diff.file, diff.text) for diff in diffs], "".join(diff.text for diff in since))
         if ask.sees.transcript:
             material.transcript_file = scratch.notes / "transcript.md"

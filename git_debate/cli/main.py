@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command()(review.review)
+app.command(cls=review.ReviewCommand)(review.review)
 app.command()(resume.resume)
 app.command()(rule.rule)
 app.command()(show.show)

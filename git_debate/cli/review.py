@@ -1,8 +1,9 @@
 """git debate review"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from git_debate.cli.options import Json, Timeout
 from git_debate.core.limits import MOST_ROUNDS
@@ -10,13 +11,33 @@ from git_debate.core.limits import MOST_ROUNDS
 _SEATS = "claude[:MODEL], codex[:MODEL], checks, cmd:COMMAND, or a name from the configuration."
 
 
+class ReviewCommand(TyperCommand):
+    """As in git, what follows `--` is paths, and never the target."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["paths"] = tuple(args[cut + 1 :])
+        return super().parse_args(ctx, args[:cut])
+
+
 def review(
+    context: typer.Context,
     target: Annotated[
         str | None,
-        typer.Argument(metavar="[TARGET]", help="A range (A..B), a branch or one commit. Default: the current branch."),
+        typer.Argument(
+            metavar="[TARGET] [-- PATH...]",
+            help="A range (A..B), a branch or one commit. Default: the current branch, else the uncommitted work.",
+        ),
     ] = None,
     base: Annotated[
         str | None, typer.Option(metavar="REV", help="What a branch is compared with. Default: the default branch.")
+    ] = None,
+    staged: Annotated[bool, typer.Option("--staged", help="Review the index.")] = False,
+    worktree: Annotated[
+        bool, typer.Option("--worktree", help="Review all uncommitted work, untracked files included.")
+    ] = False,
+    patch: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Review a diff or a patch series; - reads stdin.")
     ] = None,
     author: Annotated[str | None, typer.Option(metavar="SEAT", help=f"Who defends: {_SEATS}")] = None,
     reviewer: Annotated[list[str] | None, typer.Option(metavar="SEAT", help="Who attacks: the same choice.")] = None,
@@ -45,6 +66,7 @@ def review(
     """
     # Verbs import their work late, so that help and usage errors are quick.
     from git_debate.cli import scope, session
+    from git_debate.cli.change import Target, read_subject
     from git_debate.cli.referee import Referee
     from git_debate.repo.git import Repository
     from git_debate.store import Store
@@ -52,9 +74,10 @@ def review(
     flags = scope.from_flags(author, reviewer, rounds, timeout, constraint, quick, classic, no_revise, no_format_retry)
     repo = Repository.find()
     store = Store(repo)
-    draft = scope.Draft(repo, target, base)
-    if why := draft.why_empty():
-        raise session.report_nothing(draft.change, why, as_json)
+    subject = read_subject(repo, Target(target, base, staged, worktree, patch, context.meta["paths"]))
+    if subject.why_empty:
+        raise session.report_nothing(subject.change, subject.why_empty, as_json)
+    draft = scope.Draft(subject)
     topic = draft.topic(flags, goal)
     session.build_seats(repo, topic)
     topic = Referee().confirm(topic, draft.seat, ask=not yes)

@@ -69,6 +69,15 @@ class ChangedFile(Struct, frozen=True):
     skipped: str | None = None
 
 
+class Source(StrEnum):
+    COMMITS = "commits"
+    # For the next three the head is a commit of our own, on no branch.
+    STAGED = "staged"
+    WORKTREE = "worktree"
+    PATCH = "patch"
+    TEXT = "text"  # a patch that does not apply here: base and head are both the commit that seats may read
+
+
 class Change(Struct, frozen=True):
     target: str
     base: str  # a commit, or the empty tree
@@ -76,6 +85,10 @@ class Change(Struct, frozen=True):
     tree: str
     files: tuple[ChangedFile, ...]
     commits: int = 1
+    source: Source = Source.COMMITS
+    branch: str | None = None  # the local branch whose tip the head was, by its short name
+    paths: tuple[str, ...] = ()  # pathspecs from the top of the work tree; empty is everything
+    patch: str | None = None  # for TEXT, the id of the blob that holds the clean diff
 
     @property
     def diff_command(self) -> str:

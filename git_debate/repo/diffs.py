@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 
 from git_debate.core.text import decoded, shown_path
-from git_debate.core.topic import ChangedFile
+from git_debate.core.topic import Change, ChangedFile
 from git_debate.repo.git import Repository
 
 DEBATE_FOLDER = ".debate"
@@ -28,6 +28,11 @@ class _Entry:
     old_path: str | None
     path: str
     blobs: tuple[str, str]
+
+
+def change_diff(repo: Repository, change: Change, commit: str) -> list[FileDiff]:
+    """The change as it stands in this commit: its head, or a revision of it."""
+    return read_diff(repo, change.base, commit)
 
 
 def read_diff(repo: Repository, base: str, head: str) -> list[FileDiff]:

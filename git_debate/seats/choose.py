@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.core.topic import Analyser, SeatSpec
+from git_debate.process import find_program
 from git_debate.seats.agents import AGENTS
 from git_debate.seats.apis import APIS
 from git_debate.seats.base import Backend, Seat
 from git_debate.seats.command import Command
-from git_debate.seats.process import find_program
 
 CHECKS = SeatSpec("checks", "checks")
 BACKENDS: dict[str, type[Backend]] = {**AGENTS, **APIS}

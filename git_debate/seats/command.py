@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from git_debate import process
 from git_debate.core.errors import CallFailed
 from git_debate.core.limits import MOST_REPLY_BYTES
-from git_debate.seats import process
 from git_debate.seats.base import Call, Reply
 
 

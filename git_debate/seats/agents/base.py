@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from git_debate import process
 from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.topic import SeatSpec
-from git_debate.seats import process
 from git_debate.seats.base import Backend, Call, Health, Reply
 
 

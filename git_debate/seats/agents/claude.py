@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 from git_debate.core.errors import CallFailed
 from git_debate.core.values import Usage
+from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, json_lines
 from git_debate.seats.base import Call, Reply
-from git_debate.seats.process import Finished
 
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 

@@ -4,9 +4,9 @@ import json
 
 from git_debate.core.errors import CallFailed
 from git_debate.core.values import Usage
+from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, json_lines
 from git_debate.seats.base import Call, Reply
-from git_debate.seats.process import Finished
 
 
 class Codex(Agent):

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from git_debate import process
 from git_debate.core.text import decoded
 from git_debate.core.topic import Severity
-from git_debate.seats import process
 
 
 @dataclass(frozen=True)
