@@ -14,7 +14,7 @@ _SEATS = "claude[:MODEL], codex[:MODEL], checks, cmd:COMMAND, or a name from the
 class ReviewCommand(TyperCommand):
     """As in git, what follows `--` is paths, and never the target."""
 
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:  # noqa: ANN401 (typer keeps that type private)
         cut = args.index("--") if "--" in args else len(args)
         ctx.meta["paths"] = tuple(args[cut + 1 :])
         return super().parse_args(ctx, args[:cut])
