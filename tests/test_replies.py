@@ -106,8 +106,24 @@ def test_decoration_never_changes_a_verdict():
         "Hm.\n<THINK>\nVERDICT: AGREE",
         "VERDICT: AGREE\n</think>\nOn reflection, no.",
         "<!--\nVERDICT: AGREE\n-->",
+        *(
+            f"VERDICT: AGREE — sound\n\n{label} DISAGREE"
+            for label in (
+                "Revised verdict:", "**Updated verdict:**", "Corrected Verdict —", "VERDICT (corrected):",
+                "## My revised final verdict\n", "Verdict (on a second look):", "Correction: VERDICT:",
+                "Actually, my verdict is", "I change my verdict to",
+            )
+        ),
+        *(
+            f"VERDICT: AGREE{dash}{condition} the guard is added"
+            for dash in (" — ", " - ", "—", ": ", "; ", " —\n")
+            for condition in ("only if", "provided", "unless", "if", "once", "but only after", "as long as")
+        ),
+        "VERDICT: AGREE — when O1 is fixed",
+        "VERDICT: AGREE — sound, provided the guard is added",
+        "Verdict (if fixed): AGREE",
     ],
-)
+)  # fmt: skip
 def test_a_verdict_is_never_guessed(text):
     assert review(text).verdict is None
 
@@ -121,6 +137,12 @@ def test_a_verdict_is_never_guessed(text):
         "> return x\nVERDICT: AGREE",
         "It strips `<think>` tags well.\nVERDICT: AGREE",
         "```\n<think>\n```\nVERDICT: AGREE",
+        "Updated verdict: AGREE",
+        "Previous verdict: DISAGREE\n\nVERDICT: AGREE",
+        "VERDICT: AGREE — only minor points remain",
+        "VERDICT: AGREE — once again it is sound",
+        "VERDICT: AGREE — the cache is written only if it is valid",
+        "VERDICT: AGREE. If you like, rename it.",
     ],
 )
 def test_what_surrounds_a_verdict_does_not_hide_it(text):
@@ -199,6 +221,136 @@ def test_objections_in_other_layouts(text, expected):
     assert severities(text) == expected
 
 
+HEADINGS = {
+    "Critical Issues Found": "critical", "Critical / Major": "critical", "Must fix before merge": "major",
+    "🔴 Critical and major findings (2)": "critical", "Blocking issues to address": "major", "Merge blockers": "major",
+    "High-priority security issues": "major", "Issues (major)": "major", "Non-blocking issues found": "minor",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("form", ["## {}", "**{}**", "{}:", "### 1. {}"])
+def test_headings_over_objections(form):
+    for heading, severity in HEADINGS.items():
+        assert severities(f"{form.format(heading)}\n- the table is dropped\n- no backup") == [severity] * 2, heading
+    for heading in ("Major changes", "Critical path", "No critical issues found", "Major issues resolved"):
+        assert severities(f"{form.format(heading)}\n- the table is kept") == [], heading
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Major - Security] the token is logged",
+        "[major: correctness] the last page is lost",
+        "[Major security hole] the token is logged",
+        "[major] No tests cover this problem.",
+        "[major] None (not a list) is returned",
+        "[major] None - callers crash",
+        "[major] Nothing. That is what the user sees on failure.",
+        "[major] 0, low values and None are all refused",
+        "[major] a.py:3 — int | str | None is not handled",
+        "## Major\n- No tests cover this problem.",
+        "## Major\n- None (not a list) is returned",
+        "## Major\nNone. But the table is dropped.",
+        "- a.py:3 drops the table. Severity: High",
+        "The table is dropped. **Severity:** 🔴 High. Nothing restores it.",
+        "### Lost update\nSeverity level: High",
+        "### Lost update\nFile: a.py:3, Severity: High",
+        "### Lost update\n**File:** a.py:3 | **Severity:** High | **Confidence:** Low",
+        "[minor] a.py:3 — drops the table. Severity: High",
+        "[minor] a.py:3 — drops the table\nNothing restores it, so severity: high.",
+        "### Lost update\nSeverity: major\nBlocking: Yes",
+        "| 1 | Major (correctness) | drops the table |",
+        "| Major / security | the token is logged |",
+        "| a.py:3 | Major: drops the table |",
+        "| minor | a.py:3 | drops the table | major |",
+        "| Area | Severity |\n|-|-|\n| Test coverage | High |",
+        "| SQL injection in login | High |",
+        "| major | None - callers crash | save() |",
+        "- The table is dropped (major, confirmed)",
+        "a.py:3 (major, confirmed) drops the table",
+        "(major, confirmed) the table is dropped",
+        "Objection: [major] the table is dropped",
+        "One more thing — [major] the table is dropped",
+        "Nothing is `[critical]`, but: [major] a.py:3 — the table is dropped",
+        "**Important:** the lock is never released.",
+        "**Important:** the tests pass only because they are skipped.",
+        "[major][a.py:3] drops the table",
+        "[x] a.py:3 [major] drops the table",
+        "- Errors are handled by nothing (major)",
+        "Major: none; blocker: the table is dropped",
+        "O1 [major] a.py:3 — the link is not: resolved",
+        "[✗] a.py:3 drops the table",
+        "O1 [major] a.py:3 — resolved paths escape the root",
+        "O1: resolved — but [major] a.py:3 — new fault",
+        "O1: withdrawn, but (major) a.py:3 is new",
+        "O1: upheld — and also [major] b.py:3 — new fault",
+        "| O1 | resolved | [major] a.py:3 — new fault |",
+        "### O1: title\nStatus: resolved — but [major] a.py:3 — new fault",
+    ],
+)
+def test_a_blocker_is_not_dropped(text):
+    assert severities(text) == ["major"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- One. Severity: High\n- Two. Severity: Low",
+        "One is lost. Severity: High\n\nTwo is odd. Severity: Low",
+        "[major] a.py:1 — One is lost\n\nTwo is odd. Severity: Low",
+        "I read it.\n\n- One\n  Severity: High\n- Two\n  Severity: Low",
+    ],
+)
+def test_each_severity_field_has_its_own_objection(text):
+    assert [(claim.severity, claim.title[:3]) for claim in review(text).claims] == [("major", "One"), ("minor", "Two")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "There are no blockers.", "No critical issues were found in this change.", "None found in the changed lines.",
+        "Nothing blocking.", "I have no [critical] or [major] objections.", "I did not find any major problems.",
+        "Nothing critical or major to report.", "None. The guard is sound.", "None (all were fixed)",
+    ],
+)  # fmt: skip
+def test_saying_that_there_is_nothing(text):
+    for form in ("{}", "- {}", "## Critical Issues Found\n{}", "**Blockers**\n- {}", "Major: {}"):
+        assert severities(form.format(text)) == [], form
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Major: none, minor: 2",
+        "[critical]: 0, [major]: 0",
+        "Critical: 0 | Major: 0 | Files: 3",
+        "[major] None found in the changed lines.",
+        "Blocking: No",
+        "[minor] a.py:3 — a name\n- **Blocking:** No, but worth a look",
+        "[minor][confidence: high] a.py:3 — a name",
+        "**Important:** the tests pass.",
+        "| Test coverage | High |",
+        "| Aspect | Rating |\n|---|---|\n| Security | High |",
+        "| minor | a.py:3 | a name | High |",
+        "| Major (correctness) | 0 |",
+        "- There are no [major] objections left after the revision, which is good.",
+        "- It parses the version (major, minor, patch)",
+        "- It calls `log(severity: high)` now",
+        "The scale is: [critical], [major] or [minor].",
+        "No issues with severity: high were found.",
+        "[minor][critical path] a.py:3 — a name",
+        "[✓] a.py:3 is guarded",
+        "[question] a.py:3 — why a list?",
+        "`[id].py:1` is fine",
+        "O1 [major] a.py:3 — resolved",
+        "O1: upheld — [major] a.py:3 is as it was",
+        "> O1: resolved — but [major] a.py:3 — new fault",
+    ],
+)
+def test_what_is_no_blocker(text):
+    assert set(severities(text)) <= {"minor"}
+
+
 @pytest.mark.parametrize(
     ("head", "expected"),
     [
@@ -214,6 +366,14 @@ def test_objections_in_other_layouts(text, expected):
         ("Makefile:3 — x", ("Makefile", 3, "x")),
         ("café/日本語.py:3 — x", ("café/日本語.py", 3, "x")),
         ("no retry (net.py:30)", ("net.py", 30, "no retry (net.py:30)")),
+        ("`[id].py:1` — x", ("[id].py", 1, "x")),
+        ("[id]/page.tsx:1 — x", ("[id]/page.tsx", 1, "x")),
+        ("[a.py:3](https://example.invalid/a.py#L3) — x", ("a.py", 3, "x")),
+        ("[`a/b.py:3-5`](a/b.py): x", ("a/b.py", 3, "x")),
+        ("[a.py](https://example.invalid/a.py#L3-L5) — x", ("a.py", 3, "x")),
+        ("[a.py:3] x", ("a.py", 3, "x")),
+        ("a.py:3 — `**kwargs` is **lost**", ("a.py", 3, "`**kwargs` is lost")),
+        ("**a.py:3 — `a ** b` and `**c`**", ("a.py", 3, "`a ** b` and `**c`")),
         ("no place at all", (None, None, "no place at all")),
     ],
 )
@@ -239,6 +399,10 @@ def test_the_documented_reply():
     [
         "O1: {}", "- **O1**: {} — why", "**O1: {}** — why", "### O1 — {}", "O1 (major): {}.", "O1 [major]: `{}`",
         "o1 - {}", "[major] O1: {} — why", "| O1 | {} | why |", "| O1 | major | {} |", "O1: ✅ {}", "1. O01 → {}",
+        "O1 — it crashes if empty: {}", "| O1 | the title | {} |", "| O1 | major | the title | {} | why |",
+        "O1 [major] a.py:3 — {}", "- **O1** [major] a.py:3 — the title — **{}**. Why.",
+        "### O1: the title\nStatus: {}", "### O1: [major] a.py:3 — the title\n\nWhy.\n\n- **Status:** {} — why",
+        "**O1: the title**\nSeverity: major\nStatus: {}", "O1: {} — when the list is empty it now returns 0",
     ],
 )  # fmt: skip
 def test_answers_forgive_decoration(form):
@@ -255,11 +419,33 @@ def test_answers_forgive_decoration(form):
         "O1: not resolved", "O1: unresolved", "O1: resolved?", "O1: resolved in part", "O1: partially resolved",
         "O1: withdrawn if you add a test", "O1: resolved | upheld | withdrawn", "> O1: resolved",
         "```\nO1: resolved\n```", "I would say O1: resolved", "O1: concede", "O1: resolved\nO1: withdrawn",
-        "O1: resolved (partly)",
+        "O1: resolved (partly)", "O1: resolved — partially, as b.py still fails", "O1: resolved — only if it is tested",
+        "O1: resolved - mostly.", "O1: withdrawn — provided you add a test", "| O1 | title | resolved | partly |",
+        "O1 — title: not resolved", "O1 — title: resolved?", "O1 — title: resolved if it is tested",
+        "O1: still open — the author says: resolved", "O1: not resolved — see: resolved.", "O1: if tested: resolved",
+        "### O1: title\nStatus: partially resolved", "### O1: title\nStatus: resolved — once it is tested",
+        "### O1: title\n### Another matter\nStatus: resolved", "### O1: title\nO2 is next.\nStatus: resolved",
+        "Status: resolved", "I withdraw O1 if you add a test", "I withdraw O1's second half", "I would withdraw O1",
+        "O1: still crashes. The author wrote:\nResponse: resolved", "I do not withdraw O1", "I withdraw O1 — partly",
     ],
 )  # fmt: skip
 def test_a_hedge_closes_nothing(text):
     assert responses(text) == {}
+
+
+def test_answers_in_the_first_person():
+    assert responses("I withdraw O1.\nI uphold O2 and O3: it fails") == {
+        "O1": "withdrawn",
+        "O2": "upheld",
+        "O3": "upheld",
+    }
+    assert responses("I concede O1 — true\nI concede O2 only in part", Role.AUTHOR) == {"O1": "concede"}
+
+
+def test_an_answer_can_raise_a_new_objection():
+    reading = review("O1: resolved — but [major] a.py:3 — new fault\n> return x")
+    assert [(r.id, r.word) for r in reading.responses] == [("O1", "resolved")]
+    assert [(c.path, c.line, c.title, c.quote) for c in reading.claims] == [("a.py", 3, "new fault", "return x")]
 
 
 def test_answers_to_several_and_conflicting_ones():
@@ -305,8 +491,13 @@ def test_a_blocker_on_a_line_of_its_own_is_never_lost(others):
 
 
 @pytest.mark.parametrize(
-    "unit", ["*", "[", "a/", "a.", " ", "_a", "> ", "- ", "```\n", "O1, ", "## Verdict\n", "[major] a.py:1 — x\n", "\n"]
-)
+    "unit",
+    [
+        "*", "[", "a/", "a.", " ", "_a", "> ", "- ", "```\n", "O1, ", "## Verdict\n", "[major] a.py:1 — x\n", "\n", "`",
+        "[a.py:1](", "| major ", "\nO1: " + "a: " * 99, "\n- " + "no [major] " * 30, "\nx. Severity: low",
+    ],
+    ids=lambda unit: unit[:20],
+)  # fmt: skip
 def test_hostile_replies_take_linear_time(unit):
     def seconds(size):
         began = time.process_time()

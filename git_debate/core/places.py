@@ -19,20 +19,31 @@ _LEADING = (
     # In the briefs' own form the dash ends the place, so the path may hold spaces.
     re.compile(rf"((?:(?! (?:in|at|of|on|[—–-]) | \()[^`:]){{1,400}}){_LINE}{_DASH}(.*)", re.S),
 )
+# [a.py:3](url), [a.py](url#L3) and [a.py:3]
+_LINK = re.compile(
+    rf"(?<![\w/\]])\[(?![^\[\]]{{1,60}}\]\[)`?(?:((?:{_PATH}){_LINE})`?\](?:\([^\s)]{{0,500}}\))?"
+    rf"|({_PATH})`?\]\([^\s)#]{{0,500}}(?:#L(\d{{1,9}})[-\w]{{0,20}})?\))"
+)
 _MOST_CITES = 20
 
 Versions = Callable[[str], Sequence[str]]
 """A file's text in the code under debate and, if it differs, before the change. Empty if there is no such file."""
 
 
+def unlinked(text: str) -> str:
+    """With each Markdown link to a place as that place."""
+    return _LINK.sub(lambda link: link[1] or link[3] + (f":{link[4]}" if link[4] else ""), text)
+
+
 def leading_place(text: str) -> tuple[str, int | None, str] | None:
     """The path, line and title of an objection that starts with its place."""
+    text = unlinked(text[:5000]) + text[5000:]
     match = next(filter(None, (pattern.match(text) for pattern in _LEADING)), None)
     return (match[1], int(match[2]) if match[2] else None, match[3]) if match else None
 
 
 def first_place(text: str) -> tuple[str | None, int | None]:
-    match = PLACE.search(text[:5000])
+    match = PLACE.search(unlinked(text[:5000]))
     return (match[1], int(match[2])) if match else (None, None)
 
 

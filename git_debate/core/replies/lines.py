@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
+from git_debate.core.places import unlinked
 from git_debate.core.text import without_colour
 
 _INVISIBLE = re.compile("[\ufeff\u200b-\u200d\u2060\ufe0f]")
@@ -14,6 +15,7 @@ _ASIDE = re.compile(r"\s*<(?:(think|thinking|thought|reasoning|scratchpad)>|(!--
 _END_OF_THOUGHT = re.compile(r"^[^`>\[\n]*?</think(?:ing)?>[ \t]*$|^</think(?:ing)?>", re.IGNORECASE | re.MULTILINE)
 _FENCE = re.compile(r"\s*(?:[-*+] |\d{1,3}[.)] )?(`{3,}(?=[^`]*$)|~{3,})")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)]|\(\d{1,3}\))\s+(?:\[[ xX]\]\s+)?")
+CODE_SPAN = re.compile(r"`[^`]{1,200}`")
 _MARKUP = re.compile(r"\*+|`+|</?(?:b|strong|em|i|p|code|summary|details|h\d|li)>|\\(?=[\[\]_])")
 _UNDERSCORES = re.compile(r"(?<![\w/.])_{1,3}(?=[^\W_]|\[)([^_]{1,200}(?:_[^\W_]{1,20})?)_{1,3}(?![\w./]\w|\w)")
 _PICTURES = re.compile(r"^(?:[\u2022-\u2bff\U0001f000-\U0001faff\s]|:[a-z_]{1,30}:(?=\s))+")
@@ -51,19 +53,31 @@ class Line:
     def plain(self) -> str:
         """Without the heading mark, bullet, emphasis and emoji that models wrap around the grammar."""
         text = re.sub(r"\s+", " ", self.text[:_HEAD].translate(_WIDE)).strip().lstrip("#").strip()
-        text = without_pictures(_UNDERSCORES.sub(r"\1", _MARKUP.sub("", text)).strip())
+        text = without_pictures(unlinked(_UNDERSCORES.sub(r"\1", _without_markup(text))).strip())
         bullet = _BULLET.match(text)
         return without_pictures(text[bullet.end() :]) if bullet else text
 
     def after(self, rest: str) -> str:
-        """`rest` is the end of `plain`. This is that same end as it was written, with its code spans and stars."""
+        """`rest` is the end of `plain`. This is that same end as it was written, with its code spans."""
+        if not self.plain.endswith(rest):
+            return rest  # it was put together from pieces of the line
         wanted = len(self.plain) - len(rest)
         for boundary in re.finditer(r"(?<=\s)\S", self.text[: wanted + 100]):
             head = Line(self.text[: boundary.start()], self.kind).plain
             tail = self.text[boundary.start() :].strip()
-            if head == self.plain[:wanted].rstrip() and not (tail.count("**") % 2 or tail.count("`") % 2):
-                return tail
+            if head == self.plain[:wanted].rstrip() and not tail.count("`") % 2:
+                return re.sub(rf"({CODE_SPAN.pattern})|\*\*", lambda match: match[1] or "", tail)
         return rest + self.text[_HEAD:]
+
+
+def _without_markup(text: str) -> str:
+    """Stars in a code span are code, unless they wrap the whole of it."""
+
+    def kept(match: re.Match[str]) -> str:
+        code = (match[1] or "").strip("`")
+        return code if "*" in code and not code[0] == code[-1] == "*" else _MARKUP.sub("", code)
+
+    return re.sub(rf"({CODE_SPAN.pattern})|{_MARKUP.pattern}", kept, text)
 
 
 def without_pictures(text: str) -> str:

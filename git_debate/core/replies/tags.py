@@ -1,41 +1,54 @@
 """Recognising the line that opens an objection, in the many ways that models tag a severity."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from git_debate.core.places import PLACE
-from git_debate.core.replies.lines import Line, without_pictures
+from git_debate.core.replies.lines import CODE_SPAN, Line, without_pictures
+from git_debate.core.replies.nothing import only_nothing, says_nothing
+from git_debate.core.replies.scale import FAULT, KNOWN, NOUN, NUMBER, OURS, gravest, parts, severity_of
 from git_debate.core.replies.verdicts import trimmed
 from git_debate.core.topic import Severity
 
-_SCALE = {
-    Severity.CRITICAL: "critical|crit|fatal|[ps]0|sev ?[01]",
-    # The middle of another scale cannot be placed, and what cannot be placed counts as major.
-    Severity.MAJOR: "major|high|medium|moderate|blockers?|blocking|important|serious|severe|must.fix|[ps][12]|sev ?2",
-    Severity.MINOR: "minor|low|nits?|nitpicks?|trivial|cosmetic|non[- ]?blocking|optional|[ps][3-5]|sev ?[3-5]",
-}
-_KNOWN = "|".join(_SCALE.values())
-# These are tags only inside brackets: at the start of a sentence they are ordinary words.
-_BRACKETED = {Severity.MAJOR: "bug|error|warning|security", Severity.MINOR: "suggestion|style|info"}
-_NO_OBJECTION = re.compile(r"note|ok|good|praise|pass(ed)?|fixed|resolved|withdrawn|done|checked|verified|\d+", re.I)
-_NOUN = r"(?:[- ](?:severity|priority|risk))?(?: (?:issue|finding|objection|problem|bug|concern|defect|point)s?)?"
-_LABEL = r"(?:(?:new )?(?:[a-z]{1,3}-?|(?:issue|finding|objection|problem|bug) ?#?|#)\d{1,3}|new(?: objection)?)"
-_NUMBERED = re.compile(rf"{_LABEL}(?: \(new\))?(?: ?[-—–:.)]+)? ", re.I)
-_TAGS = re.compile(r"((?:\[[^\[\]]{1,40}\] ?|\([^()]{1,40}\) ?){1,4})(.*)")
+_NO_OBJECTION = re.compile(
+    r"note|ok|good|praise|pass(ed)?|fixed|resolved|withdrawn|done|checked|verified|question|q|fyi|\d+|[x?✓✔☑✅👍]", re.I
+)
+_NUMBERED = re.compile(
+    rf"(?:{NUMBER}(?: \(new\))?(?: ?[-—–:.)]+)?|(?:new )?(?:objection|finding)(?: ?[-—–:]+)?) ", re.I
+)
+_TAG = re.compile(r"(?:\[([^\[\]]{1,60})\]|\(([^()]{1,60})\)) ?")
+_IN_A_PATH = re.compile(r"(?<! )[./][\w\[(]")  # what follows the brackets of [id].py
 _BARE = re.compile(
-    rf"({_KNOWN}){_NOUN}(?: #?\d{{1,3}}(?= ?[:—–])| ?\([^()]{{1,40}}\))?( ?[:—–|].*| -+ .*| .*|\.?$)", re.I
+    rf"({KNOWN}){NOUN}(?: #?\d{{1,3}}(?= ?[:—–])| ?\([^()]{{1,40}}\))?( ?[:—–|].*| -+ .*| .*|\.?$)", re.I
 )
-_FIELD = re.compile(r"(?:severity|priority) ?[:=] ?(.*)", re.I)
+_FIELD = re.compile(r"(?:severity|priority)(?: level| rating)? ?[:=] ?(.*)", re.I)
+_INLINE_FIELD = re.compile(rf"\bseverity(?: level| rating)? ?[:—–] ?[^\w\s]{{0,2}} ?({KNOWN})\b(?!-)[\])]?", re.I)
+_NOT_RATED = re.compile(rf"\b(?:no {FAULT}|nothing|none) (?:with|of|at|has|have|rated) $", re.I)
+_BLOCKS = re.compile(r"block(?:ing|er)\?? ?: ?(?:(yes|true)|no|false)(?=$|[.,;!]| ?[—–(]| - )(.*)", re.I)
+# "(major, confirmed)" is a tag; "(major, minor, patch)" and "(high, low)" are lists.
+_REMARK = r"(?:(?: ?[,;:/—–]| -) ?(?! ?(?:minor|patch|low|high|medium) ?[,/\])])[^\[\]()]{1,40})?"
 _INNER = re.compile(
-    rf"[\[(](?:severity: ?)?({_KNOWN})[\])]|(?: [-—–]+|:) (?:severity: ?)?({_KNOWN})(?= [-—–]|:|\.?$)", re.I
-)
-_NOTHING = re.compile(
-    r"\(?(?:none|n/a|nothing|nil|0|no(?: \w+){0,3} (?:issue|finding|objection|problem|concern|blocker|bug|defect)s?)"
-    r"(?: (?:were |was )?(?:found|identified|noted|seen|left|open|remain|remaining|to report|here|this round))?"
-    r"\)?(?:$|[.!](?: |$)| [-—–(])",
+    rf"[\[(](?:severity: ?|(?:new|confirmed), )?({KNOWN}){NOUN}{_REMARK}[\])]"
+    rf"|(?: [-—–]+|:) (?:severity: ?)?({KNOWN})(?= [-—–]|:|\.?$)",
     re.I,
 )
-_COUNT = re.compile(rf"\d+(?: (?:found|issues?|findings?))?(?:\.?$| ?[,;|/·] ?(?:\d+ )?(?:{_KNOWN})\b)", re.I)
+_DENIED = re.compile(rf"\b(?:no|not|nothing|any|neither)(?: new| an?)?(?: \[?(?:{KNOWN})\]?,?(?: n?or)?){{0,3}}$", re.I)
+_INTRODUCED = re.compile(r"(?:[:—–.;]| -|\b(?:but|however|also),?) $", re.I)
+# "Important:" also opens remarks that object to nothing. Only those that can be nothing else are let go.
+_REASSURANCE = re.compile(
+    r"(?:(?:all|the|existing|new|unit|\d+) ){0,4}(?:tests|test suite|suite|checks|build|ci) (?:(?:all|still) )?"
+    r"(?:pass(?:es|ed)?|(?:is|are) (?:green|passing))(?: locally| now)?[.!]?"
+    r"|i (?:ran|did not run|could not run) (?:the|any) (?:tests|test suite|code)[.!]?"
+    r"|(?:the|this) (?:change|code|fix) (?:is|looks) (?:correct|sound|safe|fine|good|backwards?.compatible)[.!]?",
+    re.I,
+)
+# With severities, these make a heading over objections. Any other word makes it one like "Major changes".
+_OF_A_HEADING = re.compile(
+    rf"{FAULT}|[1-9]\d?|and|or|to|be|that|the|found|identified|detected|new|open|remaining|outstanding|unresolved"
+    r"|severity|priority|risks?|level|items?|errors?|fix(?:es)?|address|must|should|required|before|merg(?:e|ing)"
+    r"|release|shipping|security|correctness|performance|vulnerabilities",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -44,84 +57,124 @@ class Tag:
     rest: str  # empty where the tag stands alone, above its text
     bracketed: bool = False
     field: bool = False  # "Severity: major", under a title of its own
+    inline: bool = False  # such a field after other text, which may be the title
 
-
-def says_nothing(text: str) -> bool:
-    """Whether this is "None." or a count, rather than an objection."""
-    return not re.search(r"\w", text) or (bool(_NOTHING.match(text) or _COUNT.match(text)) and not PLACE.search(text))
+    @property
+    def void(self) -> bool:
+        """Brackets are the form that the briefs ask for, so what follows them has the benefit of every doubt."""
+        return only_nothing(self.rest) if self.bracketed else says_nothing(self.rest)
 
 
 def read_tag(line: Line) -> Tag | None:
-    if line.plain.startswith("|") or line.plain.count(" | ") >= 2:
-        return _table_row(line.plain)
     text = line.plain
+    if only_nothing(text):
+        return None
+    if blocks := _BLOCKS.match(text):
+        return Tag(Severity.MAJOR, trimmed(blocks[2]), field=True) if blocks[1] else None
     if field := _FIELD.match(text):
         word, _, rest = without_pictures(field[1]).partition(" ")
-        severity = _severity(word.strip("[]().,"))
-        return None if says_nothing(field[1]) else Tag(severity or Severity.MAJOR, trimmed(rest), field=True)
+        severity = severity_of(word.strip("[]().,")) or Severity.MAJOR
+        return None if says_nothing(field[1]) else Tag(severity, trimmed(rest.lstrip("| ")), field=True)
     numbered = _NUMBERED.match(text)
     unnumbered = without_pictures(text[numbered.end() :]) if numbered else text
-    return _leading(text) or _leading(unnumbered) or _inner(line, unnumbered, listed=numbered is not None)
+    tag = _heading(line) or leading_tag(text) or leading_tag(unnumbered) or _inner(line, unnumbered, bool(numbered))
+    inline = _inline_field(line)
+    if tag and inline and inline.severity.rank < tag.severity.rank:
+        return replace(tag, severity=inline.severity)
+    return tag or inline
 
 
-def _severity(word: str, bracketed: bool = False) -> Severity | None:
-    word = without_pictures(re.sub(r"^(?:severity|priority) ?[:=] ?", "", word.strip(), flags=re.I))
-    for scale in (_SCALE, _BRACKETED) if bracketed else (_SCALE,):
-        for severity, pattern in scale.items():
-            if re.fullmatch(rf"(?:{pattern}){_NOUN}", word, re.I):
-                return severity
-    return None
-
-
-def _leading(text: str) -> Tag | None:
-    if tags := _TAGS.match(text):
-        return _bracketed(tags[1], trimmed(tags[2]))
-    if not (bare := _BARE.match(text)) or not (severity := _severity(bare[1])):
+def leading_tag(text: str) -> Tag | None:
+    if _TAG.match(text):
+        return _bracketed(text)
+    if not (bare := _BARE.match(text)) or not (severity := severity_of(bare[1])):
         return None
     rest = trimmed(bare[2].lstrip(" |"))
     if rest and re.match(r" [^-—–|:]", bare[2]) and not PLACE.match(re.sub("^(?:in|at) ", "", rest)):
         return None  # "Major refactors like this..."
+    if bare[1].lower() == "important" and _REASSURANCE.fullmatch(rest):
+        return None
     return Tag(severity, rest)
 
 
-def _bracketed(tags: str, rest: str) -> Tag | None:
-    names = [part.strip() for tag in re.findall(r"[\[(]([^\])]*)", tags) for part in re.split("[,/|;]", tag)]
-    for bracketed in (False, True):
-        if severities := [severity for name in names if (severity := _severity(name, bracketed))]:
-            return Tag(min(severities, key=lambda severity: severity.rank), rest, bracketed=True)
-    is_link = "](" in tags
-    if tags[0] != "[" or is_link or any(_NO_OBJECTION.fullmatch(name) or PLACE.search(name) for name in names):
+def placed_tag(text: str) -> tuple[str, Tag] | None:
+    """The text before a tag that has a place right behind it, and that tag."""
+    for inner in _INNER.finditer(text):
+        rest = re.sub("^(?:in|at) ", "", trimmed(text[inner.end() :]))
+        if inner[1] and PLACE.match(rest) and (severity := severity_of(inner[1])):
+            return text[: inner.start()], Tag(severity, rest, bracketed=True)
+    return None
+
+
+def _heading(line: Line) -> Tag | None:
+    text = line.plain.removesuffix(":")
+    marked = line.heading or text != line.plain or line.text.rstrip().endswith("**")
+    if re.search(r"[:.!?]" if marked else r"[:.!?\d\[(]", text) or (line.bullet and not marked):
+        return None
+    pieces = re.split(rf"\b({KNOWN})\b", text, flags=re.I)
+    severity = gravest(map(severity_of, pieces[1::2]))
+    words = re.findall(r"\w+", " ".join(pieces[::2]))
+    if not severity or not all(map(_OF_A_HEADING.fullmatch, words)) or _TAG.match(text):
+        return None
+    # "### Security issue (major)" is itself the objection.
+    return None if re.search(rf"\w [\[(](?:{KNOWN})[\])]", text, re.I) and len(words) > 1 else Tag(severity, "")
+
+
+def _bracketed(text: str) -> Tag | None:
+    tags: list[str] = []
+    end = 0
+    while len(tags) < 4 and (tag := _TAG.match(text, end)):
+        name = tag[1] or tag[2]
+        is_place = _IN_A_PATH.match(text, tag.end()) or PLACE.search(name)
+        if is_place and (tags or not any(map(severity_of, parts(name)))):
+            break
+        tags.append(name)
+        end = tag.end()
+    names, rest = [part for name in tags for part in parts(name)], trimmed(text[end:])
+    square = text[0] == "["
+    worded = re.findall(rf"^\[({OURS})\b", text, re.I) if tags else []  # [major security hole]
+    severity = gravest(map(severity_of, names + worded)) or gravest(severity_of(name, True) for name in names)
+    if severity:
+        return Tag(severity, rest, bracketed=True)
+    if not tags or not square or "](" in text[:end] or any(map(_NO_OBJECTION.fullmatch, names)):
         return None
     return Tag(Severity.MAJOR, rest, bracketed=True) if PLACE.search(rest) else None
 
 
-def _inner(line: Line, text: str, listed: bool) -> Tag | None:
-    """A tag after the place or the title. Inside a sentence it counts only with a place right behind it."""
-    inner = _INNER.search(text)
-    if not inner or not (severity := _severity(inner[1] or inner[2])) or f"`{inner[0]}`" in line.text:
-        return None
-    before, after = text[: inner.start()].rstrip(" -—–:"), trimmed(text[inner.end() :])
-    if inner[1] and PLACE.match(after) and not PLACE.match(before):
-        return Tag(severity, after if not (listed or line.bullet or line.heading) else f"{after} — {before}", True)
-    names_it = inner[1] or re.fullmatch("critical|major|minor|blocker", inner[2], re.I)
-    itemised = listed or line.bullet or line.heading or (inner[1] and not after)
-    if names_it and (PLACE.match(before) or (itemised and len(before.split()) > 1)) and not says_nothing(before):
-        return Tag(severity, f"{before} — {after}" if after else before, bracketed=True)
+def _inner(line: Line, text: str, numbered: bool) -> Tag | None:
+    """A tag after the place or the title. Inside a sentence it counts only if a place or an objection follows it."""
+    listed = numbered or line.bullet or line.heading
+    for inner in _INNER.finditer(text):
+        if not (severity := severity_of(inner[1] or inner[2])) or _is_code(line, inner[0]):
+            continue
+        before, after = text[: inner.start()].rstrip(" -—–:"), trimmed(text[inner.end() :])
+        if inner[1] and PLACE.match(after) and not PLACE.match(before):
+            return Tag(severity, f"{after} — {before}" if listed else after, bracketed=True)
+        if says_nothing(before) or (inner[1] and after and _DENIED.search(text[: inner.start()].rstrip())):
+            continue
+        names_it = inner[1] or re.fullmatch(f"{OURS}|blocker", inner[2], re.I)
+        itemised = listed or (inner[1] and not after)
+        placed = PLACE.match(before) or (before.startswith("[") and PLACE.search(before))
+        if names_it and (placed or (itemised and len(before.split()) > 1)):
+            return Tag(severity, f"{before} — {after}" if after else before, bracketed=True)
+        if inner[0][0] == "[" and _INTRODUCED.search(text[: inner.start()]) and re.match(r"(?!or |and )\w", after):
+            return Tag(severity, after, bracketed=True)
     return None
 
 
-def _table_row(text: str) -> Tag | None:
-    cells = [without_pictures(cell.strip()) for cell in text.strip("| ").split("|")]
-    severities = [(index, severity) for index, cell in enumerate(cells) if (severity := _severity(cell.strip("[]")))]
-    if not severities:
+def _is_code(line: Line, tag: str) -> bool:
+    """Whether a tag is only mentioned, as `[major]` is, or belongs to a call, as in `bump(major)`."""
+    spans = (span.partition(tag) for span in CODE_SPAN.findall(line.text[:2000]) if tag in span)
+    return any(before == after == "`" or (tag[0] in "[(" and before[-1].isalpha()) for before, _, after in spans)
+
+
+def _inline_field(line: Line) -> Tag | None:
+    field = _INLINE_FIELD.search(line.plain)
+    if not field or not (severity := severity_of(field[1])):
         return None
-    # A later cell on the same scale is a confidence or a likelihood, unless it is the one that uses our words.
-    ours = [pair for pair in severities if cells[pair[0]].strip("[]").lower() in list(Severity)]
-    tagged = {index for index, _ in severities}
-    others = [
-        c for i, c in enumerate(cells) if i not in tagged and not says_nothing(c) and not re.fullmatch(_LABEL, c, re.I)
-    ]
-    if not others or all(re.fullmatch("total|count|severity", cell, re.I) for cell in others):
+    if any(field[0] in span and span.strip("`") != field[0] for span in CODE_SPAN.findall(line.text)):
+        return None  # it is the code's own, as in `log(severity: high)`
+    if _NOT_RATED.search(line.plain[: field.start()]):
         return None
-    others.sort(key=lambda cell: not PLACE.match(cell))
-    return Tag((ours or severities)[0][1], " — ".join(others), bracketed=True)
+    around = line.plain[: field.start()].rstrip(" -—–,;|(["), trimmed(line.plain[field.end() :].lstrip(" |"))
+    return Tag(severity, " — ".join(filter(None, around)), field=True, inline=True)
