@@ -48,7 +48,16 @@ def decoded(data: bytes) -> str | None:
             except UnicodeDecodeError:
                 break
     # Git's own test, without the attributes through which a change could call its source binary.
-    return None if b"\0" in data[:8000] else data.decode("utf-8-sig", "surrogateescape")
+    if b"\0" not in data[:8000]:
+        return data.decode("utf-8-sig", "surrogateescape")
+    # Nor can a NUL in a comment hide a source file.
+    controls = len(data) - len(data.translate(None, bytes([*range(9), *range(14, 32), 127])))
+    if controls * 10 > len(data) or data.count(b"\n") < 2:
+        return None
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return None
 
 
 def count(number: int, noun: str) -> str:
