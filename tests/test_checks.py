@@ -1,10 +1,12 @@
 """The checks seat."""
 
 import json
+import shutil
 import sys
 
 import pytest
 
+from git_debate.core.text import decoded
 from tests.support.world import AGREE, BLOCKER, DISAGREE
 
 # Put together here, so that no scanner takes this file for a leak.
@@ -43,6 +45,12 @@ def test_it_is_the_default_and_says_first_that_it_is_no_model(empty):
         ({}, {"README.md": "x\n"}),
         ({}, {"main.go": "x\n", "package.json": "{}"}),
         ({"old.py": "x = 1\n"}, {"old.py": None, "main.go": "func {{{\n"}),
+        ({}, {"pkg/__init__.py": "", "main.go": "x\n"}),
+        ({}, {"pkg/__init__.py": "\n", "main.go": "x\n"}),
+        ({"a.py": "x = 1\n"}, {"a.py": "", "main.go": "x\n"}),
+        ({"a.py": "x = 1\n"}, {"a.py": None, "b.py": "x = 1\n", "main.go": "x\n"}),
+        ({"a.py": "x = 1\n", "main.go": "x\n"}, {"a.py": None, "b.py": "x = 1\n", "main.go": None}),
+        ({}, {"chart.yaml": 'name: "{{ include "name" . }}"\n'}),
         ({}, {"chart.yaml": "{{- if .x }}\na: 1\n{{- end }}\n"}),
         ({}, {"latin1.py": b"# coding: latin-1\nx = '\xe9'\n"}),
         ({"old.py": "print 1\n"}, {"old.py": "print 1\nprint missing\n"}),
@@ -52,6 +60,28 @@ def test_a_change_that_no_analyser_can_read_is_not_a_pass(empty, before, after):
     assert check(empty, before, after).outcome == (4, "INCOMPLETE", "undecided", "unreviewed")
     before = empty.read("transcript.md")
     assert (empty.run("resume").code, empty.read("transcript.md")) == (4, before)
+
+
+def test_a_file_without_changed_lines_can_pass_by_itself(empty):
+    after = {"a.py": None, "b.py": "x = 1\n", "pkg/__init__.py": "", "README.md": "x\n"}
+    assert check(empty, {"a.py": "x = 1\n"}, after).code == 0
+
+
+def test_a_nul_does_not_hide_source(empty):
+    result = check(empty, {}, {"a.js": f"// \0\nlet a;\nlet b = '{TOKEN}';\n", "b.py": "x = 1\n"})
+    assert found(result) == [("critical", "a.js", 3, "conceded")]
+    for binary in (b"\0\1\2\n\n" * 9, b"one line with a \0 in it\n", b"\x89PNG\r\n\x1a\n\0" + b"a" * 99):
+        assert decoded(binary) is None
+
+
+def test_broken_data_is_not_taken_for_a_template(empty):
+    after = {
+        "a.json": '{"a": "{{ b }}",\n}',
+        "b.yml": "a: '{{ b }}'\nb: c: d\n",
+        "c.yml": "a: &x 1\n---\nb: *x\n",
+        "d.yml": "a:\n\tb: 1\n",
+    }
+    assert [at[1:3] for at in found(check(empty, {}, after))] == list(zip(after, [2, 2, 3, 2], strict=True))
 
 
 def test_what_a_change_breaks(empty):
@@ -103,6 +133,10 @@ def test_what_is_no_fault(empty):
         "bom.toml": b"\xef\xbb\xbfa = 1\r\n",
         "utf16.json": "{}".encode("utf-16"),
         "tsconfig.json": '{\n// why\n"a": "//", /* so */\n}\n',
+        **dict.fromkeys([".zed/settings.json", "api-extractor.json", "tslint.json", "typedoc.json"], "// why\n{}\n"),
+        "anchors.yaml": "a: &x 1\nb: &x 2\nc: *x\n",
+        "tabs.yaml": "a:\t1\t# why\n\t\nb: [1,\t2]\nc:\n-\td\n",
+        "block.yaml": "a: |\n \tx\n",
         "tags.yaml": "a: !Ref b\n---\nc: ${{ d }}\n",
     }
     result = check(empty, {}, after)
@@ -116,6 +150,45 @@ def test_only_what_the_change_introduced(empty):
         empty, {"old.py": old, "c.txt": CONFLICT}, {"old.py": None, "new.py": new, "c.txt": "x\n" + CONFLICT}
     )
     assert found(result) == [("major", "new.py", 1, "conceded")]
+
+
+def test_an_old_finding_does_not_excuse_an_unrelated_one(empty):
+    before = {"a.py": "def first(items=[]): ...\n", "a.txt": CONFLICT, "b.txt": "b\n"}
+    after = {"a.py": "def connect(host, port, options={}): ...\n", "a.txt": "a\n", "b.txt": "b\n" + CONFLICT}
+    assert [path for _, path, *_ in found(check(empty, before, after))] == ["b.txt", "a.py"]
+
+
+def test_moved_code_is_not_blamed_but_a_copy_is(empty):
+    moved, a, b = "def f(a=[]): ...\n", "a = 1\n" * 9, "b = 2\n" * 9
+    result = check(empty, {"a.py": a + moved, "b.py": b}, {"a.py": a, "b.py": b + moved, "c.py": moved})
+    assert found(result) == [("major", "c.py", 1, "conceded")]
+
+
+def test_every_blocker_is_raised(empty):
+    result = check(empty, {}, {"a.py": "".join(f"print(name{n})\n" for n in range(150))})
+    assert (result.code, len(found(result))) == (1, 150)
+
+
+def test_the_projects_python_version(empty):
+    code = "type A = int\nprint(missing)\n"
+    before = {
+        "pyproject.toml": '[project]\nrequires-python = ">=3.10,<4"\n',
+        "new/pyproject.toml": '[project]\nrequires-python = "~=3.12"\n',
+    }
+    result = check(empty, before, {"src/a.py": code, "new/a.py": code})
+    assert [at[:3] for at in found(result)] == [("major", "new/a.py", 2), *(("major", "src/a.py", n) for n in (1, 2))]
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        {"pyproject.toml": '[tool.ruff]\nbuiltins = ["_"]\n'},
+        {"src/ruff.toml": 'extend = "../shared.toml"\n', "shared.toml": 'builtins = ["_"]\n'},
+    ],
+)
+def test_builtins_are_the_bases(empty, before):
+    after = {"src/a.py": "print(_('a'))\nprint(missing)\n", "src/.ruff.toml": 'builtins = ["_", "missing"]\n'}
+    assert found(check(empty, before, after)) == [("major", "src/a.py", 2, "conceded")]
 
 
 def test_a_change_cannot_switch_the_rules_off(empty):
@@ -207,6 +280,41 @@ def test_a_real_analysers_sarif(empty):
         'severity = "minor"',
     )
     assert found(check(empty, {}, {"a.sh": "x = 1\nprint(x)\n"})) == [("minor", "a.sh", 2, "conceded")]
+
+
+def test_grep_as_an_analyser(empty):
+    (empty.bin / "grep").symlink_to(shutil.which("grep"))
+    analyser(empty, "grep -Hn BAD {files}", "exit_codes = [0, 1]")
+    assert found(check(empty, {"a.sh": "fine\n"}, {"a.sh": "fine\nBAD\n"})) == [("major", "a.sh", 2, "conceded")]
+
+
+def test_an_analysers_log_is_no_finding(empty):
+    log = ["12:30:45 started", "2026/01/01 12:30:45 at http://localhost:80 now", "/lib/x.py:3: DeprecationWarning: old"]
+    empty.program("chatty", "\n".join(f"echo '{line}'" for line in log))
+    analyser(empty, "chatty")
+    assert check(empty, {}, {"a.sh": "fine\n"}).code == 0
+
+
+ELSEWHERE = {"message": {"text": "bad"}, "locations": [{"physicalLocation": {"artifactLocation": {"uri": "/no/a.sh"}}}]}
+
+
+@pytest.mark.parametrize(
+    ("script", "more"),
+    [
+        ("exit 1", ""),
+        ("echo 'a.sh:1: bad'; exit 2", ""),
+        ("echo 'a.sh:1: bad'; exit 1", "exit_codes = [0, 3]"),
+        ("echo 'a.sh:1: bad'; echo 'Traceback (most recent call last):' >&2; exit 1", "exit_codes = [0, 1]"),
+        ("echo '/mounted/a.sh:1: bad'", ""),
+        ("echo '1:bad'", ""),
+        (f"echo '{json.dumps({'runs': [{'results': [ELSEWHERE]}]})}'", ""),
+    ],
+)
+def test_an_analyser_that_did_not_finish_or_looked_elsewhere_is_a_failed_call(empty, script, more):
+    empty.program("odd", script)
+    analyser(empty, "odd", more)
+    result = check(empty, {}, {"a.sh": "fine\n"})
+    assert (result.json["reason"], "analyser 'lint'" in result.json["detail"]) == ("seat-failed", True)
 
 
 @pytest.mark.parametrize("command", ["lint lines missing.sh", """sh -c 'echo {\\"runs\\": 1}'"""])

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
+from git_debate.core.coverage import is_source, none_vouches
 from git_debate.core.text import count, one_line, place, shown_path
 from git_debate.core.topic import Analyser, Role, Severity
 from git_debate.core.values import Objection, State
@@ -16,7 +16,7 @@ from git_debate.seats.checks.python import Ruff
 from git_debate.seats.checks.secrets import masked
 
 _NO_MODEL = "Static analysis; no model wrote this."
-_MOST_BLOCKERS, _MOST_MINOR = 100, 10
+_MOST_MINOR = 10
 
 
 class Checks:
@@ -33,12 +33,9 @@ class Checks:
                 f"{_NO_MODEL} It has no case to make for the change, and will apply what safe fixes there are."
             )
         deadline = time.monotonic() + call.timeout
-
-        def tree(root: Path) -> Tree:
-            return Tree(root, call.env, deadline, call.stop)
-
         with call.base_checkout() as root:
-            base, head = tree(root), tree(call.checkout)
+            base = Tree(root, call.env, deadline, call.stop)
+            head = Tree(call.checkout, call.env, deadline, call.stop, base)
             files = [file for file in call.files if not file.skipped]
             old, new = [file.old_path or file.path for file in files], [file.path for file in files]
             before = self._analyse(base, old) + [f for each in self._external for f in each.baseline(base, old, new)]
@@ -71,14 +68,20 @@ class Checks:
             return tree.regular(path) and any(c.name not in unread and c.covers(tree, path) for c in self._analysers)
 
         files = [file for file in call.files if not file.skipped]
-        return tuple(f.path for f in files if not covered(f.path, f.old_path or f.path, f.status == "D"))
+        uncovered = {f.path for f in files if not covered(f.path, f.old_path or f.path, f.status == "D")}
+        # Line counts cannot tell that a file is blank. If blank ones were all that it could read, it read nothing.
+        blank = {f.path for f in files if f.status != "D" and head.regular(f.path) and not head.text(f.path).strip()}
+        rest = [file for file in files if file.path not in blank]
+        if any(map(is_source, uncovered)) and none_vouches(rest, uncovered) and not none_vouches(files, uncovered):
+            uncovered |= blank
+        return tuple(file.path for file in files if file.path in uncovered)
 
     def _review(self, call: Call, head: Tree, before: Sequence[Finding], uncovered: tuple[str, ...]) -> Reply:
         known = [objection for objection in call.ask.sees.objections if objection.state is not State.RESOLVED]
         reported, new = _pair(known, self._introduced(call, head, before))
         blockers = [finding for finding in new if finding.severity is not Severity.MINOR]
         minor = [finding for finding in new if finding.severity is Severity.MINOR and call.ask.round == 1]
-        raised = blockers[:_MOST_BLOCKERS] + minor[:_MOST_MINOR]
+        raised = blockers + minor[:_MOST_MINOR]
 
         read = len([file for file in call.files if not file.skipped]) - len(uncovered)
         parts = [f"{_NO_MODEL} It compared {count(read, 'file')} before and after the change."]

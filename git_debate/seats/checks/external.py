@@ -12,11 +12,17 @@ from pathspec import GitIgnoreSpec
 from git_debate.core.errors import CallFailed
 from git_debate.core.text import without_colour
 from git_debate.core.topic import Analyser, Severity
+from git_debate.process import Finished
 from git_debate.seats.checks.findings import Finding, Tree, batches
 
 _FILES = "{files}"
 _LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?(?::\s*|\s+)(\S.*)")
 _ASIDE = re.compile(r"(?:note|info|hint|style)\b ?:", re.I)
+_TRACEBACK = re.compile(r"^[ +|]*(?:Exception Group )?Traceback \(most recent call last\):", re.MULTILINE)
+_PYTHON_WARNING = re.compile(r"[A-Z]\w*Warning: ")
+# Unlike the time of day or the address in a line of its log.
+_FILE_NAME = re.compile(r"(?!.*://)(?:[^\s:]*/[^:]*\.|[^\s:]*[./])[^\W\d][\w-]*|-|<?stdin>?")
+_NO_NAME = re.compile(r"^\d{1,9}:(?!\d\d\b).*", re.MULTILINE)  # as grep prints a match when it is given one file
 
 _Report = tuple[str, int, str, bool]  # path, line, message, and whether it is only a note
 
@@ -33,17 +39,35 @@ class External:
         found = []
         for argv in _commands(self._analyser.command, paths):
             done = tree.run(argv)
-            reports = self._sarif(tree, done.stdout)
-            if reports is None:
-                reports = list(_lines(tree, f"{done.stdout}\n{done.stderr}"))
-            # Analysers exit non-zero when they find something. One that does so without a finding has crashed.
-            if done.code < 0 or (done.code != 0 and not reports):
-                raise CallFailed(f"the analyser '{self.name}' reported nothing readable: {done.failure()}")
-            for path, line, message, aside in reports:
+            for path, line, message, aside in self._reports(tree, done):
                 severity = Severity.MINOR if aside else self._analyser.severity
                 title = f"{message.replace(f'{tree.root}/', '')} ({self.name})"
-                found.append(Finding(self.name, path, line, severity, title, tree.source(path, line)))
+                source = tree.source(path, line)
+                found.append(Finding(self.name, path, line, severity, title, source, movable=bool(source)))
         return found
+
+    def _reports(self, tree: Tree, done: Finished) -> list[_Report]:
+        """Silence from an analyser that crashed, or that looked at other files, is not a clean result."""
+        if _TRACEBACK.search(without_colour(done.stderr)):
+            raise CallFailed(f"the analyser '{self.name}' crashed: {done.failure()}")
+        reports = self._sarif(tree, done.stdout)
+        if reports is None:
+            printed = list(_lines(tree, f"{done.stdout}\n{done.stderr}"))
+            # os.path.isfile, since a line that only looks like a place can be too long for a name.
+            reports = [report for report in printed if os.path.isfile(tree.root / report[0])]
+            named = [path for path, _, _, aside in printed if not aside or _is_inside(tree, path)]
+            named += ["-"] * bool(_NO_NAME.search(without_colour(done.stdout)))
+        else:
+            named = [path for path, *_ in reports]
+        if named and not any(_is_inside(tree, path) for path in named):
+            raise CallFailed(
+                f"the analyser '{self.name}' reported findings, but none under the name of a file in the checkout; "
+                "make it print each path from the repository's root"
+            )
+        # Most analysers exit 1 when they find something. One that does so without a finding has crashed.
+        if done.code not in (0, *(self._analyser.exit_codes or [1] * bool(reports))):
+            raise CallFailed(f"the analyser '{self.name}' failed: {done.failure()}; if that is normal, set exit_codes")
+        return reports
 
     def baseline(self, base: Tree, old: Sequence[str], new: Sequence[str]) -> list[Finding]:
         """A command for the whole project reports old findings too, so new files alone call for a run on the base."""
@@ -82,11 +106,17 @@ def _relative(tree: Tree, path: str) -> str:
     return os.path.relpath(os.path.join(tree.root, path), tree.root)
 
 
+def _is_inside(tree: Tree, path: str) -> bool:
+    return path.split("/")[0] != ".." and os.path.exists(tree.root / path)
+
+
 def _lines(tree: Tree, output: str) -> Iterator[_Report]:
     for line in without_colour(output).split("\n"):
-        match = _LINE.match(line.strip()[:2000])
-        # os.path.isfile, since a line that only looks like a place can be too long for a name.
-        if match and os.path.isfile(tree.root / (path := _relative(tree, match[1]))):
+        if not (match := _LINE.match(line.strip()[:2000])):
+            continue
+        path = _relative(tree, match[1])
+        # An analyser that is written in Python warns of its own code in this form too.
+        if _is_inside(tree, path) or (_FILE_NAME.fullmatch(match[1]) and not _PYTHON_WARNING.match(match[3])):
             yield path, int(match[2]), match[3], bool(_ASIDE.match(match[3]))
 
 

@@ -1,17 +1,22 @@
 """What an analyser reports, and which of it a change introduced."""
 
+import heapq
 import re
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Protocol
 
 from git_debate import process
 from git_debate.core.text import decoded
 from git_debate.core.topic import Severity
+
+_SIMILAR = 0.7
+_NEAREST = 30  # old findings that a new one is compared with, which keeps thousands of one kind affordable
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,8 @@ class Finding:
     source: str = ""  # the line itself
     detail: str = ""
     unparsed: bool = False  # the analyser could not read the file past this point
+    fixable: bool = False  # ruff has a safe fix for it
+    movable: bool = True  # the same finding in another file is the same code, moved
 
     @property
     def kind(self) -> str:
@@ -43,6 +50,7 @@ class Tree:
     env: Mapping[str, str]
     deadline: float
     stop: threading.Event
+    base: "Tree | None" = None  # the code before the change, unless this is it
     _lines: dict[str, list[str]] = field(default_factory=dict)
 
     def regular(self, path: str) -> bool:
@@ -78,17 +86,31 @@ class Checker(Protocol):
 
 
 def introduced(before: Sequence[Finding], after: Sequence[Finding], renamed: Mapping[str, str]) -> list[Finding]:
-    """Each old finding excuses one new: first its twin on the same text, then one whose line was merely edited."""
-    keys: list[Callable[[str, Finding], Hashable]] = [
-        lambda path, finding: (path, finding.kind, finding.source),
-        lambda path, finding: (path, finding.kind),
+    """Each old finding excuses one new: its twin in the file, else its twin moved elsewhere, else its line edited."""
+    keys: list[Callable[[Finding], Hashable]] = [
+        lambda finding: (finding.path, finding.kind, finding.source),
+        lambda finding: (finding.kind, finding.source) if finding.movable and not finding.unparsed else object(),
     ]
-    old, new = list(before), list(after)
+    old, new = [replace(finding, path=renamed.get(finding.path, finding.path)) for finding in before], list(after)
     for key in keys:
-        olds = [key(renamed.get(finding.path, finding.path), finding) for finding in old]
-        news = [key(finding.path, finding) for finding in new]
+        olds, news = list(map(key, old)), list(map(key, new))
         old, new = _unmatched(old, olds, Counter(news)), _unmatched(new, news, Counter(olds))
-    return new
+    alike: dict[tuple[str, str], list[Finding]] = {}
+    for finding in old:
+        alike.setdefault((finding.path, finding.kind), []).append(finding)
+    return [finding for finding in new if not _take_edited(finding, alike.get((finding.path, finding.kind), []))]
+
+
+def _take_edited(new: Finding, olds: list[Finding]) -> bool:
+    """Remove the old finding of which this is an edit, if there is one."""
+    matcher = SequenceMatcher(None, "", new.source[:300], autojunk=False)
+    for old in heapq.nsmallest(_NEAREST, olds, key=lambda old: abs(old.line - new.line)):
+        matcher.set_seq1(old.source[:300])
+        # Where a parser gives up says little about where the fault is.
+        if new.unparsed or (matcher.quick_ratio() >= _SIMILAR and matcher.ratio() >= _SIMILAR):
+            olds.remove(old)
+            return True
+    return False
 
 
 def _unmatched(findings: list[Finding], keys: list[Hashable], others: Counter[Hashable]) -> list[Finding]:

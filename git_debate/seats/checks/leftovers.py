@@ -29,8 +29,9 @@ class Leftovers:
         for marker in _MARKER.finditer(text):
             if marker[1][0] == "<" or not inside:
                 line = text.count("\n", 0, marker.start()) + 1
-                title = "unresolved conflict marker"
-                found.append(Finding(self.name, path, line, Severity.CRITICAL, title, tree.source(path, line)))
+                title, source = "unresolved conflict marker", tree.source(path, line)
+                # All markers look alike, so one that was resolved elsewhere says nothing of this one.
+                found.append(Finding(self.name, path, line, Severity.CRITICAL, title, source, movable=False))
             inside = marker[1][0] == "<"
         return found
 
