@@ -74,7 +74,10 @@ def test_nothing_to_review(world, files, args, why):
 
 def test_uncommitted_work_is_not_passed_unread(world):
     world.write({"new.py": "x = 1\n"})
-    assert review(world).refused("uncommitted")
+    before = world.user_state()
+    assert [file["path"] for file in review(world).json["files"]] == ["new.py"]
+    assert "+x = 1" in world.brief("r1/reviewer")
+    assert world.user_state() == before
 
 
 def test_a_shallow_clone_is_not_mistaken_for_a_short_history(world):

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from git_debate import config
+from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line, shown_path
-from git_debate.core.topic import Change
+from git_debate.core.topic import Change, Source
 from git_debate.repo import targets
 from git_debate.repo.diffs import read_diff, touches_debate_folder
 from git_debate.repo.git import Repository
@@ -34,15 +35,35 @@ class Subject:
 
 
 def read_subject(repo: Repository, target: Target) -> Subject:
-    span = targets.resolve(repo, target.name, target.base)
+    span = _span(repo, target)
     commits, messages = targets.messages(repo, span)
     settings = config.load(repo, span.base, span.head)
     files = tuple(diff.file for diff in read_diff(repo, span.base, span.head))
-    change = Change(span.target, span.base, span.head, tree_of(repo, span.head), files, commits)
+    change = Change(
+        span.target, span.base, span.head, tree_of(repo, span.head), files, commits, span.source, span.branch
+    )
     in_folder = touches_debate_folder(repo, span.base, span.head)
-    notices = ("The change also touches .debate/, which is never reviewed.",) if in_folder else ()
+    notices: tuple[str, ...] = ("The change also touches .debate/, which is never reviewed.",) if in_folder else ()
+    notices = (*span.notices, *notices)
     why_empty = _why_empty(change, span, in_folder)
     return Subject(change, _title(change, span, messages), _goal(change, messages), settings, notices, why_empty)
+
+
+def _span(repo: Repository, target: Target) -> targets.Span:
+    given = {
+        "a target": target.name is not None,
+        "--staged": target.staged,
+        "--worktree": target.worktree,
+        "--patch": target.patch is not None,
+    }
+    if len(names := [name for name, present in given.items() if present]) > 1:
+        way_out = "Give one of them." + (" Paths go after `--`." if target.name else "")
+        raise UsageError(f"{names[1]} and {names[0]} exclude each other.", way_out)
+    if target.staged or target.worktree:
+        return targets.uncommitted(repo, Source.STAGED if target.staged else Source.WORKTREE, target.base)
+    if target.name is None:
+        return targets.current(repo, target.base, target.paths)
+    return targets.resolve(repo, target.name, target.base)
 
 
 def _why_empty(change: Change, span: targets.Span, in_folder: bool) -> str | None:
@@ -58,8 +79,11 @@ def _why_empty(change: Change, span: targets.Span, in_folder: bool) -> str | Non
 
 
 def _title(change: Change, span: targets.Span, messages: list[str]) -> str:
-    if span.branch and change.commits > 1:
-        return one_line(span.branch, 100)
+    if span.title and change.commits > 1:
+        return one_line(span.title, 100)
+    if change.source in (Source.STAGED, Source.WORKTREE):
+        what = "Staged changes" if change.source is Source.STAGED else "Uncommitted work"
+        return one_line(f"{what} on {change.branch}" if change.branch else what, 100)
     subject = messages[-1].partition("\n")[0] if messages else ""
     return one_line(subject or change.target, 100)
 
@@ -71,4 +95,4 @@ def _goal(change: Change, messages: list[str]) -> str:
         goal = "\n".join(one_line(message.partition("\n")[0], 120) for message in messages)
     if left_out := change.commits - len(messages):
         goal = f"({left_out} earlier commits are left out.)\n\n{goal}"
-    return goal.strip() or "The commits do not say."
+    return goal.strip() or ("The commits do not say." if change.commits else "No commit message says what it is for.")

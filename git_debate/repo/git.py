@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,11 +15,12 @@ from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 
 OLDEST = (2, 33)
+_NO_ATTRIBUTES = "core.attributesFile=/dev/null"
 _SETTINGS = (
     "core.quotepath=false",
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
-    "core.attributesFile=/dev/null",
+    _NO_ATTRIBUTES,
     "core.bigFileThreshold=512m",
     "diff.suppressBlankEmpty=false",
     "i18n.logOutputEncoding=UTF-8",
@@ -39,11 +40,16 @@ class GitError(UsageError):
 class Git:
     cwd: Path
     env: Mapping[str, str] = field(default_factory=dict)
+    settings: tuple[str, ...] = _SETTINGS
+
+    def with_user_attributes(self) -> "Git":
+        """For reading the user's own files, whose line endings and filters their global attributes may govern."""
+        return replace(self, settings=tuple(setting for setting in self.settings if setting != _NO_ATTRIBUTES))
 
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         import git  # slow, and it raises where there is no git: `Repository.find` has looked first
 
-        command = ["git", "--no-pager", "--no-optional-locks", *(x for s in _SETTINGS for x in ("-c", s)), *args]
+        command = ["git", "--no-pager", "--no-optional-locks", *(x for s in self.settings for x in ("-c", s)), *args]
         running = git.Git(self.cwd).execute(
             command, istream=subprocess.PIPE, as_process=True, env={"GIT_TERMINAL_PROMPT": "0", **self.env}
         )
@@ -73,6 +79,7 @@ class Repository:
     common_dir: Path
     object_format: str
     git: Git
+    index: Path  # in a pre-commit hook, the one that is about to be committed
 
     @classmethod
     def find(cls) -> "Repository":
@@ -88,15 +95,15 @@ class Repository:
             raise _no_repository(here.cwd, error) from error
         facts = here.text(
             "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format",
-            "--local-env-vars",
+            "--git-path", "index", "--local-env-vars",
         )  # fmt: skip
-        git_dir, common_dir, object_format, *local = facts.split("\n")
+        git_dir, common_dir, object_format, index, *local = facts.split("\n")
         for name in (*local, "GIT_DIFF_OPTS", "GIT_NAMESPACE", "GIT_ATTR_SOURCE"):
             os.environ.pop(name, None)
         for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"):
             os.environ.pop(f"GIT_{kind}_PATHSPECS", None)
         git = Git(Path(top), {"GIT_DIR": git_dir, "GIT_WORK_TREE": top})
-        return cls(Path(top), Path(common_dir), object_format, git)
+        return cls(Path(top), Path(common_dir), object_format, git, Path(index))
 
     @property
     def state_dir(self) -> Path:

@@ -1,13 +1,17 @@
 """From what the user typed to two object ids."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
+from git_debate.core.topic import Source
 from git_debate.repo.git import Repository
+from git_debate.repo.snapshots import commit_tree
+from git_debate.repo.uncommitted import Status, listed, read_status, write_tree
 
 _DEEPEN = "Fetch more history with `git fetch --unshallow`."
+_HEADS = "refs/heads/"
 _MOST_MESSAGES = 50
 
 
@@ -17,20 +21,21 @@ class Span:
     base: str  # a commit, or the empty tree
     head: str
     branch: str | None = None
-    why_empty: str | None = None
+    why_empty: str | None = None  # what to say if it changes no file
+    source: Source = Source.COMMITS
+    title: str | None = None  # for a change of several commits
+    notices: tuple[str, ...] = ()
 
 
-def resolve(repo: Repository, target: str | None, base: str | None) -> Span:
-    if target is None:
-        return _current_branch(repo, base)
+def resolve(repo: Repository, target: str, base: str | None) -> Span:
     if ".." in target and not target.startswith(":/"):
         if base:
             raise UsageError("A range names its own base.", "Leave out --base, or give a branch as the target.")
         return _range(repo, target)
-    if base or _is_branch(repo, target):
+    if base or _branch_ref(repo, target):
         return _branch(repo, target, base)
     head = _commit(repo, target.removesuffix("^!"))
-    return Span(target, _parent(repo, head), head)
+    return Span(target, _parent(repo, head), head, _branch_at(repo, head, target.removesuffix("^!")))
 
 
 def messages(repo: Repository, span: Span) -> tuple[int, list[str]]:
@@ -38,10 +43,12 @@ def messages(repo: Repository, span: Span) -> tuple[int, list[str]]:
     ends = [span.head] if span.base == repo.empty_tree else [span.head, f"^{span.base}"]
     output = repo.git.run("rev-list", "--reverse", "--no-commit-header", "--format=%B%x00", *ends, "--")
     found = [message.strip() for message in output.decode(errors="replace").split("\0")[:-1]]
+    if span.source is not Source.COMMITS:
+        found.pop()  # the head is ours
     return len(found), found[-_MOST_MESSAGES:]
 
 
-def _lookup(repo: Repository, name: str) -> str | None:
+def lookup(repo: Repository, name: str) -> str | None:
     if name.startswith(":/"):  # a search of the messages would take the suffix for part of its pattern
         name = repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", name) or ""
     found = repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
@@ -53,13 +60,13 @@ def _shallow(repo: Repository) -> bool:
 
 
 def _commit(repo: Repository, name: str) -> str:
-    if found := _lookup(repo, name):
+    if found := lookup(repo, name):
         return found
     if not repo.git.ask("rev-list", "-1", "--all"):
         raise UsageError("This repository has no commits yet.", "Commit your work, then review it.")
     cause = f"'{one_line(name, 80)}' is not a commit in this repository."
     ancestor = re.fullmatch(r"(.+?)(?:[~^]\d*)+", name)
-    if ancestor and (start := _lookup(repo, ancestor[1])):
+    if ancestor and (start := lookup(repo, ancestor[1])):
         if _shallow(repo):
             raise UsageError(f"'{one_line(name, 80)}' is beyond the history of this shallow clone.", _DEEPEN)
         depth = repo.git.text("rev-list", "--count", "--first-parent", start, "--")
@@ -73,7 +80,7 @@ def _parent(repo: Repository, commit: str) -> str:
     parent = re.search(r"^parent (\w+)$", headers, re.MULTILINE)
     if not parent:
         return repo.empty_tree
-    if not _lookup(repo, parent[1]):
+    if not lookup(repo, parent[1]):
         raise UsageError(f"The parent of {commit[:12]} is missing from this shallow clone.", _DEEPEN)
     return parent[1]
 
@@ -81,16 +88,16 @@ def _parent(repo: Repository, commit: str) -> str:
 def _range(repo: Repository, target: str) -> Span:
     start, end = (name or "HEAD" for name in re.split(r"\.\.\.?", target, maxsplit=1))
     head = _commit(repo, end)
-    other = _lookup(repo, start)
+    other, branch = lookup(repo, start), _branch_at(repo, head, end)
     if other is None and len(start) >= 7 and repo.empty_tree.startswith(start):
-        return Span(target, repo.empty_tree, head)
+        return Span(target, repo.empty_tree, head, branch)
     if other is None and (root := _root_below(repo, start)):
         _merge_base(repo, root, head, start, end)
-        return Span(target, repo.empty_tree, head)
+        return Span(target, repo.empty_tree, head, branch)
     other = other or _commit(repo, start)
     base = _merge_base(repo, other, head, start, end)
     why = f"{end} adds no commit to {start}." + (f" Did you mean {end}..{start}?" if other != head else "")
-    return Span(target, base, head, why_empty=why if base == head else None)
+    return Span(target, base, head, branch, why if base == head else None)
 
 
 def _root_below(repo: Repository, name: str) -> str | None:
@@ -98,7 +105,7 @@ def _root_below(repo: Repository, name: str) -> str | None:
     step = re.fullmatch(r"(.+)(?:~(\d{0,9})|\^1?)", name)
     if not step or step[2] == "0":
         return None
-    child = _lookup(repo, f"{step[1]}~{int(step[2] or 1) - 1}")
+    child = lookup(repo, f"{step[1]}~{int(step[2] or 1) - 1}")
     return child if child and _parent(repo, child) == repo.empty_tree else None
 
 
@@ -109,40 +116,88 @@ def _merge_base(repo: Repository, one: str, other: str, one_name: str, other_nam
     raise UsageError(f"{one_name} and {other_name} have no merge base here.", way_out)
 
 
-def _is_branch(repo: Repository, name: str) -> bool:
+def _branch_ref(repo: Repository, name: str) -> str | None:
     if re.fullmatch(r"@|[A-Z_]*HEAD", name) or name.startswith("-"):
-        return False
+        return None
     # A tag of the same name wins, as it does in git.
     full = repo.git.ask("rev-parse", "--verify", "-q", "--symbolic-full-name", "--end-of-options", name) or ""
-    return full.startswith(("refs/heads/", "refs/remotes/"))
+    return full if full.startswith((_HEADS, "refs/remotes/")) else None
 
 
-def _default_base(repo: Repository) -> str:
+def _default_base(repo: Repository) -> str | None:
     remotes = sorted(repo.git.text("remote").split(), key=lambda remote: remote != "origin")
     for remote in remotes:
         default = repo.git.ask("symbolic-ref", "-q", "--short", f"refs/remotes/{remote}/HEAD")
-        if default and _lookup(repo, default):
+        if default and lookup(repo, default):
             return default
-    for name in ("main", "master", *(f"{remote}/{name}" for remote in remotes for name in ("main", "master"))):
-        if _lookup(repo, name):
-            return name
-    raise UsageError("There is no default branch, main or master to compare with.", "Name one with --base.")
+    names = ("main", "master", *(f"{remote}/{name}" for remote in remotes for name in ("main", "master")))
+    return next((name for name in names if lookup(repo, name)), None)
 
 
 def _branch(repo: Repository, name: str, base_name: str | None) -> Span:
     head = _commit(repo, name)
-    base_name = base_name or _default_base(repo)
+    if not (base_name := base_name or _default_base(repo)):
+        raise UsageError("There is no default branch, main or master to compare with.", "Name one with --base.")
     base = _merge_base(repo, _commit(repo, base_name), head, base_name, name)
     why = f"{name} adds no commit to {base_name}. To review its last commit: git debate review {name}~1..{name}"
-    branch = name if _is_branch(repo, name) else None
-    return Span(f"{base_name}..{name}", base, head, branch, why if base == head else None)
+    full = _branch_ref(repo, name)
+    return Span(
+        f"{base_name}..{name}", base, head, _branch_at(repo, head, full or name), why if base == head else None,
+        title=name if full else None,
+    )  # fmt: skip
 
 
-def _current_branch(repo: Repository, base_name: str | None) -> Span:
+def _branch_at(repo: Repository, head: str, named: str) -> str | None:
+    """The local branch whose tip this is: the one named, else the current one, else the only one."""
+    listing = repo.git.text("for-each-ref", f"--points-at={head}", "--format=%(HEAD)%(refname)", _HEADS)
+    marks = {line[1:].removeprefix(_HEADS): line[0] for line in listing.split("\n") if line}
+    chosen = [name for name in marks if named in (name, f"heads/{name}", _HEADS + name)]
+    chosen = chosen or [name for name, mark in marks.items() if mark == "*"] or list(marks)
+    return chosen[0] if len(chosen) == 1 else None
+
+
+def current_branch(repo: Repository) -> str | None:
+    return (repo.git.ask("symbolic-ref", "-q", "HEAD") or "").removeprefix(_HEADS) or None
+
+
+def current(repo: Repository, base_name: str | None, paths: tuple[str, ...]) -> Span:
+    """The current branch; where it adds no commit, or nothing says what it adds, the uncommitted work."""
+    status = read_status(repo)
+    born = lookup(repo, "HEAD")
+    base_name = base_name or _default_base(repo)
+    if status.dirty and not (born and base_name):
+        span = _uncommitted(repo, status, Source.WORKTREE, None)
+        why = "There is no default branch to compare with, so no commit is reviewed. Name one with --base."
+        return replace(span, notices=(*span.notices, why)) if born else span
     span = _branch(repo, repo.git.ask("symbolic-ref", "-q", "--short", "HEAD") or "HEAD", base_name)
-    if span.why_empty and repo.git.run("status", "--porcelain", "-z", "--", ":(exclude).debate"):
-        raise UsageError(
-            "This branch adds no commit, and uncommitted work cannot be reviewed.",
-            "Commit it, then run `git debate review HEAD`.",
-        )
+    if span.why_empty:
+        if status.dirty:
+            return _uncommitted(repo, status, Source.WORKTREE, None)
+        return replace(span, notices=_nested(status))
+    if status.dirty and (not paths or read_status(repo, paths).dirty):
+        why = f"Uncommitted work is not reviewed. To include it: git debate review --worktree --base {base_name}"
+        return replace(span, notices=(why,))
     return span
+
+
+def uncommitted(repo: Repository, source: Source, base_name: str | None) -> Span:
+    return _uncommitted(repo, read_status(repo), source, base_name)
+
+
+def _uncommitted(repo: Repository, status: Status, source: Source, base_name: str | None) -> Span:
+    staged = source is Source.STAGED
+    target, tip = "staged changes" if staged else "uncommitted work", lookup(repo, "HEAD")
+    head = commit_tree(repo, write_tree(repo, status, staged), tip, target.capitalize())
+    base = tip or repo.empty_tree
+    why = "there is no uncommitted work."
+    if staged:
+        why = "nothing is staged." + (" To review the work tree, use --worktree." if status.dirty else "")
+    if base_name:
+        base = _merge_base(repo, _commit(repo, base_name), _commit(repo, "HEAD"), base_name, "HEAD")
+        target = f"{base_name}..HEAD and {target}"
+    return Span(target, base, head, current_branch(repo), why, source, notices=() if staged else _nested(status))
+
+
+def _nested(status: Status) -> tuple[str, ...]:
+    names = listed(status.nested)
+    return (f"Work inside other repositories is not reviewed: {names}. Review it from there.",) if names else ()

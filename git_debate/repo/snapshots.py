@@ -1,0 +1,42 @@
+"""Commits of our own, on no branch, for work that has none. The user's index is only ever copied."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from git_debate.repo.git import Git, Repository
+
+# Fixed, so that equal work gives an equal id.
+_IDENTITY = {
+    f"GIT_{who}_{part}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "git-debate"), ("EMAIL", "git-debate@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
+}
+# Writing a split index would also write, and expire, shared files in the user's git directory.
+_ON_A_COPY = ("core.splitIndex=false", "core.safecrlf=false")
+
+
+@contextmanager
+def private_index(repo: Repository, copy: bool = False) -> Iterator[Git]:
+    """Git on an index of its own: an empty one, or a copy of the user's."""
+    with tempfile.TemporaryDirectory(prefix="git-debate-") as folder:
+        index = Path(folder, "index")
+        if copy:
+            with suppress(FileNotFoundError):
+                shutil.copy2(repo.index, index)  # with its time, by which git knows the entries that it must reread
+        git = repo.git.with_user_attributes()
+        yield replace(git, env={**git.env, "GIT_INDEX_FILE": str(index)}, settings=(*git.settings, *_ON_A_COPY))
+
+
+def commit_tree(repo: Repository, tree: str, parent: str | None, message: str) -> str:
+    git = replace(repo.git, env={**repo.git.env, **_IDENTITY})
+    parents = ("-p", parent) if parent else ()
+    return git.text("commit-tree", "--no-gpg-sign", tree, *parents, stdin=f"{message}\n".encode())
+
+
+def nul_ended(names: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
