@@ -1,0 +1,152 @@
+"""Giving the tree under test those of the user's ignored files that it needs in order to run.
+
+They are picked by name. Whatever is not known to be a dependency may be a secret or stale build output.
+"""
+
+import os
+import shutil
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from git_debate.proofs import python
+from git_debate.proofs.paths import children, is_folder, make_way, real, too_wide, within
+from git_debate.proofs.stage import Stage
+
+_DEPENDENCIES = {"node_modules", "bower_components", "jspm_packages", "vendor", "Pods", "__pypackages__", ".pixi"}
+_YARN = (".yarn/cache", ".yarn/unplugged", ".yarn/releases", ".yarn/plugins")
+_EXTENSIONS = ("*.so", "*.so.[0-9]*", "*.dylib", "*.node")
+_GENERATED = """
+    _version.py version.py __version__.py _version_meson.py *_pb2.py *_pb2_grpc.py *.egg-info *.dist-info
+    .pnp.cjs .pnp.loader.mjs .pnp.data.json install-state.gz Cargo.lock Gemfile.lock composer.lock uv.lock poetry.lock
+    package-lock.json yarn.lock pnpm-lock.yaml .python-version .ruby-version .node-version .nvmrc .tool-versions
+"""
+_OUTPUT = {"build", "dist", "target", "out", "__pycache__", ".tox", ".nox", ".cache"}
+_NODE_CACHES = {".cache", ".vite", ".vite-temp", ".vitest", ".tmp", ".astro"}
+_NEVER = {".git", ".debate"}
+_MOST_MOUNTS = 2000  # bubblewrap takes 9,000 arguments, and each mount is slower than the last
+_LONG_AGO = 946_684_800  # the year 2000: a wheel cannot hold a file from before 1980
+
+
+class Loans:
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._tree, self._top = stage, stage.workspace.tree, stage.workspace.top
+        self.attached: dict[Path, Path] = {}  # a path in the tree, and the user's folder that is to be seen there
+        self.caches: list[Path] = []  # in read-only folders, and to be covered with writable ones
+        self.environments: list[Path] = []
+        self.sources: list[Path] = []
+        lent: set[Path] = set()
+        for name in self._candidates():
+            if lent.isdisjoint((name, *name.parents)) and _NEVER.isdisjoint(name.parts) and self._lend(name):
+                lent.add(name)
+        for name in self._inside(stage.workspace.expose):
+            if _NEVER.isdisjoint(name.parts) and os.path.exists(self._top / name):
+                self.sources.append(real(self._top / name))
+                self._attach(name, real(self._top / name))
+
+    def _candidates(self) -> list[Path]:
+        ignored = self._stage.workspace.ignored
+        names = {*map(Path, ignored), *self._inside(tuple(map(str, python.activated())))}
+        return sorted(names.union(map(Path, _YARN)) if ".yarn" in ignored else names)
+
+    def _inside(self, names: tuple[str, ...]) -> list[Path]:
+        paths = (Path(os.path.normpath(self._top / os.path.expanduser(name))) for name in names)
+        return [path.relative_to(self._top) for path in paths if within(path, [self._top]) and path != self._top]
+
+    def _lend(self, name: Path) -> bool:
+        source = self._top / name
+        installed = not _DEPENDENCIES.isdisjoint(name.parts) or str(name).endswith(_YARN)
+        if not installed and not _OUTPUT.isdisjoint(name.parts):
+            return False
+        if name.parent.name == "node_modules" or (name.parent.name.startswith("@") and installed):
+            self._lend_package(name, source)
+        elif installed or python.is_environment(source):
+            return self._lend_installed(name, real(source))
+        elif self._is_generated(name) and not os.path.islink(source):
+            self._copy(name, source)
+        else:
+            return False
+        return True
+
+    def _lend_installed(self, name: Path, source: Path) -> bool:
+        if not os.path.exists(source) or too_wide(source) or within(self._top, [source]):
+            return False
+        self.sources.append(source)
+        if name.name == "node_modules":
+            self._lend_packages(name, source)
+        elif not python.is_environment(source):
+            self._attach(name, source)
+        elif self._vacant(name):
+            self.environments.append(name)
+            if self._stage.remounted or not python.stand_in(source, self._tree / name, self._stage):
+                self._attach(name, source)
+        return True
+
+    def _is_generated(self, name: Path) -> bool:
+        if any(fnmatchcase(name.name, pattern) for pattern in _EXTENSIONS):
+            # Python prefers a compiled module to the source of the same name, which is what is under test.
+            plain = name.with_name(name.name.split(".")[0] + ".py")
+            return not any(os.path.lexists(root / plain) for root in (self._tree, self._top))
+        return any(fnmatchcase(name.name, pattern) for pattern in _GENERATED.split())
+
+    def _lend_packages(self, name: Path, source: Path) -> None:
+        """Package by package, so that tools can make their caches beside them."""
+        packages = children(source)
+        if self._stage.remounted and len(self.attached) + len(packages) > _MOST_MOUNTS and self._vacant(name):
+            self._attach(name, source)
+            self.caches += [name / each.name for each in packages if each.name in _NODE_CACHES and is_folder(each)]
+            return
+        for package in packages:
+            self._lend_package(name / package.name, package)
+
+    def _lend_package(self, name: Path, source: Path) -> None:
+        if name.name in _NODE_CACHES:
+            return
+        if os.path.islink(source):
+            # A workspace's link is relative, and from its new place leads to the tree under test.
+            target = Path(os.readlink(source))
+            if make_way(self._tree, name) and not os.path.lexists(self._tree / name):
+                (self._tree / name).symlink_to(self._stage.moved(target) or target)
+        elif not os.path.isdir(source) or name.name == ".bin":
+            self._copy(name, source, age=False)
+        elif name.name.startswith("@") and any(map(os.path.islink, children(source))):
+            self._lend_packages(name, source)
+        else:
+            self.sources.append(source)
+            self._attach(name, source)
+
+    def _vacant(self, name: Path) -> bool:
+        """Whatever the change itself has at a path wins, and a link there is never followed."""
+        place = self._tree / name
+        return make_way(self._tree, name) and (not os.path.lexists(place) or (is_folder(place) and not children(place)))
+
+    def _attach(self, name: Path, source: Path) -> None:
+        place = self._tree / name
+        if not self.attached.keys().isdisjoint((name, *name.parents)):
+            return
+        if self._vacant(name):
+            if is_folder(place):
+                place.rmdir()
+            if not self._stage.remounted:
+                place.symlink_to(source)
+            elif source.is_dir():
+                place.mkdir()
+            else:
+                place.touch()
+            self.attached[name] = source
+        elif make_way(self._tree, name) and is_folder(place):
+            for inner in children(source):
+                if not os.path.islink(inner):
+                    self._attach(name / inner.name, inner)
+
+    def _copy(self, name: Path, source: Path, age: bool = True) -> None:
+        """A copy, so that `setup` can build it anew. It looks older than its sources, so that `setup` does."""
+        place = self._tree / name
+        if os.path.islink(source):
+            self._lend_package(name, source)
+        elif os.path.isdir(source):
+            for inner in children(source):
+                self._copy(name / inner.name, inner, age)
+        elif os.path.isfile(source) and make_way(self._tree, name) and not os.path.lexists(place):
+            shutil.copy(source, place)
+            if age:
+                os.utime(place, (_LONG_AGO, _LONG_AGO))
