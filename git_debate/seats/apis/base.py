@@ -19,7 +19,7 @@ from git_debate.seats.base import Backend, Call, Health, Reply
 
 T = TypeVar("T")
 
-_LOOK_UP_SECONDS = 3
+LOOK_UP_SECONDS = 3
 
 
 class Api(Backend):
@@ -53,9 +53,9 @@ class Api(Backend):
         except UsageError as error:
             return Health(None, None, False, error.cause.removesuffix("."), error.way_out.removesuffix("."))
         try:
-            return seat.examine(Watch(_LOOK_UP_SECONDS))
+            return seat.examine(Watch(LOOK_UP_SECONDS))
         except TimeUp:
-            return seat.ailing(Unreachable(f"did not answer within {_LOOK_UP_SECONDS} s"))
+            return seat.ailing(Unreachable(f"did not answer within {LOOK_UP_SECONDS} s"))
         except Fault as fault:
             # A server need not list its models, and a key may be good for calls alone.
             return Health(str(seat.endpoint)) if fault.status in (403, 404, 405, 501) else seat.ailing(fault)
@@ -67,12 +67,12 @@ class Api(Backend):
 
     def context_tokens(self) -> int | None:
         """For the brief and the reply together. It costs at most one short request, and no model call."""
-        return self.spec.context or self.model(Watch(_LOOK_UP_SECONDS)).context
+        return self.spec.context or self.model(Watch(LOOK_UP_SECONDS)).context
 
     def model(self, watch: Watch) -> Model:
         if self._model is None:
             try:
-                self._model = self.describe(watch.within(_LOOK_UP_SECONDS))
+                self._model = self.describe(watch.within(LOOK_UP_SECONDS))
             except (TimeUp, Fault) as fault:  # if it matters, the call itself meets it and names it
                 if isinstance(fault, TimeUp) or fault.passing:
                     return Model(self.spec.context)

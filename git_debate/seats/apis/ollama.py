@@ -9,7 +9,7 @@ from msgspec import Struct, convert
 
 from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Usage
-from git_debate.seats.apis.base import Api
+from git_debate.seats.apis.base import LOOK_UP_SECONDS, Api
 from git_debate.seats.apis.chat import WRAP_UP, End, Json, Model, Prompt, Reader, ToolUse, Turn, tokens
 from git_debate.seats.apis.endpoint import Endpoint, Vendor, find_endpoint
 from git_debate.seats.apis.faults import Fault, Unreachable
@@ -59,7 +59,7 @@ class Ollama(Api):
         return min(filter(None, (self.spec.context or model.default_context, model.context)), default=None)
 
     def context_tokens(self) -> int | None:
-        return self.model(Watch(60)).context
+        return self.model(Watch(LOOK_UP_SECONDS)).context
 
     def examine(self, watch: Watch) -> Health:
         version = self.look_up("/api/version", _Version, watch).version

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,10 +34,6 @@ class _Listed(Struct):
     context_window: int | None = None  # Groq
 
 
-class _Listing(Struct):
-    data: list[_Listed]
-
-
 class OpenAI(Api):
     vendor = Vendor("https://api.openai.com/v1", "OPENAI_BASE_URL", "OPENAI_API_KEY")
     chat_path = "/chat/completions"
@@ -53,8 +50,7 @@ class OpenAI(Api):
         return Health(str(self.endpoint))  # many servers take any name, or load a model when it is asked for
 
     def _listed(self, watch: Watch) -> _Listed | None:
-        listing: _Listing | list[_Listed] = self.look_up("/models", _Listing | list[_Listed], watch)  # type: ignore[arg-type]
-        models = listing if isinstance(listing, list) else listing.data
+        models = self.send("/models", None, watch, _listing)
         return next((model for model in models if model.id == self.spec.model), None)
 
     def body(self, prompt: Prompt, model: Model) -> Json:
@@ -74,7 +70,7 @@ class OpenAI(Api):
 
     def adapt(self, fault: Fault, body: Json) -> bool:
         named = {field for field in _DISPENSABLE if field in body and fault.rejects(field)}
-        if "stream_options" in named or fault.refuses_tools:  # a complaint about those may speak of streaming
+        if len(named) > 1 or fault.refuses_tools:  # a complaint about something else may speak of streaming
             named.discard("stream")
         self.rejected |= named
         return bool(named)
@@ -84,6 +80,11 @@ class OpenAI(Api):
 
     def not_found(self) -> str:
         return super().not_found() + ("" if self.endpoint.base.path else ", which usually ends in /v1")
+
+
+def _listing(values: Iterator[object]) -> list[_Listed]:
+    listing = next(values, None)
+    return convert(listing.get("data") if isinstance(listing, dict) else listing, list[_Listed], strict=False)
 
 
 def _messages(prompt: Prompt) -> list[Json]:
@@ -147,6 +148,10 @@ class _Pending:
     arguments: str = ""
     extra: object = None
 
+    def ends_before(self, call: _Call) -> bool:
+        """Some servers number every call 0, or not at all, and some repeat the name in each piece of one call."""
+        return bool(self.name) and (call.id != self.id if call.id else loaded(self.arguments) is not None)
+
 
 class _Reader(Reader):
     def __init__(self) -> None:
@@ -197,8 +202,7 @@ class _Reader(Reader):
     def _add_call(self, call: _Call) -> None:
         function = call.function or _Function()
         pending = next((known for known in reversed(self._calls) if known.index == call.index), None)
-        # Some servers number every call 0, or not at all, and some give each piece of one call an id of its own.
-        if not pending or (function.name and pending.name and (call.id != pending.id or not call.id)):
+        if not pending or (function.name and pending.ends_before(call)):
             self._calls.append(pending := _Pending(call.index, call.id))
         pending.name = pending.name or function.name or ""
         piece = function.arguments

@@ -213,7 +213,7 @@ def _cut(line: str, width: int, focus: int = 0) -> str:
 
 
 def _bounded(lines: Iterable[str], room: int, way_on: str) -> str:
-    kept = []
+    kept: list[str] = []
     for line in lines:
         if (room := room - most_tokens(line + "\n")) < 0:
             return "\n".join([*kept, f"(Cut here, at the limit of a result. {way_on})"])
