@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -41,21 +40,6 @@ class Disk:
             with suppress(OSError):
                 facts = entry.stat(follow_symlinks=False)
                 yield max(facts.st_blocks * 512 // max(facts.st_nlink, 1), _BLOCK) * (facts.st_ctime >= self._since)
-
-
-def reopen(tree: Path) -> None:
-    """Undo a `chmod` that would keep git from cleaning the tree. Only safe once the script has ended."""
-    _reopen(str(tree))
-    for entry in _entries([tree]):
-        if entry.is_dir(follow_symlinks=False):
-            _reopen(entry.path)
-
-
-def _reopen(folder: str) -> None:
-    with suppress(OSError):
-        mode = os.lstat(folder).st_mode
-        if stat.S_ISDIR(mode) and mode & stat.S_IRWXU != stat.S_IRWXU:
-            os.chmod(folder, mode | stat.S_IRWXU)
 
 
 def _entries(folders: Sequence[Path]) -> Iterator[os.DirEntry[str]]:

@@ -3,6 +3,7 @@
 They are picked by name. Whatever is not known to be a dependency may be a secret or stale build output.
 """
 
+import filecmp
 import os
 import shutil
 from fnmatch import fnmatchcase
@@ -12,9 +13,10 @@ from git_debate.proofs import python
 from git_debate.proofs.paths import children, is_folder, make_way, real, too_wide, within
 from git_debate.proofs.stage import Stage
 
-_DEPENDENCIES = {"node_modules", "bower_components", "jspm_packages", "vendor", "Pods", "__pypackages__", ".pixi"}
-_YARN = (".yarn/cache", ".yarn/unplugged", ".yarn/releases", ".yarn/plugins")
+_DEPENDENCIES = {"node_modules", "bower_components", "jspm_packages", "vendor", "Pods", "__pypackages__"}
+_INNER_DEPENDENCIES = (".yarn/cache", ".yarn/unplugged", ".yarn/releases", ".yarn/plugins", ".pixi/envs")
 _EXTENSIONS = ("*.so", "*.so.[0-9]*", "*.dylib", "*.node")
+_COMPILED = (".pyx", ".pxd", ".c", ".cc", ".cpp")
 _GENERATED = """
     _version.py version.py __version__.py _version_meson.py *_pb2.py *_pb2_grpc.py *.egg-info *.dist-info
     .pnp.cjs .pnp.loader.mjs .pnp.data.json install-state.gz Cargo.lock Gemfile.lock composer.lock uv.lock poetry.lock
@@ -46,7 +48,7 @@ class Loans:
     def _candidates(self) -> list[Path]:
         ignored = self._stage.workspace.ignored
         names = {*map(Path, ignored), *self._inside(tuple(map(str, python.activated())))}
-        return sorted(names.union(map(Path, _YARN)) if ".yarn" in ignored else names)
+        return sorted(names.union(inner for inner in map(Path, _INNER_DEPENDENCIES) if inner.parent in names))
 
     def _inside(self, names: tuple[str, ...]) -> list[Path]:
         paths = (Path(os.path.normpath(self._top / os.path.expanduser(name))) for name in names)
@@ -54,12 +56,12 @@ class Loans:
 
     def _lend(self, name: Path) -> bool:
         source = self._top / name
-        installed = not _DEPENDENCIES.isdisjoint(name.parts) or str(name).endswith(_YARN)
-        if not installed and not _OUTPUT.isdisjoint(name.parts):
+        if not _OUTPUT.isdisjoint(name.parts) and "node_modules" not in name.parts[-3:]:
             return False
-        if name.parent.name == "node_modules" or (name.parent.name.startswith("@") and installed):
+        # Where a repository tracks some of its packages, git lists the others one by one.
+        if name.parent.name == "node_modules" or (name.match("node_modules/@*/*")):
             self._lend_package(name, source)
-        elif installed or python.is_environment(source):
+        elif _is_dependency(name, source) or python.is_environment(source):
             return self._lend_installed(name, real(source))
         elif self._is_generated(name) and not os.path.islink(source):
             self._copy(name, source)
@@ -83,10 +85,16 @@ class Loans:
 
     def _is_generated(self, name: Path) -> bool:
         if any(fnmatchcase(name.name, pattern) for pattern in _EXTENSIONS):
-            # Python prefers a compiled module to the source of the same name, which is what is under test.
-            plain = name.with_name(name.name.split(".")[0] + ".py")
-            return not any(os.path.lexists(root / plain) for root in (self._tree, self._top))
+            return not self._would_shadow(name)
         return any(fnmatchcase(name.name, pattern) for pattern in _GENERATED.split())
+
+    def _would_shadow(self, name: Path) -> bool:
+        """Whether a compiled module would stand in for source that is under test. It is better missed."""
+        stem = name.name.split(".")[0]
+        if any(os.path.lexists(root / name.with_name(f"{stem}.py")) for root in (self._tree, self._top)):
+            return True
+        sources = (name.with_name(base + suffix) for base in (stem, stem.lstrip("_")) for suffix in _COMPILED)
+        return any(_differs(self._tree / each, self._top / each) for each in sources)
 
     def _lend_packages(self, name: Path, source: Path) -> None:
         """Package by package, so that tools can make their caches beside them."""
@@ -99,7 +107,7 @@ class Loans:
             self._lend_package(name / package.name, package)
 
     def _lend_package(self, name: Path, source: Path) -> None:
-        if name.name in _NODE_CACHES:
+        if name.name in _NODE_CACHES or name.name == ".env":
             return
         if os.path.islink(source):
             # A workspace's link is relative, and from its new place leads to the tree under test.
@@ -150,3 +158,14 @@ class Loans:
             shutil.copy(source, place)
             if age:
                 os.utime(place, (_LONG_AGO, _LONG_AGO))
+
+
+def _is_dependency(name: Path, source: Path) -> bool:
+    if name.name in _DEPENDENCIES or any(map(name.match, _INNER_DEPENDENCIES)):
+        return True
+    package = (is_folder(source) and not name.name.startswith(".")) or name.name == "autoload.php"
+    return package and name.parent.name in _DEPENDENCIES
+
+
+def _differs(tested: Path, users: Path) -> bool:
+    return os.path.isfile(tested) and not (os.path.isfile(users) and filecmp.cmp(tested, users, shallow=False))

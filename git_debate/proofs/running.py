@@ -12,12 +12,12 @@ from git_debate.core.errors import CallFailed, Cancelled, out_of_space
 from git_debate.core.text import one_line
 from git_debate.files import remove
 from git_debate.proofs import bubblewrap, python, scripts, seatbelt
-from git_debate.proofs.disk import reopen
 from git_debate.proofs.environment import environment
 from git_debate.proofs.lending import Loans
 from git_debate.proofs.output import Marks, Output
 from git_debate.proofs.paths import real
 from git_debate.proofs.stage import Stage
+from git_debate.proofs.tidying import sweep, tidied
 from git_debate.proofs.values import NotRun, Ran, Workspace
 from git_debate.proofs.view import View
 from git_debate.proofs.watching import Watch
@@ -60,10 +60,11 @@ def _stage(workspace: Workspace) -> Iterator[Stage]:
     # Beside the tree it is cleared away even after a crash. But as TMPDIR it must be short enough for a socket's name.
     private = real(tempfile.mkdtemp(prefix="proof-", dir=workspace.tree.parent if remounted else None))
     try:
-        yield Stage(workspace, private, remounted)
+        with tidied(workspace.tree):
+            yield Stage(workspace, private, remounted)
     finally:
-        reopen(workspace.tree)
         with suppress(OSError):
+            sweep(private)
             remove(private)
 
 

@@ -60,7 +60,7 @@ def _interpreter(shebang: str) -> list[str]:
     words = shebang.split()
     if words and os.path.basename(words[0]) == "env":
         words = words[2:] if words[1:2] == ["-S"] else words[1:]
-    return [os.path.basename(words[0]), *words[1:]] if words else []
+    return [os.path.basename(words[0]), *words[1:]] if words and os.path.isabs(words[0]) else words
 
 
 def _in_tree(text: str, stage: Stage) -> str:

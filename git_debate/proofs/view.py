@@ -141,11 +141,13 @@ class View:
                 self._show_programs(Path(base[1]))
 
     def _show_program(self, link: Path) -> None:
-        self.links |= links_on_the_way(link)
         program = real(link)
-        if within(program, self._system) or not self._safe(program):
+        if within(program, self._system):
+            self.links |= links_on_the_way(link)
             return
-        self.show(program)
+        if not self._safe(program):
+            return
+        self.show(link)
         packages = [folder for folder in program.parents if folder.name == "node_modules"]
         if packages and self._safe(packages[-1]):
             self.show(packages[-1])

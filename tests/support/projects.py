@@ -7,7 +7,7 @@ import sys
 import threading
 from dataclasses import dataclass, replace
 
-from git_debate.proofs import Workspace, run_script
+from git_debate.proofs import Workspace, run_script, sandbox_problem
 from git_debate.repo.git import Repository
 from git_debate.repo.ignored import ignored_paths
 from git_debate.repo.scratch import checkout
@@ -111,7 +111,9 @@ def _commit(world, project, files):
 class Bench:
     """Runs scripts on a world's commits in this process, which has the world's environment meanwhile."""
 
-    def __init__(self, world, patch):
+    def __init__(self, world, patch, unavailable):
+        if problem := sandbox_problem():
+            unavailable(problem[0])
         provide(world, "bwrap", "bash")
         self.world, self.patch, self.env = world, patch, {}
 
