@@ -5,6 +5,7 @@ import pwd
 import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 _MOST_LINKS = 40
@@ -81,5 +82,11 @@ def too_wide(folder: Path) -> bool:
         return True
     if within(folder, map(Path, ("/proc", "/sys", "/dev"))):
         return True
+    return folder in _wide_folders(home())
+
+
+@cache
+def _wide_folders(_home: Path) -> set[Path]:
     personal = [each / name for each in homes() for name in _PERSONAL]
-    return any(within(kept, [folder]) for kept in (*personal, *map(real, (*_SHARED, tempfile.gettempdir()))))
+    kept = (*personal, *map(real, (*_SHARED, tempfile.gettempdir())))
+    return {folder for each in kept for folder in (each, *each.parents)}

@@ -32,7 +32,7 @@ TOOLCHAINS = (
     ("NVM_DIR", ".nvm", "nvm.sh nvm-exec alias versions/node/*/bin versions/node/*/lib versions/node/*/include"),
     ("VOLTA_HOME", ".volta", "bin tools layout.*"),
     ("COREPACK_HOME", ".cache/node/corepack", "."),
-    ("RUSTUP_HOME", ".rustup", "toolchains settings.toml"),
+    ("RUSTUP_HOME", ".rustup", "toolchains settings.toml update-hashes downloads tmp"),
     ("CARGO_HOME", ".cargo", "bin registry git"),
     ("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python", "."),
     ("ASDF_DATA_DIR", ".asdf", "bin lib libexec shims installs plugins"),
@@ -47,7 +47,10 @@ TOOLCHAINS = (
 )
 INSTALLATIONS = ("JAVA_HOME", "GOROOT", "DOTNET_ROOT")
 # What programs in a `bin` folder look for beside it. Its other neighbours (etc, var, .env) may be anything.
-_BESIDE_BIN = "bin sbin lib lib32 lib64 libexec include share pyvenv.cfg conda-meta ssl *-conda-linux-gnu Cellar opt"
+_BESIDE_BIN = """
+    bin sbin lib lib32 lib64 libexec include share pyvenv.cfg conda-meta ssl/cacert.pem ssl/openssl.cnf
+    *-conda-linux-gnu Cellar opt
+"""
 _MARKS_OF_INSTALLATION = ("lib/modules", "pkg/tool", "bin/m2.conf")  # a JDK, Go, Maven
 _CREDENTIAL = re.compile(r"token|password|secret|credential|://[^/\s]*@|^\s*\[env", re.IGNORECASE | re.MULTILINE)
 
@@ -81,8 +84,10 @@ class View:
         """A link in the user's checkout may have come with the change, and so must lead us nowhere."""
         if not path.is_absolute() or not os.path.exists(path):
             return False
-        steps = (*links_on_the_way(path), real(path))
-        return not any(within(step, self._checkouts) for step in steps) and not too_wide(real(path))
+        place = real(path)
+        if too_wide(place) or any(within(checkout, [place]) for checkout in self._checkouts):
+            return False
+        return not any(within(step, self._checkouts) for step in (*links_on_the_way(path), place))
 
     def _show_parts(self, folder: Path, parts: str) -> None:
         for part in parts.split():
@@ -123,7 +128,7 @@ class View:
         if folder.name in ("bin", "sbin") and folder not in self._searched and not within(folder, self._system):
             if any(os.path.exists(prefix / mark) for mark in _MARKS_OF_INSTALLATION):
                 self._show_parts(prefix, ".")
-            elif prefix not in homes():
+            elif not too_wide(prefix):
                 self._show_parts(prefix, _BESIDE_BIN)
         self._follow_programs(folder)
 
