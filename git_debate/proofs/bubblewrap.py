@@ -23,7 +23,7 @@ _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _INSTALL = "Install it: `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`."
 _SWITCHES = (
     ("kernel/apparmor_restrict_unprivileged_userns", "1",
-     "AppArmor forbids it user namespaces. Give bwrap a profile that allows `userns` (docs/sandbox.md has one), "
+     "AppArmor forbids it user namespaces. Load its bwrap-userns-restrict profile (docs/sandbox.md says how), "
      "or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."),
     ("kernel/unprivileged_userns_clone", "0",
      "Allow user namespaces: `sudo sysctl kernel.unprivileged_userns_clone=1`."),

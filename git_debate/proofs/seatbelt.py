@@ -28,7 +28,9 @@ _BASE = """(version 1)
 """
 _READ = "(allow file-read* (subpath {0}))"
 _HIDE = "(deny file-read* (subpath {0}))\n(allow file-read-metadata (subpath {0}))"
-_WRITE = "(allow file-read* file-write* (subpath {0}))\n(allow network-bind network-outbound (subpath {0}))"
+_WRITE = (
+    "(allow file-read* file-write* (subpath {0}))\n(allow network-bind network-inbound network-outbound (subpath {0}))"
+)
 # Otherwise the script could put a link in the folder's place, which our own cleaning would follow.
 _KEEP = "(deny file-write-unlink (literal {0}))"
 
