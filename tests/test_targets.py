@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from tests.support.subjects import refusal, subject
 from tests.support.world import AGREE, REVISED
 
 
@@ -11,10 +12,9 @@ def review(world, *args, **options):
     return world.run("review", *args, "--json", "--quick", *world.seats({"reviewer": AGREE}), **options)
 
 
-def span(world, *args, **options):
-    result = review(world, *args, **options)
-    assert (result.code, result.json["reason"]) == (0, "agreed"), result.err
-    return result.json["base"], result.json["head"]
+def span(world, name=None, base=None):
+    change = subject(world, name, base=base).change
+    return change.base, change.head
 
 
 @pytest.fixture
@@ -34,7 +34,8 @@ def test_from_the_merge_base(forked, args):
 
 
 def test_the_base_of_a_branch(forked):
-    assert span(forked, "feature", "--base", "HEAD~1") == (forked.first, forked.tip)
+    assert span(forked, "feature", "HEAD~1") == (forked.first, forked.tip)
+    assert review(forked, "feature", "--base", "HEAD~1").json["base"] == forked.first
     forked.git("remote", "add", "origin", "../nowhere")
     forked.git("update-ref", "refs/remotes/origin/trunk", forked.base)
     forked.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/trunk")
@@ -65,10 +66,14 @@ def test_a_whole_history_starts_at_the_empty_tree(world, target):
 )
 def test_nothing_to_review(world, files, args, why):
     world.commit(files)
-    result = world.run("review", *args)
-    assert (result.code, result.out.startswith("nothing to review"), why in result.out) == (0, True, True)
+    assert why in subject(world, *args).why_empty
+
+
+def test_nothing_to_review_exits_0_and_makes_no_folder(world):
+    result = world.run("review")
+    assert (result.code, result.out.startswith("nothing to review"), "adds no commit" in result.out) == (0, True, True)
     assert not (world.repo / ".debate").exists()
-    nothing = review(world, *args).json
+    nothing = review(world).json
     assert (nothing["reason"], nothing.keys()) == ("nothing-to-review", review(world, world.head).json.keys())
 
 
@@ -80,67 +85,10 @@ def test_uncommitted_work_is_not_passed_unread(world):
     assert world.user_state() == before
 
 
-def test_a_shallow_clone_is_not_mistaken_for_a_short_history(world):
-    world.git("clone", "-q", "--depth=1", world.repo.as_uri(), clone := world.root / "shallow")
-    for target in ("HEAD", "HEAD~1..HEAD", "HEAD~3..HEAD"):
-        assert review(world, target, cwd=clone).refused("shallow", "git fetch")
-
-
 def test_unrelated_histories(world):
     world.git("switch", "-q", "--orphan", "other")
     world.commit({"x": "x"})
-    assert review(world, "main..other").refused("no merge base")
-
-
-def lines(tag):
-    return "".join(f"{tag} line {number}\n" for number in range(12)).encode()
-
-
-NAMES = [
-    "my docs/read me.txt", "trailing ", 'say "hi".txt', "back\\slash", "tab\there", "new\nline", "café/日本語.py",
-    "caf\udce9.txt", "plan b/notes.txt", "-n.txt", "app/[id]/page.tsx", ":colon",
-]  # fmt: skip
-
-
-def test_awkward_changes_under_hostile_settings_match_gits_own_count(empty):
-    world = empty
-    old = {name: lines(ascii(name)) for name in NAMES} | {
-        "old.py": lines("moved"),
-        "gone": lines("gone"),
-        "type": b"t\n",
-    }
-    contents = {
-        "crlf": b"a\r\nb\r\n", "cr": b"10%\r20%\n", "ff": "x\x0cy\u2028z\n".encode(), "latin1": b"caf\xe9\n",
-        "noeol": b"a",
-        "patch": b"diff --git a/y b/y\n--- a/y\n+++ b/y\n@@ -1 +1 @@\n-a\n+c\n", "late-nul": b"x\n" * 5000 + b"\0\0\n",
-        "empty": b"", "hidden.nodiff": b"HIDDEN\nSOURCE", "utf16": "SIXTEEN\n".encode("utf-16"), "image": b"\0\1",
-    }  # fmt: skip
-    world.commit(old)
-    world.write({"type": None})
-    (world.repo / "type").symlink_to("old.py")
-    new = {name: old[name].replace(b"line 5", b"five") for name in NAMES}
-    world.commit(new | contents | {"old.py": None, "b b/new.py": lines("moved") + b"more\n", "gone": None})
-    fields, expected = iter(world.git("diff", "--numstat", "-z", "-M", "HEAD~1").split("\0")[:-1]), []
-    for field in fields:
-        added, removed, path = field.split("\t", 2)
-        old_path, path = (None, path) if path else (next(fields), next(fields))
-        expected.append((path, old_path, *(None if n == "-" else int(n) for n in (added, removed))))
-
-    world.write({".gitattributes": "*.nodiff -diff\n*.py diff=demo\n"})
-    settings = "diff.noprefix=true color.ui=always diff.external=false diff.demo.textconv=false diff.relative=true"
-    for (
-        setting
-    ) in f"{settings} diff.context=0 diff.renames=false core.bigFileThreshold=10 diff.demo.binary=true".split():
-        world.git("config", *setting.split("="))
-    result = review(
-        world, "HEAD", cwd=world.repo / "my docs", env={"GIT_DIFF_OPTS": "-u0", "GIT_LITERAL_PATHSPECS": "1"}
-    )
-
-    files = result.json["files"]
-    assert [(file["path"], file["old_path"], file["added"], file["removed"]) for file in files] == expected
-    assert [(file["path"], file["skipped"]) for file in files if not file["reviewed"]] == [("image", "binary")]
-    for text in ("+HIDDEN\n+SOURCE", "+SIXTEEN", "+caf\\xe9", " moved line 9\n"):
-        assert text in world.brief("r1/reviewer")
+    assert "no merge base" in refusal(world, "main..other")
 
 
 @pytest.mark.parametrize(

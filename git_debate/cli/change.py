@@ -1,15 +1,19 @@
 """From the target that the user typed to the change under review."""
 
+import sys
 from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 from git_debate import config
 from git_debate.core.errors import UsageError
-from git_debate.core.text import one_line, shown_path
+from git_debate.core.text import count, one_line, shown_path
 from git_debate.core.topic import Change, Source
-from git_debate.repo import targets
-from git_debate.repo.diffs import read_diff, touches_debate_folder
+from git_debate.repo import pathspecs, targets
+from git_debate.repo.diffs import FileDiff, changed_paths, read_diff, touches_debate_folder
 from git_debate.repo.git import Repository
+from git_debate.repo.pathspecs import Pathspec
 from git_debate.repo.revisions import tree_of
+from git_debate.repo.skipping import with_skips
 
 _MOST_GOAL = 6000
 
@@ -34,22 +38,38 @@ class Subject:
     why_empty: str | None
 
 
+@dataclass(frozen=True)
+class _Reading:
+    """A target's files, before any is skipped."""
+
+    span: targets.Span
+    diffs: list[FileDiff]
+    commits: int
+    messages: list[str]
+    left_out: int  # by the path filter
+    in_debate_folder: bool
+    patch: str | None = None
+    alters: frozenset[str] = frozenset()  # the names of files that a patch in text changes
+
+
 def read_subject(repo: Repository, target: Target) -> Subject:
-    span = _span(repo, target)
-    commits, messages = targets.messages(repo, span)
+    _require_one(target)
+    specs = pathspecs.from_top(repo, target.paths)
+    read = _read_git(repo, target, specs) if target.patch is None else _read_patch(repo, target.patch, specs)
+    span = read.span
     settings = config.load(repo, span.base, span.head)
-    files = tuple(diff.file for diff in read_diff(repo, span.base, span.head))
+    # A patch in text has no base here, so the rules that it alters may be its own already.
+    ignore = () if config.PROJECT_FILE in read.alters else settings.config.ignore or ()
+    files = with_skips(repo, span.base, span.head, read.diffs, ignore, ".gitattributes" not in read.alters)
     change = Change(
-        span.target, span.base, span.head, tree_of(repo, span.head), files, commits, span.source, span.branch
-    )
-    in_folder = touches_debate_folder(repo, span.base, span.head)
-    notices: tuple[str, ...] = ("The change also touches .debate/, which is never reviewed.",) if in_folder else ()
-    notices = (*span.notices, *notices)
-    why_empty = _why_empty(change, span, in_folder)
-    return Subject(change, _title(change, span, messages), _goal(change, messages), settings, notices, why_empty)
+        span.target, span.base, span.head, tree_of(repo, span.head), files, read.commits, span.source, span.branch,
+        pathspecs.forms(specs), read.patch,
+    )  # fmt: skip
+    title, goal = _title(change, span, read.messages), _goal(change, read.messages)
+    return Subject(change, title, goal, settings, _notices(read), _why_empty(change, read))
 
 
-def _span(repo: Repository, target: Target) -> targets.Span:
+def _require_one(target: Target) -> None:
     given = {
         "a target": target.name is not None,
         "--staged": target.staged,
@@ -59,23 +79,93 @@ def _span(repo: Repository, target: Target) -> targets.Span:
     if len(names := [name for name, present in given.items() if present]) > 1:
         way_out = "Give one of them." + (" Paths go after `--`." if target.name else "")
         raise UsageError(f"{names[1]} and {names[0]} exclude each other.", way_out)
+    if given["--patch"] and target.base:
+        raise UsageError("--patch and --base exclude each other.", "Check out the commit that the patch applies to.")
+
+
+def _read_git(repo: Repository, target: Target, specs: list[Pathspec]) -> _Reading:
     if target.staged or target.worktree:
-        return targets.uncommitted(repo, Source.STAGED if target.staged else Source.WORKTREE, target.base)
-    if target.name is None:
-        return targets.current(repo, target.base, target.paths)
-    return targets.resolve(repo, target.name, target.base)
+        span = targets.uncommitted(repo, Source.STAGED if target.staged else Source.WORKTREE, target.base)
+    elif target.name is None:
+        span = targets.current(repo, target.base, pathspecs.forms(specs))
+    else:
+        span = targets.resolve(repo, target.name, target.base)
+    return _read_trees(repo, span, specs, *targets.messages(repo, span))
 
 
-def _why_empty(change: Change, span: targets.Span, in_folder: bool) -> str | None:
-    files = change.files
-    if any(not file.skipped for file in files):
+def _read_trees(
+    repo: Repository, span: targets.Span, specs: list[Pathspec], commits: int, messages: list[str]
+) -> _Reading:
+    ends = span.head, span.base
+    pathspecs.require_known(repo, specs, lambda spec: any(pathspecs.in_tree(repo, end, spec) for end in ends))
+    diffs = read_diff(repo, span.base, span.head, pathspecs.forms(specs))
+    left_out = set(changed_paths(repo, span.base, span.head) if specs else ()) - {diff.file.path for diff in diffs}
+    return _Reading(span, diffs, commits, messages, len(left_out), touches_debate_folder(repo, span.base, span.head))
+
+
+def _read_patch(repo: Repository, name: str, specs: list[Pathspec]) -> _Reading:
+    from git_debate.repo.patches.cleaning import MOST_BYTES
+    from git_debate.repo.patches.reading import read_patch
+    from git_debate.repo.patches.target import TextChange, locate
+
+    patch = read_patch(_patch_bytes(name, MOST_BYTES + 1))
+    span = locate(repo, patch, "the patch on stdin" if name == "-" else one_line(Path(name).name, 100))
+    commits, messages = len(patch.messages) - bool(patch.title), patch.messages
+    if span.source is Source.PATCH:
+        return _read_trees(repo, span, specs, commits, messages)
+    whole = TextChange.of(repo, span.head, patch)
+    pathspecs.require_known(
+        repo, specs, lambda spec: bool(whole.within(spec).sections) or pathspecs.in_tree(repo, span.head, spec)
+    )
+    text = whole.within(pathspecs.forms(specs))
+    left_out = len({section.path for section in whole.sections} - {section.path for section in text.sections})
+    alters = frozenset(PurePosixPath(path).name.lower() for path in whole.names)
+    return _Reading(span, text.diffs(), commits, messages, left_out, whole.touches_debate_folder, text.store(), alters)
+
+
+def _patch_bytes(name: str, most: int) -> bytes:
+    if name == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise UsageError(
+                "--patch - reads stdin, and nothing is piped to it.",
+                "Pipe a diff in, as in `git diff | git debate review --patch -`, or name a file.",
+            )
+        return sys.stdin.buffer.read(most)
+    try:
+        with open(name, "rb") as file:
+            return file.read(most)
+    except IsADirectoryError as error:
+        raise UsageError(f"{shown_path(name)} is a folder.", "Pipe the patches in it to `--patch -`.") from error
+    except OSError as error:
+        cause = f"The patch '{shown_path(name)}' cannot be read: {error.strerror}."
+        raise UsageError(cause, "Name a file that holds a diff, or - for stdin.") from error
+
+
+def _notices(read: _Reading) -> tuple[str, ...]:
+    notices = list(read.span.notices)
+    if read.left_out:
+        notices.append(f"The paths given leave {count(read.left_out, 'changed file')} out of the review.")
+    if read.in_debate_folder:
+        notices.append("The change also touches .debate/, which is never reviewed.")
+    return tuple(notices)
+
+
+def _why_empty(change: Change, read: _Reading) -> str | None:
+    if any(not file.skipped for file in change.files):
         return None
-    if files:
+    # With no debate there is no other place to say what was left out.
+    return " ".join([_emptiness(change, read), *read.span.notices])
+
+
+def _emptiness(change: Change, read: _Reading) -> str:
+    if files := change.files:
         listed = ", ".join(f"{shown_path(file.path)} ({file.skipped})" for file in files[:10])
         return f"the change holds only skipped files: {listed}{', ...' if files[10:] else '.'}"
-    if in_folder:
+    if read.left_out:
+        return f"the paths given leave out the whole change, which is {count(read.left_out, 'file')}."
+    if read.in_debate_folder:
         return "the change touches only .debate/, which is never reviewed."
-    return span.why_empty or f"{change.target} changes no file."
+    return read.span.why_empty or f"{change.target} changes no file."
 
 
 def _title(change: Change, span: targets.Span, messages: list[str]) -> str:
@@ -92,7 +182,8 @@ def _goal(change: Change, messages: list[str]) -> str:
     """Whole messages while they fit, else their subjects."""
     goal = "\n\n".join(messages)
     if len(goal) > _MOST_GOAL:
+        messages = messages[-targets.MOST_MESSAGES :]
         goal = "\n".join(one_line(message.partition("\n")[0], 120) for message in messages)
-    if left_out := change.commits - len(messages):
+    if (left_out := change.commits - len(messages)) > 0:
         goal = f"({left_out} earlier commits are left out.)\n\n{goal}"
     return goal.strip() or ("The commits do not say." if change.commits else "No commit message says what it is for.")

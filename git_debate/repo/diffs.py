@@ -3,90 +3,194 @@
 import difflib
 import io
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from git_debate.core.text import decoded, shown_path
+from msgspec import structs
+
+from git_debate.core.errors import UsageError
+from git_debate.core.text import shown_path
 from git_debate.core.topic import Change, ChangedFile
+from git_debate.repo.content import as_text, named_like_source
 from git_debate.repo.git import Repository
 
 DEBATE_FOLDER = ".debate"
+_OUTSIDE_DEBATES = f":(top,exclude){DEBATE_FOLDER}/"
+_RENAMES = ("-r", "-z", "-M", "-l1000", "--ignore-submodules=none")
 _FLAGS = (
-    "-r", "-U3", "-M", "-l1000", "--full-index", "--no-abbrev", "--no-color", "--no-ext-diff", "--no-textconv",
-    "--ignore-submodules=none", "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/", "--indent-heuristic",
+    "--raw", "--numstat", "-p", "-U3", "--full-index", "--no-abbrev", "--no-color", "--no-ext-diff", "--no-textconv",
+    "--submodule=short", "--src-prefix=a/", "--dst-prefix=b/", "--indent-heuristic",
 )  # fmt: skip
+_NAMES_PER_CALL = 200  # a command line has a limit
+_LINK_MODES = ("120000", "160000")
 
 
 @dataclass(frozen=True)
 class FileDiff:
     file: ChangedFile
     text: str  # this file's part of the patch
+    special: bool = False  # a symbolic link, a submodule or a change of mode
+
+    def skipped(self, reason: str | None) -> "FileDiff":
+        if not reason:
+            return self
+        header = self.text.partition("\n--- ")[0].partition("\nGIT binary patch\n")[0].removesuffix("\n")
+        return replace(self, file=structs.replace(self.file, skipped=reason), text=f"{header}\n")
 
 
 @dataclass(frozen=True)
 class _Entry:
-    status: str
-    old_path: str | None
-    path: str
+    file: ChangedFile
+    modes: tuple[str, str]
     blobs: tuple[str, str]
+    text: str = ""
+
+    @property
+    def diff(self) -> FileDiff:
+        modes = set(self.modes) - {"000000"}
+        return FileDiff(self.file, self.text, len(modes) > 1 or not modes.isdisjoint(_LINK_MODES))
+
+    def having(self, text: str, added: int | None = None, removed: int | None = None) -> FileDiff:
+        return replace(self.diff, file=structs.replace(self.file, added=added, removed=removed), text=text)
 
 
 def change_diff(repo: Repository, change: Change, commit: str) -> list[FileDiff]:
     """The change as it stands in this commit: its head, or a revision of it."""
-    return read_diff(repo, change.base, commit)
+    if change.patch:
+        return _keeping_skips(change, _stored_patch(repo, change.patch))
+    diffs = read_diff(repo, change.base, commit, change.paths)
+    if change.paths and commit != change.head:
+        diffs += _revised_outside(repo, change, commit, {diff.file.path for diff in diffs})
+    return _keeping_skips(change, diffs)
 
 
-def read_diff(repo: Repository, base: str, head: str) -> list[FileDiff]:
-    output = repo.git.run(
-        "diff-tree", "-z", "--raw", "--numstat", "-p", *_FLAGS, base, head, "--", f":(top,exclude){DEBATE_FOLDER}/"
-    )
-    # Names come from the -z records alone: the patch's headers quote them, and are ambiguous around " b/".
-    records, _, patch = output.partition(b"\0\0")
-    fields = iter(records.split(b"\0"))
-    entries, counts = [], []
-    for record in filter(None, fields):
-        if record.startswith(b":"):
-            _, _, old, new, status = record.decode().split()
-            old_path = os.fsdecode(next(fields)) if status[0] == "R" else None
-            entries.append(_Entry(status[0], old_path, os.fsdecode(next(fields)), (old, new)))
-        else:
-            added, removed, path = record.split(b"\t", 2)
-            if not path:  # a rename: its two names follow
-                next(fields), next(fields)
-            counts.append(None if added == b"-" else (int(added), int(removed)))
-    sections = iter((b"\n" + patch.removesuffix(b"\n")).split(b"\ndiff --git ")[1:])
-    diffs = []
-    for entry, counted in zip(entries, counts, strict=True):
-        parts = [next(sections) for _ in range(2 if entry.status == "T" else 1)]
-        text = "".join(f"diff --git {part.decode(errors='surrogateescape')}\n" for part in parts)
-        diffs.append(FileDiff(_file(entry, *counted), text) if counted else _called_binary(repo, entry, text))
-    return diffs
+def _keeping_skips(change: Change, diffs: list[FileDiff]) -> list[FileDiff]:
+    skips = {file.path: file.skipped for file in change.files}
+    return [diff.skipped(skips.get(diff.file.path)) for diff in diffs]
+
+
+def read_diff(repo: Repository, base: str, head: str, paths: Sequence[str] = ()) -> list[FileDiff]:
+    """Every file's diff. Only binary files are marked as skipped."""
+    entries = _entries(repo, base, head, paths)
+    hidden = [entry for entry in entries if entry.file.added is None]
+    revealed = _reveal(repo, base, head, hidden) if hidden else {}
+    return [revealed.get(entry.file.path) or entry.diff for entry in entries]
+
+
+def changed_paths(repo: Repository, base: str, head: str, paths: Sequence[str] = ()) -> list[str]:
+    names = repo.git.text("diff-tree", *_RENAMES, "--name-only", base, head, "--", *paths, _OUTSIDE_DEBATES)
+    return names.split("\0")[:-1]
 
 
 def touches_debate_folder(repo: Repository, base: str, head: str) -> bool:
     return bool(repo.git.run("diff-tree", "-r", "--name-only", base, head, "--", f"{DEBATE_FOLDER}/"))
 
 
-def _file(entry: _Entry, added: int | None, removed: int | None, skipped: str | None = None) -> ChangedFile:
-    return ChangedFile(entry.path, entry.old_path, entry.status, added, removed, skipped)
+def _stored_patch(repo: Repository, blob: str) -> list[FileDiff]:
+    from git_debate.repo.patches.text import stored_diffs
+
+    (data,) = repo.blobs([blob])
+    if data is None:
+        raise UsageError("The debated patch is no longer in this repository.", "Start a new review.")
+    return [FileDiff(*part) for part in stored_diffs(data)]
 
 
-def _called_binary(repo: Repository, entry: _Entry, patch: str) -> FileDiff:
+def _revised_outside(repo: Repository, change: Change, commit: str, shown: set[str]) -> list[FileDiff]:
+    """A filter narrows the user's change, and never what an author did to it."""
+    edited = repo.git.text("diff-tree", "-r", "-z", "--no-renames", "--name-only", change.head, commit, "--")
+    inside = repo.git.text(
+        "diff-tree", "-r", "-z", "--no-renames", "--name-only", change.head, commit, "--", *change.paths
+    )
+    outside = sorted(set(edited.split("\0")) - set(inside.split("\0")) - shown)
+    return [diff for names in _literally(outside) for diff in read_diff(repo, change.base, commit, names)]
+
+
+def _literally(paths: Sequence[str]) -> Iterator[list[str]]:
+    for start in range(0, len(paths), _NAMES_PER_CALL):
+        yield [f":(top,literal){path}" for path in paths[start : start + _NAMES_PER_CALL]]
+
+
+def _entries(repo: Repository, base: str, head: str, paths: Sequence[str], *flags: str) -> list[_Entry]:
+    output = repo.git.run("diff-tree", *_RENAMES, *_FLAGS, *flags, base, head, "--", *paths, _OUTSIDE_DEBATES)
+    # Names come from the -z records alone: the patch's headers quote them, and are ambiguous around " b/".
+    records, _, patch = output.partition(b"\0\0")
+    sections = iter((b"\n" + patch.removesuffix(b"\n")).split(b"\ndiff --git ")[1:])
+    entries = []
+    for entry in _records(records):
+        parts = [next(sections) for _ in range(2 if entry.file.status == "T" else 1)]
+        text = "".join(f"diff --git {part.decode(errors='surrogateescape')}\n" for part in parts)
+        entries.append(replace(entry, text=text))
+    return entries
+
+
+def _records(records: bytes) -> Iterator[_Entry]:
+    fields = iter(records.split(b"\0"))
+    raw, counts = [], []
+    for record in filter(None, fields):
+        if record.startswith(b":"):
+            *facts, status = record[1:].decode().split()
+            old_path = os.fsdecode(next(fields)) if status[0] == "R" else None
+            raw.append((facts, os.fsdecode(next(fields)), old_path, status[0]))
+        else:
+            added, removed, name = record.split(b"\t", 2)
+            if not name:  # a rename: its two names follow
+                next(fields), next(fields)
+            counts.append((None, None) if added == b"-" else (int(added), int(removed)))
+    for ((old_mode, new_mode, old, new), path, old_path, status), counted in zip(raw, counts, strict=True):
+        yield _Entry(ChangedFile(path, old_path, status, *counted), (old_mode, new_mode), (old, new))
+
+
+def _reveal(repo: Repository, base: str, head: str, entries: list[_Entry]) -> dict[str, FileDiff]:
     """An attribute can make git call source binary, and UTF-16 is binary to it. So look at the content."""
-    blobs = [blob or b"" for blob in repo.blobs(entry.blobs)]
-    old, new = map(decoded, blobs)
+    found, plain = {}, {}
+    blobs = (blob or b"" for blob in repo.blobs([name for entry in entries for name in entry.blobs]))
+    for entry in entries:
+        old, new = next(blobs), next(blobs)
+        if b"\0" in old[:8000] + new[:8000]:
+            found[entry.file.path] = _with_nuls(entry, old, new)
+        else:
+            plain[entry.file.path] = entry, old, new
+    names = [name for entry, _, _ in plain.values() for name in (entry.file.old_path, entry.file.path) if name]
+    forced = {
+        (entry.file.path, entry.blobs): entry.text
+        for paths in _literally(names)
+        for entry in _entries(repo, base, head, paths, "--text")
+    }
+    for path, (entry, old, new) in plain.items():
+        # Among fewer files git may pair a rename differently.
+        text = forced.get((path, entry.blobs)) or _compared(entry, as_text(old) or "", as_text(new) or "")
+        found[path] = entry.having(text, *_count(text))
+    return found
+
+
+def _with_nuls(entry: _Entry, old_blob: bytes, new_blob: bytes) -> FileDiff:
+    """Git has no line counts for such a file, with or without attributes."""
+    if entry.blobs[0] == entry.blobs[1] and entry.diff.special:
+        return entry.diff  # only its mode changes, and the header shows that
+    source = named_like_source(entry.file.path)
+    old = as_text(old_blob, source)
+    new = as_text(new_blob, source or bool(old))
     if new is None or (old is None and not new):
-        return FileDiff(_file(entry, None, None, "binary"), patch)
-    hunks = list(difflib.unified_diff(_lines(old or ""), _lines(new)))[2:]
+        return entry.diff.skipped("binary")
+    return entry.having(_compared(entry, old or "", new))
+
+
+def _compared(entry: _Entry, old: str, new: str) -> str:
+    hunks = list(difflib.unified_diff(_lines(old), _lines(new)))[2:]
     body = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in hunks)
-    names = f"--- a/{shown_path(entry.old_path or entry.path)}\n+++ b/{shown_path(entry.path)}\n"
-    text = patch.partition("\nBinary files ")[0] + "\n" + names + body
-    if any(b"\0" in blob[:8000] for blob in blobs):
-        return FileDiff(_file(entry, None, None), text)  # git has no line counts for it, with or without attributes
+    header = [line for line in _lines(entry.text.partition("\n--- ")[0] + "\n") if line.strip()]
+    names = f"--- a/{shown_path(entry.file.old_path or entry.file.path)}\n+++ b/{shown_path(entry.file.path)}\n"
+    return "".join(line for line in header if not line.startswith("Binary files ")) + names + body
+
+
+def _count(text: str) -> tuple[int, int]:
     from unidiff.patch import PatchSet
 
     # Under a dummy header, as unidiff misreads many real names.
-    patched = PatchSet(io.StringIO("--- a/x\n+++ b/x\n" + body), metadata_only=True)
-    return FileDiff(_file(entry, patched.added, patched.removed), text)
+    bodies = (section.partition("\n@@ ")[2].removesuffix("\n") for section in text.split("\ndiff --git "))
+    plain = "".join(f"--- a/x\n+++ b/x\n@@ {body}\n" for body in bodies if body)
+    patched = PatchSet(io.StringIO(plain, newline="\n"), metadata_only=True)
+    return patched.added, patched.removed
 
 
 def _lines(text: str) -> list[str]:

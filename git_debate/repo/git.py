@@ -116,8 +116,8 @@ class Repository:
 
     def blobs(self, names: Sequence[str]) -> list[bytes | None]:
         """The content of each object name, or None where it names no blob."""
-        asked = [name for name in names if not re.search("[\0\n\r]", name)]
-        output = self.git.run("cat-file", "--batch", stdin=b"".join(os.fsencode(n) + b"\n" for n in asked))
+        asked = _askable(names)
+        output = self._cat_file("--batch", asked)
         found, start = {}, 0
         for name in asked:
             end = output.index(b"\n", start)
@@ -129,6 +129,18 @@ class Repository:
                 start += int(header[2]) + 1
         return [found.get(name) for name in names]
 
+    def blob_ids(self, names: Sequence[str]) -> list[str | None]:
+        """The full id for each object name, or None where it names no blob."""
+        asked = _askable(names)
+        answers = (
+            re.fullmatch(rb"(\w+) blob \d+", line) for line in self._cat_file("--batch-check", asked).split(b"\n")
+        )
+        found = {name: answer[1].decode() for name, answer in zip(asked, answers, strict=False) if answer}
+        return [found.get(name) for name in names]
+
+    def _cat_file(self, mode: str, names: Sequence[str]) -> bytes:
+        return self.git.run("cat-file", mode, stdin=b"".join(os.fsencode(n) + b"\n" for n in names)) if names else b""
+
     def files(self, path: str, *commits: str) -> list[bytes | None]:
         """One path's content in each commit. A path that leaves the tree is in none."""
         if not path or "\0" in path or {"", ".", ".."} & set(path.split("/")):
@@ -136,6 +148,10 @@ class Repository:
         if re.search("[\n\r]", path):  # cat-file reads one name to a line
             return self.blobs([self.git.ask("rev-parse", "--verify", "-q", f"{c}:{path}") or "\0" for c in commits])
         return self.blobs([f"{commit}:{path}" for commit in commits])
+
+
+def _askable(names: Sequence[str]) -> list[str]:
+    return [name for name in names if not re.search("[\0\n\r]", name)]
 
 
 def _require_git() -> None:

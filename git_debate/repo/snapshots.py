@@ -17,19 +17,29 @@ _IDENTITY = {
     for part, value in (("NAME", "git-debate"), ("EMAIL", "git-debate@localhost"), ("DATE", "2000-01-01T00:00:00Z"))
 }
 # Writing a split index would also write, and expire, shared files in the user's git directory.
-_ON_A_COPY = ("core.splitIndex=false", "core.safecrlf=false")
+_PRIVATE = ("core.splitIndex=false", "core.safecrlf=false")
+_WHOLE = ("core.sparseCheckout=false", "index.sparse=false")
 
 
 @contextmanager
-def private_index(repo: Repository, copy: bool = False) -> Iterator[Git]:
-    """Git on an index of its own: an empty one, or a copy of the user's."""
+def private_index(repo: Repository, tree: str | None = None, copy: bool = False) -> Iterator[Git]:
+    """Git on an index of its own: an empty one, one that holds a tree, or a copy of the user's."""
     with tempfile.TemporaryDirectory(prefix="git-debate-") as folder:
         index = Path(folder, "index")
         if copy:
             with suppress(FileNotFoundError):
                 shutil.copy2(repo.index, index)  # with its time, by which git knows the entries that it must reread
         git = repo.git.with_user_attributes()
-        yield replace(git, env={**git.env, "GIT_INDEX_FILE": str(index)}, settings=(*git.settings, *_ON_A_COPY))
+        settings = (*git.settings, *_PRIVATE, *(() if copy else _WHOLE))
+        git = replace(git, env={**git.env, "GIT_INDEX_FILE": str(index)}, settings=settings)
+        if tree:
+            git.run("read-tree", "--no-recurse-submodules", tree)
+        yield git
+
+
+def stage(git: Git, entries: Iterable[tuple[str, str, str]]) -> None:
+    """Put each mode, id and path into a private index. Mode 0 takes the path out."""
+    git.run("update-index", "-z", "--index-info", stdin=nul_ended(f"{m} {blob}\t{path}" for m, blob, path in entries))
 
 
 def commit_tree(repo: Repository, tree: str, parent: str | None, message: str) -> str:

@@ -12,7 +12,7 @@ from git_debate.repo.uncommitted import Status, listed, read_status, write_tree
 
 _DEEPEN = "Fetch more history with `git fetch --unshallow`."
 _HEADS = "refs/heads/"
-_MOST_MESSAGES = 50
+MOST_MESSAGES = 50
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def messages(repo: Repository, span: Span) -> tuple[int, list[str]]:
     found = [message.strip() for message in output.decode(errors="replace").split("\0")[:-1]]
     if span.source is not Source.COMMITS:
         found.pop()  # the head is ours
-    return len(found), found[-_MOST_MESSAGES:]
+    return len(found), found[-MOST_MESSAGES:]
 
 
 def lookup(repo: Repository, name: str) -> str | None:
