@@ -2,25 +2,29 @@
 
 import errno
 import os
-from collections.abc import Callable
+import time
+from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Protocol
 
+from git_debate.core.applying import closing
+from git_debate.core.budget import overspent
 from git_debate.core.errors import UsageError
-from git_debate.core.events import Closed, Event, Failed, Moved, Permitted, Ruled, Started
+from git_debate.core.events import Closed, Event, Failed, Moved, Permitted, Ruled, Started, Tried
 from git_debate.core.record import INTERRUPTED, Record
-from git_debate.core.replay import Ask, Format, Permission, Step, replay
+from git_debate.core.replay import Ask, Format, Permission, Step, Trial, Wanted, replay
 from git_debate.core.values import Outcome, Ruling
 from git_debate.store import Debate
 
 
 class Seats(Protocol):
-    def play(self, ask: Ask) -> Moved | Failed:
-        """Make one call and store its result. Runs in a thread of its own."""
+    def play(self, wanted: Ask | Trial) -> Moved | Failed | Tried:
+        """Make one call or one run, and store its result. Runs in a thread of its own."""
 
     def stop(self) -> None:
-        """End every call that is under way."""
+        """End all that is under way."""
 
 
 class Referee(Protocol):
@@ -30,6 +34,19 @@ class Referee(Protocol):
     def permit(self, question: str) -> bool: ...
 
     def answer(self, outcome: Outcome) -> Ruling | None: ...
+
+
+class Watcher(Protocol):
+    def show(self, event: Event) -> None: ...
+
+    def pending(self, wanted: Sequence[Wanted]) -> None:
+        """All that the debate now waits for, started or not."""
+
+
+@dataclass(frozen=True)
+class Pace:
+    jobs: int
+    deadline: float | None = None  # seconds from now
 
 
 def next_step(rules: Format, record: Record) -> Step:
@@ -44,20 +61,21 @@ def next_step(rules: Format, record: Record) -> Step:
 
 class Runner:
     def __init__(
-        self, debate: Debate, rules: Format, seats: Seats, referee: Referee, watch: Callable[[Event], None]
+        self, debate: Debate, rules: Format, seats: Seats, referee: Referee, watcher: Watcher, pace: Pace
     ) -> None:
-        self._debate, self._rules, self._seats, self._referee, self._watch = debate, rules, seats, referee, watch
-        self._flying: dict[Future[Moved | Failed], Ask] = {}
+        self._debate, self._rules, self._seats, self._referee, self._watcher = debate, rules, seats, referee, watcher
+        self._pace, self._ends = pace, time.monotonic() + pace.deadline if pace.deadline else None
+        self._flying: dict[Future[Moved | Failed | Tried], Ask | Trial] = {}
         self._failures: list[str] = []
         self._shown = len(debate.record.events)
 
-    def run(self, *rulings: Ruled) -> None:
-        """Returns with the debate closed: finished, or paused by a failed call."""
+    def run(self, *given: Event) -> None:
+        """Returns with the debate closed: finished, or paused."""
         self._debate.write_documents()  # settles where the transcript stands, before anything is added
-        for ruled in rulings:
-            self._debate.append(ruled)
+        for event in given:
+            self._debate.append(event)
         try:
-            with ThreadPoolExecutor() as pool:
+            with ThreadPoolExecutor(self._pace.jobs) as pool:
                 try:
                     while not (outcome := self._advance(pool)):
                         pass
@@ -65,6 +83,7 @@ class Runner:
                     if not isinstance(error, OSError):  # with a full disk, calls under way can still use the reserve
                         self._seats.stop()
                     raise
+                self._seats.stop()
         except KeyboardInterrupt:
             self._seats.stop()
             with suppress(OSError):
@@ -73,52 +92,79 @@ class Runner:
         self._close(outcome)
 
     def _advance(self, pool: ThreadPoolExecutor) -> Outcome | None:
-        step = next_step(self._rules, self._debate.record)
-        for tallied in step.tallies:
-            self._debate.append(tallied)
+        step = self._replay()
         self._publish()
         if self._debate.disk_full:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         if step.outcome and not self._flying:
             return self._put_to_referee(step.outcome)
-        busy = {ask.key for ask in self._flying.values()}
-        for ask in [] if self._failures else step.asks:
-            if isinstance(ask, Ask) and ask.key not in busy:
-                self._start(pool, ask)
-            elif isinstance(ask, Permission) and not (self._referee.present and self._flying):
-                self._debate.append(Permitted(ask.key, self._referee.permit(ask.question)))
+        if self._ends and time.monotonic() >= self._ends:
+            return Outcome.incomplete("deadline", f"The deadline of {self._pace.deadline:g} s passed.")
+        busy = {wanted.key for wanted in self._flying.values()}
+        for wanted in step.asks:
+            if not isinstance(wanted, Permission):
+                if wanted.key not in busy and self._has_room(wanted):
+                    self._start(pool, wanted)
+            elif not (self._failures or (self._referee.present and self._flying)):
+                self._debate.append(Permitted(wanted.key, self._referee.permit(wanted.question)))
                 return None
         if not self._flying:
-            return Outcome.incomplete("seat-failed", " ".join(self._failures))
+            spent = None if self._failures else overspent(self._debate.record)
+            return Outcome.incomplete(*(("budget", spent[1]) if spent else ("seat-failed", " ".join(self._failures))))
         self._publish()
+        self._watcher.pending(step.asks)
         self._collect()
         return None
 
+    def _replay(self) -> Step:
+        step = next_step(self._rules, self._debate.record)
+        for tallied in step.tallies:
+            self._debate.append(tallied)
+        return step
+
+    def _has_room(self, wanted: Ask | Trial) -> bool:
+        if len(self._flying) >= self._pace.jobs:
+            return False
+        if isinstance(wanted, Trial):  # more of them than cores would turn slow proofs into broken ones
+            return sum(isinstance(other, Trial) for other in self._flying.values()) < (os.cpu_count() or 1)
+        return not self._failures and not overspent(self._debate.record)
+
     def _put_to_referee(self, outcome: Outcome) -> Outcome | None:
+        asked = time.monotonic()
         if outcome.questions and (ruling := self._referee.answer(outcome)):
             self._debate.append(Ruled(self._debate.record.rounds, ruling))
+            self._ends = self._ends and self._ends + time.monotonic() - asked
             return None
         return outcome
 
-    def _start(self, pool: ThreadPoolExecutor, ask: Ask) -> None:
-        seat = self._debate.record.topic.seat(ask.role).name
-        self._debate.append(Started(ask.key, ask.role, seat, ask.round, retry=bool(ask.sees.unusable)))
-        self._flying[pool.submit(self._seats.play, ask)] = ask
+    def _start(self, pool: ThreadPoolExecutor, wanted: Ask | Trial) -> None:
+        if isinstance(wanted, Ask):
+            seat, retry = self._debate.record.topic.seat(wanted.role, wanted.index).name, bool(wanted.sees.unusable)
+            self._debate.append(Started(wanted.key, wanted.role, seat, wanted.round, retry, wanted.index, wanted.part))
+        self._flying[pool.submit(self._seats.play, wanted)] = wanted
 
     def _collect(self) -> None:
-        for future in wait(self._flying, return_when=FIRST_COMPLETED).done:
+        left = max(self._ends - time.monotonic(), 0) if self._ends else None
+        for future in wait(self._flying, left, FIRST_COMPLETED).done:
             ask = self._flying.pop(future)
-            if isinstance(result := future.result(), Failed):
-                self._failures.append(f"The {ask.role}'s call in round {ask.round} failed: {result.cause.rstrip('.')}.")
+            if isinstance(result := future.result(), Failed) and isinstance(ask, Ask):
+                topic = self._debate.record.topic
+                seat = f" ({topic.seat(ask.role, ask.index).name})" if topic.reviewers[1:] else ""
+                said = f"The {ask.role}'s call{seat} in round {ask.round} failed: {result.cause.rstrip('.')}."
+                self._failures += [] if said in self._failures else [said]
 
     def _close(self, outcome: Outcome) -> None:
-        last = self._debate.record.events[-1]
-        if not (isinstance(last, Closed) and last.outcome == outcome):
-            self._debate.append(Closed(outcome))
+        if not outcome.finished and (so_far := self._replay().so_far):
+            tallied = so_far()
+            if tallied.tally.objections != self._debate.record.tally.objections:
+                self._debate.append(tallied)
+        closed, last = closing(self._debate.record, outcome), self._debate.record.events[-1]
+        if not (isinstance(last, Closed) and last.outcome == closed.outcome):
+            self._debate.append(closed)
         self._publish()
 
     def _publish(self) -> None:
         self._debate.write_documents()
         for event in self._debate.record.events[self._shown :]:
             self._shown += 1
-            self._watch(event)
+            self._watcher.show(event)

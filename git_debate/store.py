@@ -9,7 +9,7 @@ import tempfile
 import threading
 import time
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
 from itertools import count
@@ -24,6 +24,7 @@ from git_debate.core.events import Closed, Event, Opened
 from git_debate.core.record import Record
 from git_debate.core.text import one_line
 from git_debate.core.topic import Topic
+from git_debate.core.values import Given
 from git_debate.files import locked_folder, no_link, opened_folder, remove, try_lock, write_all, write_atomically
 from git_debate.repo.diffs import DEBATE_FOLDER
 from git_debate.repo.git import Repository
@@ -124,8 +125,28 @@ class Store:
         if self._root.is_symlink() or self._root.is_file():
             raise UsageError(f"{self._root} is not a plain folder.", "Move it away, so that debates can be kept there.")
 
-    def create(self, topic: Topic) -> str:
+    def create(self, topic: Topic, given: Given) -> str:
         """The folder appears whole or not at all, under a name that no work tree of this repository is using."""
+        opened = Opened(topic, given=given, at=round(time.time(), 3))
+        with self._drafting([opened]) as draft:
+            stem = f"{date.today().isoformat()}-{slug(topic.title)}"
+            name = next(n for n in (stem if i == 1 else f"{stem}-{i}" for i in count(1)) if not self._taken(n))
+            self._mark(name, events.encode(opened))
+            draft.rename(self._root / name)
+        return name
+
+    def restore(self, record: Record) -> None:
+        """Write the folder of a remembered debate again, if it has been deleted or is in another work tree."""
+        if os.path.lexists(self._root / record.id):
+            return
+        with self._drafting(record.events) as draft:
+            self._mark(record.id, events.encode(record.opened))
+            draft.rename(self._root / record.id)
+        with self.open(record.id) as debate:
+            debate.write_documents()
+
+    @contextmanager
+    def _drafting(self, first: Sequence[Event]) -> Iterator[Path]:
         self._root.mkdir(exist_ok=True)
         self._marks.mkdir(parents=True, exist_ok=True)
         with locked_folder(self._marks):
@@ -135,17 +156,14 @@ class Store:
             draft = self._root / ".draft"
             remove(draft)
             draft.mkdir()
-            first = events.encode(Opened(topic, at=round(time.time(), 3)))
-            write_atomically(draft / EVENTS, first)
-            stem = f"{date.today().isoformat()}-{slug(topic.title)}"
-            name = next(n for n in (stem if i == 1 else f"{stem}-{i}" for i in count(1)) if not self._taken(n))
-            self._mark(name, first)
-            draft.rename(self._root / name)
+            write_atomically(draft / EVENTS, b"".join(map(events.encode, first)))
+            yield draft
         with opened_folder(self._root) as root:
             os.fsync(root)
-        return name
 
     def _taken(self, name: str) -> bool:
+        if (self._repo.state_dir / "memory" / f"{name}.jsonl").exists():
+            return True
         elsewhere = self._read_mark(name).get("folder")
         folders = [self._root / name, *([Path(elsewhere)] if elsewhere else [])]
         return any(map(os.path.lexists, folders)) or has_revisions(self._repo, name)
@@ -193,7 +211,8 @@ class Store:
         if not matches:
             raise UsageError(f"No debate is named like '{one_line(part, 80)}'.", "`git debate list` shows them all.")
         if len(matches) > 1:
-            raise UsageError(f"'{wanted}' fits {len(matches)} debates.", f"Name one: {', '.join(matches[-5:])}.")
+            more = ", or an earlier one from `git debate list`" if matches[5:] else ""
+            raise UsageError(f"'{wanted}' fits {len(matches)} debates.", f"Name one: {', '.join(matches[-5:])}{more}.")
         return matches[0]
 
     def read(self, name: str) -> Record:

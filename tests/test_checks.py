@@ -98,7 +98,7 @@ def test_what_a_change_breaks(empty):
     }
     result = check(empty, before, after)
     assert result.outcome == (1, "CONSENSUS", "changes-needed", "agreed")
-    critical = [("broken.py", 1), ("merged.py", 2), ("z.env", 2), ("z.env", 3)]
+    critical = [("z.env", 2), ("z.env", 4), ("broken.py", 1), ("merged.py", 2)]
     major = [("a.json", 3), ("a.toml", 2), ("a.yml", 2), ("bin/tool", 2), ("odd in - name\n.py", 1)]
     assert found(result) == [("critical", *at, "conceded") for at in critical] + [
         ("major", *at, "conceded") for at in major

@@ -8,7 +8,7 @@ from tests.support.world import AGREE
 
 
 def settings(world, *flags, **options):
-    result = world.run("review", "HEAD", "--json", *flags, **options)
+    result = world.run("review", "HEAD", "--json", "--no-cache", *flags, **options)
     assert result.code == 0, result.err
     opened = json.loads((world.repo / result.json["folder"] / "events.jsonl").read_text().partition("\n")[0])
     return opened["topic"]

@@ -38,7 +38,7 @@ def test_without_commits_or_a_work_tree(empty):
         (["HEAD:stats.py"], ["is not a commit"]),
         (["^HEAD"], ["is not a commit"]),
         ([""], ["is not a commit"]),
-        (["--", "--output=stolen"], ["is not a commit"]),
+        (["HEAD", "--base=--output=stolen"], ["is not a commit"]),
         (["HEAD~1..HEAD", "--base", "main"], ["names its own base"]),
         (["HEAD", "--reviewer", "claude"], ["not installed", "npm install -g @anthropic-ai/claude-code"]),
         (["HEAD", "--reviewer", "checks", "--author", "codex:m"], ["not installed", "npm install -g @openai/codex"]),
@@ -47,7 +47,7 @@ def test_without_commits_or_a_work_tree(empty):
         (["HEAD", "--reviewer", "cmd:./stats.py"], ["not executable", "chmod"]),
         (["HEAD", "--reviewer", "cmd:"], ["names no program"]),
         (["HEAD", "--reviewer", "cmd:cat 'x"], ["quoting"]),
-        (["HEAD", "--reviewer", "checks", "--reviewer", "cmd:cat"], ["one reviewer"]),
+        (["HEAD", *["--reviewer", "checks"] * 9], ["at most 8 reviewers"]),
         (["HEAD", "--quick", "--classic"], ["exclude each other"]),
     ],
 )

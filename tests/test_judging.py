@@ -3,7 +3,7 @@
 import pytest
 
 from git_debate.core.topic import Preset
-from git_debate.reports.wording import next_step
+from git_debate.reports.next_step import next_step
 from tests.support.table import FAIL, Table
 from tests.support.world import AGREE, BLOCKER, DISAGREE, MINOR
 
@@ -195,7 +195,7 @@ class TestRevisions:
             "r3/reviewer": "O1: withdrawn\nO2: resolved\n" + AGREE,
         }
         table = Table(script)
-        assert (table.outcome, "cherry-pick" in next_step(table.record).command) == ((0, "agreed"), False)
+        assert (table.outcome, "apply" in next_step(table.record).command) == ((0, "agreed"), False)
 
     def test_no_revise_lets_nobody_edit(self):
         assert not any(ask.may_edit for ask in Table(STUCK, revise=False).asks.values())

@@ -46,10 +46,11 @@ def test_an_objection_a_revision_then_consensus(world):
                 "state": "resolved",
                 "proof": None,
                 "located": True,
+                "runs": [],
             }
         ],
         "files": [{"path": "stats.py", "old_path": None, "added": 0, "removed": 2, "reviewed": True, "skipped": None}],
-        "revisions": [{"commit": commit, "objections": ["O1"], "accepted": True}],
+        "revisions": [{"commit": commit, "objections": ["O1"], "accepted": True, "tests": None}],
         "waiting": [],
         "usage": {"calls": 4, "input_tokens": None, "output_tokens": None, "cost_usd": None},
     }.items() <= result.json.items()
@@ -63,7 +64,7 @@ def test_an_objection_a_revision_then_consensus(world):
     assert world.read("verdict.md").startswith("Status: CONSENSUS\n")
     assert f"Agreed commit: `{commit}`" in world.read("verdict.md")
 
-    world.git(*result.json["next"].split()[1:])
+    assert world.run(*result.json["next"].split()[2:]).code == 0
     assert (world.repo / "stats.py").read_text() == FIXED
 
 

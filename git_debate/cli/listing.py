@@ -13,16 +13,17 @@ def list_debates(as_json: Json = False) -> None:
     from git_debate.store import Store
 
     store, records = Store(Repository.find()), []
-    for name in reversed(store.names()):
+    names = store.names()
+    for name in reversed(names):
         try:
             records.append(store.read(name))
         except UsageError as error:
             tell(f"git debate: {error.cause}")  # one damaged record must not hide the others
     if as_json:
         print_json({"schema": SCHEMA, "debates": [result(record) for record in records]})
-    elif not records:
+    elif not names:
         tell("There is no debate here yet. Start one with `git debate review HEAD`.")
-    else:
+    elif records:
         width = max(len(record.id) for record in records)
         outcomes = [(record.id, record.outcome) for record in records]
         print_lines(

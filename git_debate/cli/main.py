@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from git_debate import __version__
-from git_debate.cli import listing, resume, review, rule, show, trust
+from git_debate.cli import apply, doctor, init, listing, resume, review, rule, show, trust
 from git_debate.cli.output import tell
 
 app = typer.Typer(
@@ -25,8 +25,11 @@ app = typer.Typer(
 app.command(cls=review.ReviewCommand)(review.review)
 app.command()(resume.resume)
 app.command()(rule.rule)
+app.command()(apply.apply)
 app.command()(show.show)
 app.command("list")(listing.list_debates)
+app.command()(init.init)
+app.command()(doctor.doctor)
 app.command()(trust.trust)
 
 

@@ -4,12 +4,18 @@ from typing import Annotated
 
 import typer
 
-from git_debate.core.limits import MOST_SECONDS
+from git_debate.core.limits import MOST_JOBS, MOST_SECONDS
 
 
 def _seconds(value: float | None) -> float | None:
     if value is not None and not 0 < value <= MOST_SECONDS:
         raise typer.BadParameter(f"give seconds above 0 and up to {MOST_SECONDS}")
+    return value
+
+
+def _dollars(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 10**6:
+        raise typer.BadParameter("give US dollars, such as 0.50")
     return value
 
 
@@ -20,3 +26,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON
 Timeout = Annotated[
     float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="The limit for one call. Default: 600.")
 ]
+Deadline = Annotated[float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="The limit for this run.")]
+MaxCalls = Annotated[int | None, typer.Option(metavar="N", min=0, help="Pause the debate after this many calls.")]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", min=0, help="Start no call once this many are used.")]
+MaxCost = Annotated[
+    float | None, typer.Option(metavar="USD", callback=_dollars, help="Start no call once this is spent.")
+]
+Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, max=MOST_JOBS, help="Calls at a time. Default: 4.")]

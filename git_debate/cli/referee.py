@@ -1,5 +1,6 @@
 """Putting things to the user. Without a terminal nothing here ever prompts."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
@@ -13,10 +14,11 @@ from git_debate.cli.view import View
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MOST_ROUNDS, MOST_SECONDS
 from git_debate.core.text import shown_path
-from git_debate.core.topic import Role, SeatSpec, Topic
-from git_debate.core.values import Outcome, Ruling
+from git_debate.core.topic import SeatSpec, Topic
+from git_debate.core.values import Outcome, Question, Ruling
 from git_debate.reports import wording
 from git_debate.seats.choose import build_seat
+from git_debate.secrets import masked
 
 _FIELDS = ("Goal", "Success", "Constraints", "Author", "Reviewer", "Round cap", "Budget", "Format retry")
 _HINTS = {
@@ -31,9 +33,12 @@ class Referee:
         self._view = view
         self.present = is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
-    def confirm(self, topic: Topic, seat: Callable[[str], SeatSpec], ask: bool) -> Topic:
+    def confirm(
+        self, topic: Topic, seat: Callable[[str], SeatSpec], complete: Callable[[Topic], Topic], ask: bool
+    ) -> Topic:
+        """`complete` adds what follows from the choices, and so must be shown anew after each."""
         ask = ask and self.present
-        print_rows(_scope(topic, numbered=ask))
+        print_rows(scope_rows(complete(topic), numbered=ask))
         while ask:
             choice = _prompt("Enter starts, a number corrects that line, q quits: ", at_end="q").strip().lower()
             if choice in ("", "y", "yes"):
@@ -44,7 +49,7 @@ class Referee:
             if field := {str(number): field for number, field in enumerate(_FIELDS, 1)}.get(choice):
                 try:
                     topic = _corrected(topic, field, _prompt(f"{field}{_HINTS.get(field, '')}: ").strip(), seat)
-                    print_rows([BLANK, *_scope(topic, numbered=True)])
+                    print_rows([BLANK, *scope_rows(complete(topic), numbered=True)])
                 except UsageError as error:
                     print_rows([Row.of(str(error), "red")])
         print_rows([BLANK] if ask else [])
@@ -62,10 +67,33 @@ class Referee:
         if not self.present:
             return None
         with self._view.paused() if self._view else nullcontext():
-            print_rows(Row.of(question.text, "bold", f"The {question.role} asks: ") for question in outcome.questions)
-            text = _prompt("Your answer (Enter alone leaves it for later): ")
+            answers = {question: _answer(question) for question in outcome.questions}
             print_rows([BLANK])
-        return Ruling(text) if text.strip() else None
+        return _ruling({question: answer for question, answer in answers.items() if answer.strip()})
+
+
+def _answer(question: Question) -> str:
+    print_rows([Row.of(question.text, "bold", f"The {question.asker} asks: ")])
+    while True:
+        text = _prompt(f"Your answer ({'' if question.role else 'yes or no; '}Enter alone leaves it for later): ")
+        if question.role or re.match(r"\s*($|(y|yes|n|no)\b)", text, re.IGNORECASE):
+            return text
+
+
+def _ruling(answers: dict[Question, str]) -> Ruling | None:
+    """The tool's own questions are such that yes lets the code stand."""
+    yes = {question for question, answer in answers.items() if answer.strip().lower().startswith("y")}
+    said = [
+        text if question.role or not answers.keys() - {question} else f"{question.text} {text}"
+        for question, text in answers.items()
+    ]
+    ruling = Ruling(
+        masked("\n\n".join(said)),
+        tuple(question.objection for question in answers if question.objection and question in yes),
+        tuple(question.objection for question in answers if question.objection and question not in yes),
+        any(question.revision for question in yes),
+    )
+    return ruling if answers else None
 
 
 def _prompt(text: str, at_end: str = "") -> str:
@@ -74,7 +102,7 @@ def _prompt(text: str, at_end: str = "") -> str:
     return line.rstrip("\r\n") if line else at_end
 
 
-def _scope(topic: Topic, numbered: bool) -> Iterator[Row]:
+def scope_rows(topic: Topic, numbered: bool = False) -> Iterator[Row]:
     for notice in filter(None, (wording.no_model_notice(topic), *topic.notices)):
         yield Row.of(notice, "yellow")
     change, indent = topic.change, "  " if numbered else ""
@@ -84,14 +112,20 @@ def _scope(topic: Topic, numbered: bool) -> Iterator[Row]:
     if skipped := [f"{shown_path(file.path)} ({file.skipped})" for file in change.files if file.skipped]:
         yield Row.of(", ".join(skipped[:10]) + (", ..." if skipped[10:] else ""), lead=f"{indent}{'Skipped':<14}")
     yield Row.of(wording.rules(topic), lead=f"{indent}{'Rules':<14}")
+    if not all(seat.is_checks for seat in topic.reviewers):
+        yield Row.of(wording.proving(topic), lead=f"{indent}{'Proofs':<14}")
+    if topic.rules:
+        sources = dict.fromkeys(shown_path(rule.source) for rule in topic.rules)
+        yield Row.of(", ".join(sources), lead=f"{indent}{'Guidance':<14}")
+    parts = [f", in {len(p)} parts" if (p := topic.parts_of(index)) else "" for index in range(len(topic.reviewers))]
     values = (
         topic.goal.replace("\n\n", "\n"),
         topic.criteria,
         "\n".join(topic.constraints) or "none",
-        wording.seat_line(topic, Role.AUTHOR),
-        wording.seat_line(topic, Role.REVIEWER),
+        wording.seat_line(topic.author),
+        "\n".join(wording.seat_line(seat) + part for seat, part in zip(topic.reviewers, parts, strict=True)),
         str(topic.rounds),
-        f"{topic.timeout:g} s for each call",
+        wording.budget(topic.budget, topic.timeout),
         "yes" if topic.format_retry else "no",
     )
     for number, (field, value) in enumerate(zip(_FIELDS, values, strict=True), 1):
@@ -113,7 +147,7 @@ def _corrected(topic: Topic, field: str, text: str, seat: Callable[[str], SeatSp
         return replace(topic, timeout=_number(text, MOST_SECONDS))
     if field == "Format retry":
         return replace(topic, format_retry=not text.lower().startswith("n"))
-    return replace(topic, goal=text) if field == "Goal" else replace(topic, criteria=text)
+    return replace(topic, goal=masked(text), goal_given=True) if field == "Goal" else replace(topic, criteria=text)
 
 
 def _number(text: str, most: int) -> int:

@@ -1,14 +1,20 @@
 """git debate review"""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from git_debate.cli.options import Json, Timeout
-from git_debate.core.limits import MOST_ROUNDS
+from git_debate.cli.options import Deadline, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
+from git_debate.core.limits import LEAST_PART_BYTES, MOST_ROUNDS, PART_BYTES
 
-_SEATS = "claude[:MODEL], codex[:MODEL], checks, cmd:COMMAND, or a name from the configuration."
+if TYPE_CHECKING:
+    from git_debate.config import Config
+
+_SEATS = (
+    "claude, codex, gemini, opencode, grok or copilot, each with an optional :MODEL; openai:MODEL, anthropic:MODEL or "
+    "ollama:MODEL; checks; cmd:COMMAND; or a name from the configuration."
+)
 
 
 class ReviewCommand(TyperCommand):
@@ -20,6 +26,20 @@ class ReviewCommand(TyperCommand):
         return super().parse_args(ctx, args[:cut])
 
 
+def _flag(name: str, text: str, *more: str) -> Any:  # noqa: ANN401 (as typer.Option)
+    return typer.Option(name, *more, help=text)
+
+
+def _option(metavar: str, text: str, **more: Any) -> Any:  # noqa: ANN401
+    return typer.Option(metavar=metavar, help=text, **more)
+
+
+def _proofs(value: str | None) -> str | None:
+    if value not in (None, "sandbox", "off", "unsandboxed"):
+        raise typer.BadParameter("give sandbox, off or unsandboxed")
+    return value
+
+
 def review(
     context: typer.Context,
     target: Annotated[
@@ -29,35 +49,38 @@ def review(
             help="A range (A..B), a branch or one commit. Default: the current branch, else the uncommitted work.",
         ),
     ] = None,
-    base: Annotated[
-        str | None, typer.Option(metavar="REV", help="What a branch is compared with. Default: the default branch.")
+    base: Annotated[str | None, _option("REV", "What a branch is compared with. Default: the default branch.")] = None,
+    staged: Annotated[bool, _flag("--staged", "Review the index.")] = False,
+    worktree: Annotated[bool, _flag("--worktree", "Review all uncommitted work, untracked files included.")] = False,
+    patch: Annotated[str | None, _option("FILE", "Review a diff or a patch series; - reads stdin.")] = None,
+    author: Annotated[str | None, _option("SEAT", f"Who defends: {_SEATS}")] = None,
+    reviewer: Annotated[list[str] | None, _option("SEAT", "Who attacks. Repeat it for independent passes.")] = None,
+    rounds: Annotated[int | None, _option("N", "The cap. Default: 4.", min=1, max=MOST_ROUNDS)] = None,
+    goal: Annotated[str | None, _option("TEXT", "What the change is for. Default: its commit messages.")] = None,
+    constraint: Annotated[list[str] | None, _option("TEXT", "A hard constraint. Repeatable.")] = None,
+    quick: Annotated[bool, _flag("--quick", "No opening by the author; a clean change costs one call.")] = False,
+    classic: Annotated[bool, _flag("--classic", "Strict alternation: the defence is read first. No proofs.")] = False,
+    commit: Annotated[bool, _flag("--commit", "Apply accepted revisions at the end.")] = False,
+    no_revise: Annotated[bool, _flag("--no-revise", "The author may only rebut or concede.")] = False,
+    test: Annotated[str | None, _option("COMMAND", "It must pass on a revision for that to be accepted.")] = None,
+    proofs: Annotated[
+        str | None, _option("sandbox|off|unsandboxed", "How proofs are run. Default: sandbox.", callback=_proofs)
     ] = None,
-    staged: Annotated[bool, typer.Option("--staged", help="Review the index.")] = False,
-    worktree: Annotated[
-        bool, typer.Option("--worktree", help="Review all uncommitted work, untracked files included.")
-    ] = False,
-    patch: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Review a diff or a patch series; - reads stdin.")
+    search: Annotated[bool, _flag("--search", "Let seats use the web.")] = False,
+    no_format_retry: Annotated[bool, _flag("--no-format-retry", "Escalate at once on an unusable reply.")] = False,
+    no_cache: Annotated[bool, _flag("--no-cache", "Debate it all, whatever has been judged before.")] = False,
+    part_size: Annotated[
+        int | None,
+        _option("BYTES", f"The most diff in one brief. Default: {PART_BYTES}, or what fits.", min=LEAST_PART_BYTES),
     ] = None,
-    author: Annotated[str | None, typer.Option(metavar="SEAT", help=f"Who defends: {_SEATS}")] = None,
-    reviewer: Annotated[list[str] | None, typer.Option(metavar="SEAT", help="Who attacks: the same choice.")] = None,
-    rounds: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=MOST_ROUNDS, help="The cap. Default: 4.")
-    ] = None,
-    goal: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="What the change is for. Default: its commit messages.")
-    ] = None,
-    constraint: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A hard constraint. Repeatable.")] = None,
-    quick: Annotated[
-        bool, typer.Option("--quick", help="No opening by the author; a clean change costs one call.")
-    ] = False,
-    classic: Annotated[bool, typer.Option("--classic", help="Strict alternation: the defence is read first.")] = False,
-    no_revise: Annotated[bool, typer.Option("--no-revise", help="The author may only rebut or concede.")] = False,
-    no_format_retry: Annotated[
-        bool, typer.Option("--no-format-retry", help="Escalate at once on a reply without a usable verdict.")
-    ] = False,
+    jobs: Jobs = None,
     timeout: Timeout = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Confirm the scope without asking.")] = False,
+    deadline: Deadline = None,
+    max_calls: MaxCalls = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    estimate: Annotated[bool, _flag("--estimate", "Show the scope and what it would take. Calls nobody.")] = False,
+    yes: Annotated[bool, _flag("--yes", "Confirm the scope without asking.", "-y")] = False,
     as_json: Json = False,
 ) -> None:
     """Debate a change.
@@ -65,21 +88,31 @@ def review(
     Exits 0 if it may go as it stands, 1 if it must change, 3 if you must rule, and 4 if the review is incomplete.
     """
     # Verbs import their work late, so that help and usage errors are quick.
-    from git_debate.cli import scope, session
+    from git_debate.cli import reviewing, session
     from git_debate.cli.change import Target, read_subject
-    from git_debate.cli.referee import Referee
+    from git_debate.cli.estimate import report_estimate
+    from git_debate.cli.scope import Draft, named_seats
     from git_debate.repo.git import Repository
-    from git_debate.store import Store
 
-    flags = scope.from_flags(author, reviewer, rounds, timeout, constraint, quick, classic, no_revise, no_format_retry)
+    flags = named_seats(author, reviewer).over(_as_config(context.params))
     repo = Repository.find()
-    store = Store(repo)
     subject = read_subject(repo, Target(target, base, staged, worktree, patch, context.meta["paths"]))
     if subject.why_empty:
         raise session.report_nothing(subject.change, subject.why_empty, as_json)
-    draft = scope.Draft(subject)
-    topic = draft.topic(flags, goal)
-    session.build_seats(repo, topic)
-    topic = Referee().confirm(topic, draft.seat, ask=not yes)
-    with store.open(store.create(topic)) as debate:
-        raise session.report(session.run(repo, debate), as_json)
+    draft = Draft(repo, subject, flags)
+    if estimate:
+        raise report_estimate(repo, draft, as_json)
+    raise session.report(reviewing.review(repo, draft), as_json)
+
+
+def _as_config(params: dict[str, Any]) -> "Config":
+    """The settings are named after the flags."""
+    from git_debate.config import Config
+    from git_debate.core.errors import UsageError
+    from git_debate.core.topic import Proofs
+
+    if params["quick"] and params["classic"]:
+        raise UsageError("--quick and --classic exclude each other.", "Give one of them.")
+    given = {name: params.get(name) for name in vars(Config()) if name not in ("author", "reviewer")}
+    given["proofs"] = params["proofs"] and Proofs(params["proofs"])
+    return Config(**{name: v for name, v in given.items() if v is not None and v is not False and v not in ((), [])})

@@ -12,7 +12,7 @@ from git_debate.core.values import Objection, State
 from git_debate.reports.wording import remark
 
 if TYPE_CHECKING:
-    from rich.console import RenderableType
+    from rich.console import Console, RenderableType
 
 Span = tuple[str, str]  # text, and a style of rich's
 _SEVERITIES = {Severity.CRITICAL: "bold red", Severity.MAJOR: "red", Severity.MINOR: "yellow"}
@@ -26,6 +26,7 @@ class Row:
     lead: tuple[Span, ...] = ()
     body: tuple[Span, ...] = ()
     whole: bool = False  # a command, which a line break would spoil for copying
+    gutter: bool = False  # the lead is repeated on each line
 
     @classmethod
     def of(cls, text: str, style: str = "", lead: str = "", lead_style: str = "dim") -> "Row":
@@ -35,7 +36,7 @@ class Row:
         lead, body = ("".join(visible(text) for text, _ in spans) for spans in (self.lead, self.body))
         return (lead + body.replace("\n", "\n" + " " * len(lead))).rstrip()
 
-    def rich(self, one_line: bool = False) -> "RenderableType":
+    def rich(self, terminal: "Console", one_line: bool = False) -> "RenderableType":
         from rich.table import Table
         from rich.text import Text
 
@@ -44,6 +45,8 @@ class Row:
             return Text.assemble(lead, body, no_wrap=True, overflow="ellipsis" if one_line else "ignore")
         if not self.lead:
             return body
+        if self.gutter:
+            return Text("\n").join(lead + line for line in body.wrap(terminal, max(terminal.width - lead.cell_len, 1)))
         grid = Table.grid()
         grid.add_column(no_wrap=True, min_width=lead.cell_len)
         grid.add_column(overflow="fold")
@@ -54,14 +57,17 @@ class Row:
 BLANK = Row()
 
 
-def objection_row(objection: Objection) -> Row:
+def objection_row(objection: Objection, short: bool = False) -> Row:
     claim = objection.claim
     lead = (
         (f"  {objection.id:<4}", "bold"),
         (f"{claim.severity:<9}", _SEVERITIES[claim.severity]),
         (f"{objection.state:<10}", _STATES.get(objection.state, "dim")),
     )
-    where = (f"{place(claim.path, claim.line)} " if claim.path else "", "cyan")
+    path = claim.path and (claim.path.rpartition("/")[2] if short else claim.path)
+    where = (f"{place(path, claim.line)} " if path else "", "cyan")
+    if short and objection.proved:  # the end of the line may be cut off
+        return Row(lead, (("proved ", "green"), where, (claim.title, "")))
     return Row(lead, (where, (claim.title, ""), (remark(objection), "dim")))
 
 
@@ -72,4 +78,4 @@ def print_rows(rows: Iterable[Row], stream: TextIO | None = None) -> None:
         return
     terminal = console(stream)
     for row in rows:
-        terminal.print(row.rich(), soft_wrap=row.whole)
+        terminal.print(row.rich(terminal), soft_wrap=row.whole)

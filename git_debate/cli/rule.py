@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from git_debate.cli.options import DebateName, Json, Timeout
+from git_debate.cli.options import Deadline, DebateName, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
 
 if TYPE_CHECKING:
     from git_debate.core.record import Record
@@ -19,29 +19,55 @@ def rule(
     ] = None,
     dismiss: Annotated[list[str] | None, typer.Option(metavar="ID", help="It does not hold. Repeatable.")] = None,
     uphold: Annotated[list[str] | None, typer.Option(metavar="ID", help="It holds. Repeatable.")] = None,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="Accept the latest revision, which the test command cannot judge.")
+    ] = False,
+    share: Annotated[
+        bool, typer.Option("--share", help="Write the dismissals into .debate.toml, for the team.")
+    ] = False,
     timeout: Timeout = None,
+    deadline: Deadline = None,
+    max_calls: MaxCalls = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
     """Give the referee's binding ruling.
 
     It reopens a finished debate and runs it on for at least one round, unless it settles all that was open.
     """
+    from git_debate import config
     from git_debate.cli import session
+    from git_debate.cli.output import tell
+    from git_debate.core.errors import UsageError
+    from git_debate.core.events import Ruled
+    from git_debate.core.precedent import dismissed_by
     from git_debate.repo.git import Repository
     from git_debate.store import Store
 
-    repo = Repository.find()
+    repo, limits = Repository.find(), session.Limits(timeout, deadline, jobs, max_calls, max_tokens, max_cost)
     store = Store(repo)
     with store.open(store.find(debate)) as opened:
-        ruling = _ruling(opened.record, "\n\n".join(message or ()), dismiss or [], uphold or [])
-        raise session.report(session.run(repo, opened, timeout, ruling), as_json)
+        ruling = _ruling(opened.record, "\n\n".join(message or ()), dismiss or [], uphold or [], accept)
+        shared = dismissed_by(opened.record, Ruled(0, ruling))
+        if share and not shared:
+            raise UsageError("--share writes dismissals, and this ruling has none.", "Add --dismiss ID.")
+        if share:
+            config.share(repo, shared, check_only=True)
+        record = session.run(repo, opened, limits, ruling)
+        if share:
+            config.share(repo, shared)
+            tell(f"The dismissal is in {config.PROJECT_FILE}. Commit it to share it.", "")
+        raise session.report(record, as_json)
 
 
-def _ruling(record: "Record", text: str, dismiss: list[str], uphold: list[str]) -> "Ruling":
+def _ruling(record: "Record", text: str, dismiss: list[str], uphold: list[str], accept: bool) -> "Ruling":
     from git_debate.core.errors import UsageError
     from git_debate.core.text import one_line
-    from git_debate.core.values import Ruling
-    from git_debate.reports.wording import next_step
+    from git_debate.core.values import Ruling, Tests
+    from git_debate.reports.next_step import next_step
+    from git_debate.secrets import masked
 
     if not record.outcome.finished:
         raise UsageError(
@@ -54,9 +80,14 @@ def _ruling(record: "Record", text: str, dismiss: list[str], uphold: list[str]) 
         raise UsageError(f"{record.id} has no objection '{one_line(unknown[0], 40)}'.", way_out)
     if both := [id_ for id_ in dismissed if id_ in upheld]:
         raise UsageError(f"{both[0]} cannot be both dismissed and upheld.", "Choose one.")
-    if not (text.strip() or dismissed or upheld):
+    latest = next(reversed(record.tally.revisions), None)
+    if accept and not (latest and not latest.accepted and latest.tests in (Tests.FAILED_BEFORE, Tests.NOT_RUN)):
+        raise UsageError(
+            "No revision is waiting for your word on the test command.", "Rule with --dismiss, --uphold or -m."
+        )
+    if not (text.strip() or dismissed or upheld or accept):
         raise UsageError("The ruling is empty.", "Give -m TEXT, --dismiss ID or --uphold ID.")
-    return Ruling(text, dismissed, upheld)
+    return Ruling(masked(text), dismissed, upheld, accept)
 
 
 def _ids(given: list[str]) -> tuple[str, ...]:

@@ -1,76 +1,153 @@
-"""Drafting a review's topic from the target, the flags and the configuration."""
+"""Drafting a review's topic from the change, the flags and the configuration."""
 
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from git_debate.cli.change import Subject
 from git_debate.config import Config, Named
+from git_debate.config.guidance import Guidance, own_templates
 from git_debate.core.errors import UsageError
-from git_debate.core.topic import Preset, SeatSpec, Topic
-from git_debate.seats.choose import fill_seats, parse_seat
+from git_debate.core.hunks import size
+from git_debate.core.limits import LEAST_PART_BYTES, MOST_REVIEWERS, PART_BYTES
+from git_debate.core.parts import plan
+from git_debate.core.text import count
+from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Topic
+from git_debate.core.values import Claim, Dismissal, Given
+from git_debate.memory import Memory
+from git_debate.repo.diffs import change_diff, read_diff
+from git_debate.repo.git import Repository
+from git_debate.reports.rendering import brief_templates, check_templates
+from git_debate.seats.base import Backend
+from git_debate.seats.choose import build_seat, fill_seats, options_of, parse_seat
+from git_debate.secrets import masked
+from git_debate.secrets.added import added_secrets
+from git_debate.turns.material import under_debate
 
 _CRITERIA = "The change does what its goal says, and breaks nothing that worked before."
+# The rest of the context is for the instructions, the files that the seat reads and its reply.
+_DIFF_BYTES_PER_TOKEN = 1.2
 
 
-def from_flags(
-    author: str | None,
-    reviewers: Sequence[str] | None,
-    rounds: int | None,
-    timeout: float | None,
-    constraints: Sequence[str] | None,
-    quick: bool,
-    classic: bool,
-    no_revise: bool,
-    no_format_retry: bool,
-) -> Config:
-    if quick and classic:
-        raise UsageError("--quick and --classic exclude each other.", "Give one of them.")
+def named_seats(author: str | None, reviewers: Sequence[str] | None) -> Config:
+    """From the flags, or else from the environment."""
     if author is None:
         author = os.environ.get("GIT_DEBATE_AUTHOR") or None
     reviewers = reviewers or list(filter(None, [os.environ.get("GIT_DEBATE_REVIEWER")]))
     return Config(
         author=None if author is None else Named(author, Path()),
         reviewer=[Named(name, Path()) for name in reviewers] or None,
-        rounds=rounds,
-        timeout=timeout,
-        constraint=constraints or None,
-        quick=quick or None,
-        classic=classic or None,
-        no_revise=no_revise or None,
-        no_format_retry=no_format_retry or None,
     )
 
 
 class Draft:
-    def __init__(self, subject: Subject) -> None:
-        self._subject, self._settings = subject, Config()
+    def __init__(self, repo: Repository, subject: Subject, flags: Config) -> None:
+        self._repo, self._subject, self.memory = repo, subject, Memory(repo)
+        self.settings = flags.over(subject.settings.config)
 
     def seat(self, name: str, folder: Path = Path()) -> SeatSpec:
-        return parse_seat(name, folder, self._settings.seats)
+        return self._searching(parse_seat(name, folder, self.settings.seats))
 
-    def topic(self, flags: Config, goal: str | None) -> Topic:
-        subject, loaded = self._subject, self._subject.settings
-        self._settings = settings = flags.over(loaded.config)
-        reviewers = [self.seat(*named) for named in settings.reviewer or ()]
-        if reviewers[1:]:
-            raise UsageError("A review has one reviewer.", "Name only one, and run a second review for the other.")
-        named_author = self.seat(*settings.author) if settings.author else None
-        author, reviewer, how = fill_seats(named_author, next(iter(reviewers), None))
+    @cached_property
+    def dismissals(self) -> tuple[Dismissal, ...]:
+        """Under the names that their files now have."""
+        renamed = {file.old_path: file.path for file in self._subject.change.files}
+        known = dict.fromkeys((*self.settings.dismissed, *self.memory.dismissals()))
+        return (*known, *(replace(d, path=renamed[d.path]) for d in known if d.path in renamed))
+
+    def topic(self) -> Topic:
+        subject, settings = self._subject, self.settings
+        author, reviewers, how = self._seats()
+        guidance, applies = Guidance(self._repo, subject.change), subject.change.source is not Source.TEXT
+        rules, templates = guidance.rules(settings.rules), self._templates(guidance)
         return Topic(
-            title=subject.title,
-            goal=(goal or "").strip() or subject.goal,
+            title=masked(subject.title),
+            goal=masked((settings.goal or "").strip() or subject.goal),
+            goal_given=bool((settings.goal or "").strip()),
             criteria=_CRITERIA,
             change=subject.change,
             author=author,
-            reviewers=(reviewer,),
-            constraints=tuple(settings.constraint or ()),
+            reviewers=reviewers,
+            constraints=tuple(map(masked, settings.constraint or ())),
             rounds=settings.rounds or 4,
             preset=Preset.QUICK if settings.quick else Preset.CLASSIC if settings.classic else Preset.DEFAULT,
-            revise=not settings.no_revise,
+            revise=applies and not settings.no_revise,
             format_retry=not settings.no_format_retry,
             timeout=settings.timeout or 600,
+            budget=Budget(settings.max_calls, settings.max_tokens, settings.max_cost),
+            jobs=settings.jobs or 4,
+            proofs=(settings.proofs or Proofs.SANDBOX) if applies else Proofs.OFF,
+            proof_timeout=settings.proof_timeout or 120,
+            test=(settings.test or "").strip() or None,
+            setup=settings.setup,
+            expose=tuple(settings.expose or ()),
+            commit=bool(settings.commit),
             analysers=tuple(settings.analysers.values()),
-            notices=(*filter(None, [how]), *loaded.notices, *subject.notices),
-            sealed=loaded.sealed,
+            rules=tuple(replace(rule, text=masked(rule.text)) for rule in rules),
+            templates=templates,
+            notices=(*how, *subject.settings.notices, *guidance.notices, *subject.notices),
+            sealed=subject.settings.sealed,
         )
+
+    def complete(self, topic: Topic, ask_seats: bool = True) -> tuple[Topic, Given]:
+        """Add what depends on the seats: what an earlier debate of theirs has read, and the parts."""
+        earlier = None if self.settings.no_cache else self.memory.earlier(topic, self.dismissals)
+        if earlier:
+            notice = (
+                f"{earlier.id} has judged the change up to {earlier.commit[:12]}, so only what came after it and "
+                f"{count(len(earlier.objections), 'open objection')} are debated (--no-cache debates it all)."
+            )
+            topic = replace(topic, since=earlier.commit, notices=(*topic.notices, notice))
+        sizes = {diff.file.path: size(diff.text) for diff in under_debate(self._repo, topic, topic.change.head)}
+        limits = {seat: self._part_size(seat, ask_seats) for seat in topic.seats if not seat.is_checks}
+        parts = tuple(plan(sizes, limits[seat]) if seat in limits else () for seat in topic.reviewers)
+        topic = replace(topic, part_size=limits.get(topic.author, PART_BYTES), parts=parts if any(parts) else ())
+        changed = {file.path for file in topic.change.files}
+        dismissals = tuple(sorted(self.dismissals, key=lambda dismissal: dismissal.path not in changed))
+        return topic, Given(self._secrets, dismissals, earlier.objections if earlier else ())
+
+    @cached_property
+    def _secrets(self) -> tuple[Claim, ...]:
+        """Skipped files are searched too: a key is no safer for being in a lock file."""
+        change = self._subject.change
+        if change.source is Source.TEXT or not any(file.skipped for file in change.files):
+            diffs = change_diff(self._repo, change, change.head)
+        else:
+            diffs = read_diff(self._repo, change.base, change.head)
+        changed = {file.path for file in change.files}
+        return added_secrets((diff.file.path, diff.text) for diff in diffs if diff.file.path in changed)
+
+    def _seats(self) -> tuple[SeatSpec, tuple[SeatSpec, ...], list[str]]:
+        reviewers = [self.seat(*named) for named in self.settings.reviewer or ()]
+        if len(reviewers) > MOST_REVIEWERS:
+            raise UsageError(f"A review has at most {MOST_REVIEWERS} reviewers.", "Name fewer.")
+        # Where only reviewers are named, a model among them makes the better author.
+        first = next((seat for seat in reviewers if not seat.is_checks), next(iter(reviewers), None))
+        author, reviewer, how = fill_seats(self.seat(*self.settings.author) if self.settings.author else None, first)
+        seats = [self._searching(seat) for seat in (author, *(reviewers or [reviewer]))]
+        deaf = [seat.name for seat in dict.fromkeys(seats) if self.settings.search and not seat.search]
+        notices = [how, f"--search does nothing for {', '.join(deaf)}." if deaf else None]
+        return seats[0], tuple(seats[1:]), list(filter(None, notices))
+
+    def _searching(self, seat: SeatSpec) -> SeatSpec:
+        return replace(seat, search=True) if self.settings.search and "search" in options_of(seat.kind) else seat
+
+    def _part_size(self, spec: SeatSpec, ask_seat: bool) -> int:
+        if self.settings.part_size:
+            return self.settings.part_size
+        seat = build_seat(spec, ()) if ask_seat and not spec.context else None
+        context = spec.context or (seat.context_tokens() if isinstance(seat, Backend) else None)
+        return max(min(int(context * _DIFF_BYTES_PER_TOKEN), PART_BYTES), LEAST_PART_BYTES) if context else PART_BYTES
+
+    def _templates(self, guidance: Guidance) -> dict[str, str]:
+        if not (folder := self.settings.templates):
+            return {}
+        names = brief_templates()
+        found = own_templates(Path(folder), names) if os.path.isabs(folder) else guidance.templates(folder, names)
+        if not found and not guidance.notices:
+            raise UsageError(f"{folder} holds no template.", f"They are named {', '.join(names)}.")
+        check_templates(found)
+        return found

@@ -1,50 +1,89 @@
 """Wiring a stored debate to its seats, the referee and the view, and reporting how it ended."""
 
+from dataclasses import dataclass
+from functools import partial
+
 import typer
 
+from git_debate.cli.apply import apply_at_the_end
 from git_debate.cli.output import print_json, print_lines, tell
 from git_debate.cli.referee import Referee
 from git_debate.cli.summary import print_summary
 from git_debate.cli.view import open_view
 from git_debate.core.errors import UsageError, out_of_space
-from git_debate.core.events import Ruled
+from git_debate.core.events import Budgeted, Event, Ruled
+from git_debate.core.likeness import was_dismissed
+from git_debate.core.precedent import dismissed_by
 from git_debate.core.record import Record
 from git_debate.core.text import one_line
-from git_debate.core.topic import Change, Role, Topic
+from git_debate.core.topic import Budget, Change, SeatSpec, Topic
 from git_debate.core.values import Ruling
 from git_debate.formats import FORMATS
+from git_debate.memory import Memory
 from git_debate.repo.git import Repository
 from git_debate.reports import as_json as json_report
-from git_debate.runner import Runner, next_step
+from git_debate.runner import Pace, Runner, next_step
 from git_debate.seats.base import Seat
-from git_debate.seats.choose import build_seat
+from git_debate.seats.choose import build_seat, has_price
 from git_debate.store import Debate
 from git_debate.trust import require_sealed
 from git_debate.turns import Turns
 
 
-def build_seats(repo: Repository, topic: Topic) -> dict[Role, Seat]:
-    """Refuses a seat that is missing or not trusted."""
+@dataclass(frozen=True)
+class Limits:
+    """What one run is given beside the topic. None leaves it as the debate has it."""
+
+    timeout: float | None = None
+    deadline: float | None = None
+    jobs: int | None = None
+    calls: int | None = None
+    tokens: int | None = None
+    cost: float | None = None
+
+    def budget(self, old: Budget) -> Budget:
+        return Budget(
+            old.calls if self.calls is None else self.calls,
+            old.tokens if self.tokens is None else self.tokens,
+            old.cost if self.cost is None else self.cost,
+        )
+
+
+def build_seats(repo: Repository, topic: Topic, budget: Budget) -> dict[SeatSpec, Seat]:
+    """Refuses a seat that is missing, not trusted, or cannot be held to the budget."""
     require_sealed(repo, topic)
-    return {role: build_seat(topic.seat(role), topic.analysers) for role in Role}
+    for spec in topic.seats if budget.cost is not None else ():
+        if not has_price(spec):
+            raise UsageError(
+                f"The seat '{one_line(spec.name, 80)}' does not report its cost, so --max-cost could not be kept.",
+                "Use --max-tokens or --max-calls, or give the seat input_price and output_price in a [seats] table.",
+            )
+    return {spec: build_seat(spec, topic.analysers) for spec in dict.fromkeys(topic.seats)}
 
 
-def run(repo: Repository, debate: Debate, timeout: float | None = None, ruling: Ruling | None = None) -> Record:
-    record = debate.record
-    if not (rules := FORMATS.get(record.topic.format)):
-        raise UsageError(f"This release cannot run a '{one_line(record.topic.format)}' debate.", "Upgrade git-debate.")
+def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None = None) -> Record:
+    record, topic, memory = debate.record, debate.record.topic, Memory(repo)
+    if not (rules := FORMATS.get(topic.format)):
+        raise UsageError(f"This release cannot run a '{one_line(topic.format)}' debate.", "Upgrade git-debate.")
     # Whatever can refuse the run comes before the ruling is stored, so that a refusal changes nothing.
-    ruled = [Ruled(record.rounds, ruling)] if ruling else []
-    asks = next_step(rules, Record(record.id, [*record.events, *ruled])).asks
-    seats = build_seats(repo, record.topic) if asks else {}
+    budget = limits.budget(record.budget)
+    given: list[Event] = [Budgeted(budget)] if budget != record.budget else []
+    given += [Ruled(record.rounds, ruling)] if ruling else []
+    asks = next_step(rules, Record(record.id, [*record.events, *given])).asks
     if asks:
-        _require_commits(repo, record)
+        require_commits(repo, record)
+    seats = _Seats(repo, topic, budget, now=bool(asks))
     try:
         debate.reserve_space()
+        memory.forget(record.id)
+        _remember_rulings(memory, Record(record.id, [*record.events, *given]), len(record.of(Ruled)))
         with open_view(record) as view:
-            turns = Turns(repo, debate, seats, timeout or record.topic.timeout)
-            runner = Runner(debate, rules, turns, Referee(view), view.show)
-            runner.run(*ruled)
+            turns = Turns(repo, debate, seats, limits.timeout or topic.timeout)
+            Runner(debate, rules, turns, Referee(view), view, Pace(limits.jobs or topic.jobs, limits.deadline)).run(
+                *given
+            )
+        _remember_rulings(memory, debate.record, len(record.of(Ruled)) + bool(ruling))  # those given at a prompt
+        memory.remember(debate.record)
     except KeyboardInterrupt:
         tell("", f"Interrupted. Go on with: git debate resume {record.id}")
         raise
@@ -52,13 +91,36 @@ def run(repo: Repository, debate: Debate, timeout: float | None = None, ruling: 
         if out_of_space(error) and (not ruling or len(debate.record.events) > len(record.events)):
             error.add_note(f"Free some space, then go on with: git debate resume {record.id}")
         raise
+    if topic.commit and debate.record.outcome.finished and debate.record.to_apply:
+        apply_at_the_end(repo, debate)
     return debate.record
 
 
-def _require_commits(repo: Repository, record: Record) -> None:
+class _Seats(dict[SeatSpec, Seat]):
+    """A ruling that settles everything needs no seat, so they are built only once a call is in sight."""
+
+    def __init__(self, repo: Repository, topic: Topic, budget: Budget, now: bool) -> None:
+        self._build = partial(build_seats, repo, topic, budget)
+        super().__init__(self._build() if now else {})
+
+    def __missing__(self, spec: SeatSpec) -> Seat:
+        self.update(self._build())
+        return self[spec]
+
+
+def _remember_rulings(memory: Memory, record: Record, known: int) -> None:
+    for event in record.of(Ruled)[known:]:
+        upheld = [objection.claim for objection in record.tally.objections if objection.id in event.ruling.upheld]
+        revoked = [d for d in memory.dismissals() if any(was_dismissed(claim, d) for claim in upheld)]
+        if (dismissed := dismissed_by(record, event)) or revoked:
+            memory.rule(dismissed, revoked)
+
+
+def require_commits(repo: Repository, record: Record) -> None:
     change = record.topic.change
-    for name in (change.base, change.head, *(revision.commit for revision in record.tally.revisions)):
-        if repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{tree}}") is None:
+    commits = [change.base, change.head, record.topic.since, *(revision.commit for revision in record.tally.revisions)]
+    for name in filter(None, (*commits, change.patch)):
+        if repo.git.ask("cat-file", "-e", "--end-of-options", name) is None:
             raise UsageError(
                 f"The debated commit {one_line(name)[:12]} is no longer in this repository.",
                 "Fetch it again, or start a new review.",

@@ -7,7 +7,8 @@ from git_debate.cli.rows import BLANK, Row, objection_row, print_rows
 from git_debate.core.record import Record
 from git_debate.core.text import count, shown_path
 from git_debate.core.values import Objection
-from git_debate.reports import wording
+from git_debate.reports import proofs, wording
+from git_debate.reports.next_step import next_step
 
 _COLOURS = {0: "green", 1: "red", 3: "yellow", 4: "yellow"}
 _MOST_FILES = 12
@@ -30,26 +31,29 @@ def _summary(record: Record, arguments: bool) -> Iterator[Row]:
         )
     if record.tally.objections:
         yield BLANK
-    for objection in record.tally.objections:
+    for objection in record.objections:
         yield objection_row(objection)
         if arguments:
-            yield from _arguments(objection)
+            yield from _arguments(objection, record)
     for question in outcome.questions:
-        yield from (BLANK, Row.of(question.text, "bold", f"The {question.role} asks: "))
+        yield from (BLANK, Row.of(question.text, "bold", f"The {question.asker} asks: "))
     yield BLANK
     yield from _unread(record)
-    for revision in record.tally.revisions:
-        state = "accepted" if revision.accepted else "not accepted"
-        yield Row.of(f"{revision.commit[:12]} for {', '.join(revision.objections)}, {state}", lead="Revision  ")
-    yield Row.of(f"{count(record.rounds, 'round')}, {wording.spent(record.spending())}", lead="Spent     ")
+    for commit, state in wording.revisions(record):
+        yield Row.of(f"{commit.id[:12]} for {', '.join(commit.objections)}: {state}", lead="Revision  ")
+    spent = f"{count(record.rounds, 'round')}, {wording.spent(record.spending())}"
+    yield Row.of(f"nothing now; then {spent}" if record.recalled_for else spent, lead="Spent     ")
     yield Row.of(record.folder, lead="Folder    ")
-    step = wording.next_step(record)
+    step = next_step(record)
     yield from (BLANK, Row.of(f"{step.why}:"), Row((("  ", ""),), ((step.command, "bold cyan"),), whole=True))
 
 
-def _arguments(objection: Objection) -> Iterator[Row]:
+def _arguments(objection: Objection, record: Record) -> Iterator[Row]:
     if objection.claim.text:
         yield Row.of(objection.claim.text, lead="      reviewer  ")
+    for proof in objection.proofs:
+        runs = [f"on {proofs.where(run, record.topic)}: {proofs.ending(run)}" for run in record.runs(proof.script)]
+        yield Row.of("\n".join([proofs.meaning(proof), *runs]), lead="      proof     ")
     for argument in objection.arguments:
         said = f"{argument.response.word} — {argument.response.text}".removesuffix(" — ")
         yield Row.of(said, lead=f"      {argument.role:<10}")

@@ -1,11 +1,11 @@
 """git debate trust"""
 
-import shlex
 from typing import Annotated
 
 import typer
 
 from git_debate.cli.output import print_lines
+from git_debate.core.text import one_line, shown_path
 
 
 def trust(
@@ -13,7 +13,7 @@ def trust(
         str | None, typer.Argument(metavar="[DEBATE]", help="Adopt this debate from another clone instead.")
     ] = None,
 ) -> None:
-    """Allow the commands in this repository's .debate.toml, as it now reads."""
+    """Believe this repository's .debate.toml, review rules and templates, as they now read."""
     from git_debate import config
     from git_debate.repo.git import Repository
     from git_debate.store import Store
@@ -21,15 +21,18 @@ def trust(
 
     repo = Repository.find()
     if debate is None:
-        what, commands = config.PROJECT_FILE, config.trust_project(repo).commands
+        files, powers = config.trust_project(repo)
+        what = ", ".join(map(shown_path, files))
     else:
         store = Store(repo)
         what = store.find(debate)
         topic = store.read(what).topic
-        argvs = [seat.argv for seat in (topic.author, *topic.reviewers)]
-        argvs += [argv for analyser in topic.analysers for argv in (analyser.command, analyser.fix)]
-        commands = list(filter(None, argvs))
+        powers = config.Config(
+            seats={str(number): seat for number, seat in enumerate(topic.seats)},
+            analysers={analyser.name: analyser for analyser in topic.analysers},
+            test=topic.test, setup=topic.setup, expose=topic.expose, proofs=topic.proofs, commit=topic.commit,
+        ).powers  # fmt: skip
         grant(repo, [], topic.sealed)
         store.adopt(what)
-    listed = [f"  {shlex.join(command)}" for command in dict.fromkeys(commands)]
-    print_lines([f"Trusted {what}. It {'may run:' if listed else 'names no command.'}", *listed])
+    listed = [f"  {one_line(power)}" for power in powers]
+    print_lines([f"Trusted {what}. It {'may now:' if listed else 'names no command and no server.'}", *listed])

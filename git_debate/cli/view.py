@@ -3,18 +3,20 @@
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from git_debate.cli.output import console, is_fancy
 from git_debate.cli.rows import BLANK, Row, objection_row, print_rows
-from git_debate.core.events import Closed, Event, Failed, Moved, Ruled, Started, Tallied
+from git_debate.core.events import Closed, Event, Failed, Moved, Ruled, Started, Tallied, Tried
 from git_debate.core.record import Record
+from git_debate.core.replay import Ask, Trial, Wanted
 from git_debate.core.text import count, one_line, shown_path, without_colour
 from git_debate.core.topic import Role
 from git_debate.core.values import Objection
-from git_debate.reports.wording import changes, duration
+from git_debate.reports import proofs
+from git_debate.reports.wording import changes, duration, turn_usage
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -35,11 +37,15 @@ class View:
     """Plain lines, for a pipe or a log."""
 
     def __init__(self, record: Record) -> None:
-        self.tally = record.tally
+        self.topic, self.tally = record.topic, record.tally
+        self.wanted: Sequence[Wanted] = ()
         self.thinking: dict[str, Started] = {}
 
     def show(self, event: Event) -> None:
         self._print(list(self._rows(event)))
+
+    def pending(self, wanted: Sequence[Wanted]) -> None:
+        self.wanted = wanted
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -53,9 +59,15 @@ class View:
             self.thinking[event.key] = event
             yield from self._started(event)
         elif isinstance(event, Moved):
-            yield from _move(self.thinking.pop(event.key), event)
+            self.wanted = [wanted for wanted in self.wanted if wanted.key != event.key]
+            yield from self._move(self.thinking.pop(event.key), event)
+        elif isinstance(event, Tried):
+            what = f"{'Tests' if event.test else 'Proof'} on {proofs.where(event, self.topic)}: {proofs.ending(event)}"
+            last = event.not_run or ("" if event.passed else event.output.strip().rpartition("\n")[2])
+            style = "green" if event.passed else "yellow"
+            yield Row((("  ran  ", "dim"),), ((what, style), (f" · {one_line(last, 200)}" if last else "", "dim")))
         elif isinstance(event, Failed):
-            yield _heading(self.thinking.pop(event.key), f"failed after {duration(event.seconds)}")
+            yield self._heading(self.thinking.pop(event.key), f"failed after {duration(event.seconds)}")
             yield from (Row.of(event.cause, "red", "  "), BLANK)
         elif isinstance(event, Tallied):
             before, self.tally = self.tally, event.tally
@@ -68,12 +80,28 @@ class View:
             yield from (*(Row.of(text, lead="  ") for text in said if text), BLANK)
         elif isinstance(event, Closed):
             self.thinking.clear()
+            self.wanted = ()
 
     def _started(self, event: Started) -> list[Row]:
-        return [_heading(event, "thinking")]
+        return [self._heading(event, "thinking")]
 
     def _changes(self, objections: list[Objection]) -> list[Row]:
         return [objection_row(objection) for objection in objections]
+
+    def _heading(self, started: Started, state: str) -> Row:
+        part = "" if started.part is None else f", part {started.part + 1} of {len(self.topic.parts_of(started.index))}"
+        number = f" {started.index + 1}" if started.role is Role.REVIEWER and self.topic.reviewers[1:] else ""
+        turn = f"Round {started.round} · {started.role}{number}{part}{', format retry' if started.retry else ''}"
+        seat = one_line(re.sub(r"[^\s:]*/", "", started.seat) if started.seat[:4] == "cmd:" else started.seat, 24)
+        return Row(body=((turn, f"bold {_ROLES[started.role]}"), (f" ({seat}) · {state}", "dim")))
+
+    def _move(self, started: Started, move: Moved) -> Iterator[Row]:
+        yield self._heading(started, " · ".join(filter(None, (duration(move.seconds), turn_usage(move)))))
+        yield from _said(move.text, _ROLES[started.role])
+        for commit in move.revision.commits if move.revision else ():
+            paths = ", ".join(map(shown_path, commit.paths))
+            yield Row.of(f"{commit.id[:12]} changes {paths}", "green", "  revision ", "green")
+        yield from (*map(_notice, move.notes), BLANK)
 
 
 class LiveView(View):
@@ -83,7 +111,7 @@ class LiveView(View):
         from rich.live import Live
 
         super().__init__(record)
-        self._console = console(sys.stderr)
+        self._console, self._parts = console(sys.stderr), 0
         self.live = Live(
             console=self._console, get_renderable=self._footer, transient=True, refresh_per_second=8,
             redirect_stdout=False, redirect_stderr=False,
@@ -102,7 +130,7 @@ class LiveView(View):
         from rich.console import Group
 
         if rows:
-            self._console.print(Group(*(row.rich() for row in rows)))
+            self._console.print(Group(*(row.rich(self._console) for row in rows)))
 
     def _started(self, event: Started) -> list[Row]:
         return []
@@ -113,17 +141,29 @@ class LiveView(View):
     def _footer(self) -> "RenderableType":
         from rich.console import Group
 
-        objections = sorted(self.tally.objections, key=lambda objection: not objection.stands)
+        objections = sorted(self.tally.objections, key=lambda objection: (not objection.stands, objection.weight))
         room = max(self._console.height // 3, 1)
-        rows = [objection_row(objection) for objection in objections[:room]]
+        rows = [objection_row(objection, short=True) for objection in objections[:room]]
         if objections[room:]:
             rows.append(Row.of(f"  and {count(len(objections) - room, 'more objection')}", "dim"))
         frames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if self._console.encoding.startswith("utf") else "|/-\\"
         spinner = frames[int(time.monotonic() * 8) % len(frames)]
         for started in list(self.thinking.values()):  # a copy: this runs in rich's thread
-            heading = _heading(started, f"thinking for {max(time.time() - started.at, 0):.0f} s")
+            heading = self._heading(started, f"thinking for {max(time.time() - started.at, 0):.0f} s")
             rows.append(Row(((f"{spinner} ", _ROLES[started.role]),), heading.body))
-        return Group(*(row.rich(one_line=True) for row in rows))
+        if trials := sum(isinstance(wanted, Trial) for wanted in self.wanted):
+            rows.append(Row.of(f"{count(trials, 'run')} of proofs and tests to go", "dim", f"{spinner} ", "green"))
+        return Group(*(row.rich(self._console, one_line=True) for row in (*rows, *self._progress())))
+
+    def _progress(self) -> list[Row]:
+        left = sum(isinstance(wanted, Ask) and wanted.part is not None for wanted in self.wanted)
+        self._parts = max(self._parts, left) if left else 0
+        if not left:
+            return []
+        done, (full, empty) = self._parts - left, "━─" if self._console.encoding.startswith("utf") else "#-"
+        filled = 30 * done // self._parts
+        bar = ((full * filled, "magenta"), (empty * (30 - filled), "dim"))
+        return [Row((("  ", ""),), (*bar, (f" {done} of {self._parts} parts read", "")))]
 
 
 @contextmanager
@@ -136,26 +176,16 @@ def open_view(record: Record) -> Iterator[View]:
         yield view
 
 
-def _heading(started: Started, state: str) -> Row:
-    turn = f"Round {started.round} · {started.role}{', format retry' if started.retry else ''}"
-    return Row(body=((turn, f"bold {_ROLES[started.role]}"), (f" ({one_line(started.seat, 24)}) · {state}", "dim")))
-
-
 def _notice(text: str) -> Row:
     return Row.of(text, "yellow", "  note: ", "yellow")
 
 
-def _move(started: Started, move: Moved) -> Iterator[Row]:
-    yield _heading(started, duration(move.seconds))
-    lines = [line.rstrip()[:1000] for line in without_colour(move.text).expandtabs(4).strip().split("\n")]
+def _said(text: str, colour: str) -> Iterator[Row]:
+    lines = [line.rstrip()[:1000] for line in without_colour(text).expandtabs(4).strip().split("\n")]
     if len(lines) > _MOST_LINES:
         left_out = f"… {len(lines) - _MOST_LINES + 1} more lines are in transcript.md"
         lines = [*lines[: _MOST_LINES - 4], left_out, *lines[-3:]]
     for line in lines:
         style = next((style for pattern, style in _LINE_STYLES if re.match(pattern, line, re.IGNORECASE)), "")
         # The bar sets a seat's words apart from the tool's own, which a reply could imitate.
-        yield Row.of(line, style, "  │ ", _ROLES[started.role])
-    if move.revision:
-        paths = ", ".join(map(shown_path, move.revision.paths))
-        yield Row.of(f"{move.revision.commit[:12]} changes {paths}", "green", "  revision ", "green")
-    yield from (*map(_notice, move.notes), BLANK)
+        yield Row((("  │ ", colour),), ((line, style),), gutter=True)

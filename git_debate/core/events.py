@@ -5,8 +5,8 @@ import json
 import msgspec
 from msgspec import Struct
 
-from git_debate.core.topic import Role, Topic
-from git_debate.core.values import Conversation, Outcome, Reading, Revision, Ruling, Tally, Usage
+from git_debate.core.topic import Budget, Role, Topic
+from git_debate.core.values import Conversation, Given, Outcome, Reading, Revision, Ruling, Tally, Usage
 
 VERSION = 1
 
@@ -18,6 +18,7 @@ class _Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower
 class Opened(_Event, frozen=True):
     topic: Topic
     version: int = VERSION
+    given: Given = Given()
 
 
 class Started(_Event, frozen=True):
@@ -26,6 +27,8 @@ class Started(_Event, frozen=True):
     seat: str
     round: int
     retry: bool = False
+    index: int = 0  # of the seat among its role's
+    part: int | None = None
 
 
 class Moved(_Event, frozen=True):
@@ -38,6 +41,7 @@ class Moved(_Event, frozen=True):
     usage: Usage = Usage()
     seconds: float = 0.0
     conversation: Conversation | None = None
+    sent: int = 0  # the brief's bytes
 
 
 class Failed(_Event, frozen=True):
@@ -45,6 +49,36 @@ class Failed(_Event, frozen=True):
     cause: str
     usage: Usage = Usage()
     seconds: float = 0.0
+
+
+class Tried(_Event, frozen=True):
+    """One run of a proof or of the test command."""
+
+    key: str
+    script: str
+    commit: str
+    code: int | None = None
+    output: str = ""
+    seconds: float = 0.0
+    limit: str | None = None  # what stopped it
+    not_run: str | None = None  # why it never started
+    test: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.code == 0 and not self.limit
+
+
+class Budgeted(_Event, frozen=True):
+    budget: Budget
+
+
+class Applied(_Event, frozen=True):
+    """The revisions up to this one are now in the work that was reviewed."""
+
+    revision: str
+    commit: str  # another, if it had to be signed
+    where: str
 
 
 class Permitted(_Event, frozen=True):
@@ -64,9 +98,10 @@ class Ruled(_Event, frozen=True):
 
 class Closed(_Event, frozen=True):
     outcome: Outcome
+    submitted: Outcome | None = None  # that of the change without the revisions, once they are applied
 
 
-Event = Opened | Started | Moved | Failed | Permitted | Tallied | Ruled | Closed
+Event = Opened | Started | Moved | Failed | Tried | Budgeted | Applied | Permitted | Tallied | Ruled | Closed
 
 
 def encode(event: Event) -> bytes:

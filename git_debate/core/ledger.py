@@ -1,20 +1,31 @@
 """The objection ledger: the only place where an objection's state changes."""
 
-import re
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 
 from msgspec.structs import replace
 
-from git_debate.core.topic import Role
-from git_debate.core.values import Argument, Claim, Fix, Objection, Reading, Response, Revision, Ruling, State, Word
-
-
-def words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
-
-
-def _identity(claim: Claim) -> tuple[object, ...]:
-    return claim.path, claim.line, *words(claim.title)
+from git_debate.core.likeness import was_dismissed, words
+from git_debate.core.pooling import Review, duplicate_of, identity, joint_word
+from git_debate.core.revising import Revisions
+from git_debate.core.topic import Change, Role
+from git_debate.core.values import (
+    Argument,
+    Claim,
+    Fix,
+    Given,
+    Objection,
+    Proof,
+    Question,
+    Reading,
+    Response,
+    Revision,
+    Ruling,
+    State,
+    Tests,
+    Word,
+)
 
 
 def _evidence(said: Claim | Response) -> tuple[str, ...]:
@@ -24,10 +35,20 @@ def _evidence(said: Claim | Response) -> tuple[str, ...]:
 class Ledger:
     """Each method applies one move and returns what both sides must be told about it."""
 
-    def __init__(self, tree: str) -> None:
+    def __init__(self, change: Change, given: Given) -> None:
         self.objections: dict[str, Objection] = {}
-        self.revisions: tuple[Revision, ...] = ()
-        self.tree = self._submitted = tree
+        self.revisions = Revisions()
+        self.tree, self.commit = change.tree, change.head
+        self.remembered: frozenset[str] = frozenset()  # dismissed by a ruling in an earlier debate
+        self._submitted, self._dismissals = change.tree, given.dismissals
+        self._abandoned: frozenset[str] = frozenset()  # regressions that their reviewer has just withdrawn
+        for earlier in given.carried:
+            id_ = self._raise(earlier.claim, 0, earlier.owners)
+            if self.objections[id_].stands:
+                state = earlier.state if earlier.stands else State.OPEN
+                self._set(id_, state=state, fix=Fix.OFFERED, proofs=earlier.proofs)
+        for claim in given.findings:
+            self._raise(claim, 0, ())
 
     def copy(self) -> "Ledger":
         twin = copy(self)
@@ -54,9 +75,26 @@ class Ledger:
     @property
     def must_change(self) -> bool:
         """A resolved blocker counts: its fix is in a revision, not in the user's commit, unless the two are alike."""
-        agreed = next((revision.tree for revision in reversed(self.revisions) if revision.accepted), None)
-        fixed = any(o.blocker and o.state is State.RESOLVED for o in self.objections.values())
-        return bool(self.blockers) or (fixed and agreed != self._submitted)
+        agreed = next((revision.tree for revision in reversed(self.revisions.offered)), None)
+        resolved = [o for o in self.objections.values() if o.state is State.RESOLVED and o.fix is not Fix.COMMITTED]
+        return bool(self.blockers) or (any(o.blocker for o in resolved) and agreed != self._submitted)
+
+    def questions(self) -> list[Question]:
+        """What the seats cannot settle, however long they argue."""
+        asked = [
+            Question(None, f"The reviewer withdrew {o.id}, but its proof passes before the change and fails after it: "
+                           f"{o.claim.title}. Is the new behaviour meant?", objection=o.id)
+            for o in self.open if o.id in self._abandoned
+        ]  # fmt: skip
+        waiting = [o for o in self.blockers if o.fix is Fix.APPROVED]
+        for latest in self.revisions.all[-1:] if waiting else ():
+            if (
+                self.revisions.needs_ruling(latest)
+                and len(found := self.revisions.obstacles(latest, self.objections)) == 1
+            ):
+                text = f"The reviewer approves revision {latest.commit[:12]}, but {found[0]}. Do you accept it?"
+                asked.append(Question(None, text, revision=latest.commit))
+        return asked
 
     def answer(self, round_: int, reading: Reading, revision: Revision | None) -> list[str]:
         """The author's move."""
@@ -72,43 +110,102 @@ class Ledger:
         self._accept()
         return notices
 
-    def review(self, round_: int, reading: Reading) -> list[str]:
-        """The reviewer's move. It has seen the current tree."""
-        notices: list[str] = []
-        responses = {response.id: response for response in reading.responses if response.id in self.objections}
-        known = {_identity(objection.claim): objection.id for objection in self.objections.values()}
-        for claim in reading.claims:
-            if twin := known.get(_identity(claim)):
-                # Raising it again outweighs closing it in the same breath.
-                responses[twin] = Response(twin, Word.UPHELD, claim.text or claim.title, claim.proof, claim.cites)
-                graver = min(claim.severity, self.objections[twin].claim.severity, key=lambda severity: severity.rank)
-                self._set(twin, claim=replace(self.objections[twin].claim, severity=graver))
-            else:
-                id_ = known[_identity(claim)] = f"O{len(self.objections) + 1}"
-                self.objections[id_] = Objection(id_, claim, round_, self.tree, evidence=_evidence(claim))
-        for response in responses.values():
-            self._hear(Role.REVIEWER, round_, response)
-            notices += self._take_closing(self.objections[response.id], response.word)
-        for objection in self.objections.values():
-            if objection.state is State.UPHELD and objection.fix is Fix.UNJUDGED:
-                self._set(objection.id, fix=Fix.REFUSED)
-        self._accept()
-        return notices + [
-            f"{o.id} stays open: its fix is approved, but the same revision leaves a blocker unresolved."
-            for o in self.open
-            if o.fix is Fix.APPROVED
-        ]
+    def passed(self, runs: Iterable[tuple[str, str]], tests: Tests | None = None) -> None:
+        """Enter the scripts that exited 0, each with its commit, and how the tests came out on the latest revision."""
+        self.revisions = dataclasses.replace(self.revisions, passing=self.revisions.passing | set(runs))
+        if tests:
+            self.revisions = self.revisions.with_latest(tests=tests)
 
-    def rule(self, ruling: Ruling) -> None:
+    def review(self, round_: int, reviews: Sequence[Review], proofs: Mapping[str, Proof]) -> list[str]:
+        """The reviewers' moves, with what their proofs showed. Each has seen the current tree."""
+        notices: list[str] = []
+        heard: dict[str, dict[str, Response]] = {}
+        self._abandoned = frozenset()
+        for review in reviews:
+            for response in review.reading.responses:
+                if objection := self.objections.get(response.id):
+                    if review.owner in objection.owners:
+                        heard.setdefault(response.id, {})[review.owner] = response
+                    elif not objection.owners and objection.stands and response.word is not Word.UPHELD:
+                        notices.append(f"{response.id} stays {objection.state}: only a ruling closes it.")
+            notices += self._take_claims(round_, review, proofs, heard)
+        for id_, said in heard.items():
+            for response in said.values():
+                self._hear(Role.REVIEWER, round_, response)
+                self._add_proof(id_, response.proof, proofs)
+            if word := joint_word(self.objections[id_], said):
+                notices += self._take_closing(self.objections[id_], word)
+            elif self.objections[id_].stands:
+                notices.append(f"{id_} stays {self.objections[id_].state}: not all who raised it have closed it.")
+        spoke = {review.owner for review in reviews}
+        for o in self.objections.values():
+            if o.state is State.UPHELD and o.fix is Fix.UNJUDGED and spoke & set(o.owners):
+                self._set(o.id, fix=Fix.REFUSED)
+        self._accept()
+        return notices + [self._unaccepted(o) for o in self.objections.values() if o.stands and o.fix is Fix.APPROVED]
+
+    def rule(self, ruling: Ruling, asked: Sequence[Question]) -> None:
+        self._abandoned = frozenset()
+        about_tests = any(question.revision for question in asked)
+        if self.revisions.all and (ruling.accept or about_tests):
+            waived = self.revisions.waived | {self.revisions.all[-1].commit}
+            self.revisions = dataclasses.replace(self.revisions, waived=waived)
+        if about_tests and not ruling.accept:
+            # The answer is in words, and may be no. The reviewer, who is bound by it, judges the revision again.
+            for objection in self.objections.values():
+                if objection.stands and objection.fix is Fix.APPROVED:
+                    self._set(objection.id, fix=Fix.UNJUDGED)
         for id_ in ruling.dismissed:
             self._set(id_, state=State.DISMISSED)
         for id_ in ruling.upheld:
             # The referee has judged the code as it stands, so only a new revision can answer it.
             self._set(id_, state=State.UPHELD, fix=Fix.NONE, revision=None)
+        self.remembered -= set(ruling.upheld)
         self._accept()
 
     def _set(self, id_: str, **changes: object) -> None:
         self.objections[id_] = replace(self.objections[id_], **changes)
+
+    def _raise(self, claim: Claim, round_: int, owners: tuple[str, ...]) -> str:
+        id_ = f"O{len(self.objections) + 1}"
+        self.objections[id_] = Objection(
+            id_, claim, round_, self.tree, evidence=_evidence(claim), commit=self.commit, owners=owners
+        )
+        # The tool's own findings differ in little but a digest.
+        known = [d for d in self._dismissals if owners or words(d.title) == words(claim.title)]
+        if any(was_dismissed(claim, dismissal) for dismissal in known):
+            self._set(id_, state=State.DISMISSED)
+            self.remembered |= {id_}
+        return id_
+
+    def _take_claims(
+        self, round_: int, review: Review, proofs: Mapping[str, Proof], heard: dict[str, dict[str, Response]]
+    ) -> list[str]:
+        notices = []
+        known = {identity(objection.claim): objection for objection in self.objections.values() if objection.owners}
+        for claim in review.reading.claims:
+            if twin := known.get(identity(claim)) or duplicate_of(claim, review, self.objections):
+                twin = self.objections[twin.id]
+                # Raising it again outweighs closing it in the same breath.
+                text = claim.text if identity(claim) in known else f"{claim.title}\n{claim.text}".strip()
+                again = Response(twin.id, Word.UPHELD, text or claim.title, claim.proof, claim.cites)
+                heard.setdefault(twin.id, {})[review.owner] = again
+                graver = min(claim.severity, twin.claim.severity, key=lambda severity: severity.rank)
+                owners = tuple(dict.fromkeys((*twin.owners, review.owner)))
+                self._set(twin.id, claim=replace(twin.claim, severity=graver), owners=owners)
+            else:
+                id_ = self._raise(claim, round_, (review.owner,))
+                self._add_proof(id_, claim.proof, proofs)
+                known[identity(claim)] = self.objections[id_]
+                if id_ in self.remembered:
+                    notices.append(f"{id_} was dismissed by the referee in an earlier debate, and does not block.")
+        return notices
+
+    def _add_proof(self, id_: str, script: str | None, proofs: Mapping[str, Proof]) -> None:
+        held = self.objections[id_].proofs
+        if script and not any(proof.script == script and proof.confirmed for proof in held):
+            others = (proof for proof in held if proof.script != script)
+            self._set(id_, proofs=(*others, proofs.get(script, Proof(script))))
 
     def _hear(self, role: Role, round_: int, response: Response) -> None:
         objection = self.objections[response.id]
@@ -117,10 +214,11 @@ class Ledger:
             arguments=(*objection.arguments, Argument(role, round_, response)),
             evidence=tuple(dict.fromkeys((*objection.evidence, *_evidence(response)))),
         )
-        if role is Role.REVIEWER and response.proof:
-            self._set(response.id, claim=replace(objection.claim, proof=response.proof))
 
     def _take_answer(self, objection: Objection, word: Word, edited: bool) -> list[str]:
+        if not objection.owners and word is Word.REVISE and objection.state is State.OPEN:
+            self._set(objection.id, state=State.CONCEDED)
+            return [f"{objection.id} counts as conceded: no revision takes a secret out of the history."]
         if word is Word.CONCEDE and objection.state is State.OPEN:
             self._set(objection.id, state=State.CONCEDED, fix=Fix.NONE)
         elif word is Word.REVISE and not edited and objection.fix not in (Fix.UNJUDGED, Fix.APPROVED):
@@ -131,13 +229,16 @@ class Ledger:
         return []
 
     def _take_revision(self, revision: Revision) -> list[str]:
-        self.revisions += (revision,)
-        self.tree = revision.tree
+        self.revisions = dataclasses.replace(self.revisions, all=(*self.revisions.all, revision))
+        self.tree, self.commit = revision.tree, revision.commit
         notices = []
         state: State
         for objection in self.objections.values():
             named = objection.id in revision.objections and objection.stands
-            if objection.tree == revision.tree and (named or objection.revision):
+            undone = objection.tree == revision.tree or (
+                objection.tree == self._submitted and self.revisions.undid(revision, objection)
+            )
+            if undone and (named or objection.revision):
                 state = State.OPEN if objection.state is State.RESOLVED else objection.state
                 self._set(objection.id, state=state, fix=Fix.NONE, revision=None)
                 notices.append(f"{objection.id} is not fixed: the revision restores the code it was raised against.")
@@ -145,6 +246,8 @@ class Ledger:
                 state = State.OPEN if objection.state is State.CONCEDED else objection.state
                 evidence = (*objection.evidence, f"revision {revision.commit}")
                 self._set(objection.id, state=state, fix=Fix.UNJUDGED, revision=revision.commit, evidence=evidence)
+            elif objection.fix is Fix.OFFERED:
+                self._set(objection.id, fix=Fix.NONE)  # what the reviewer sees is no longer the user's commit
         return notices
 
     def _take_closing(self, objection: Objection, word: Word) -> list[str]:
@@ -157,8 +260,19 @@ class Ledger:
             return []
         if not objection.stands:
             return []
+        failing = self.revisions.failing(objection, self.commit)
+        if objection.fix is Fix.OFFERED and not failing and (word is Word.RESOLVED or objection.proved):
+            self._set(id_, state=State.RESOLVED, fix=Fix.COMMITTED)
+            return []
         if state is State.CONCEDED or (state is State.UPHELD and not objection.revision):
             return [f"{id_} stays {state}: only an accepted revision or a ruling closes it now."]
+        if objection.is_regression and word is Word.WITHDRAWN and (failing or not objection.revision):
+            self._abandoned |= {id_}
+            return [f"{id_} stays {state}: words cannot close a regression."]
+        return self._close(objection, word)
+
+    def _close(self, objection: Objection, word: Word) -> list[str]:
+        id_ = objection.id
         if objection.revision and objection.fix is not Fix.CLAIMED:
             self._approve(id_)
             if word is Word.WITHDRAWN:
@@ -166,31 +280,30 @@ class Ledger:
                 return [f"{id_} counts as resolved, not withdrawn: the code was revised for it."]
         elif not objection.revision and word is Word.WITHDRAWN:
             self._set(id_, state=State.WITHDRAWN, fix=Fix.NONE)
-        elif not objection.blocker:
+        elif not objection.blocker and not objection.proved:
             self._set(id_, state=State.RESOLVED)
         else:
+            withdraw = "" if objection.is_regression else ", or the reviewer can withdraw it if the code was right"
             return [
-                f"{id_} stays {state}: a blocker is resolved only by a revision, and none answers it. "
-                "The author can revise it, or the reviewer can withdraw it if the code was right as submitted."
+                f"{id_} stays {objection.state}: it is resolved only by a revision, and none answers it. "
+                f"The author can revise it{withdraw}."
             ]
         return []
 
     def _approve(self, id_: str) -> None:
         """Approval belongs to the very tree that the reviewer saw, which is the latest revision's."""
-        *earlier, tip = self.revisions
-        self.revisions = (*earlier, replace(tip, objections=tuple(dict.fromkeys((*tip.objections, id_)))))
-        self._set(id_, fix=Fix.APPROVED, revision=tip.commit)
+        latest = self.revisions.all[-1]
+        self.revisions = self.revisions.with_latest(objections=tuple(dict.fromkeys((*latest.objections, id_))))
+        self._set(id_, fix=Fix.APPROVED, revision=latest.commit)
 
     def _accept(self) -> None:
-        self.revisions = tuple(replace(r, accepted=r.accepted or self._acceptable(r)) for r in self.revisions)
-        accepted = max((index for index, revision in enumerate(self.revisions) if revision.accepted), default=-1)
-        offered = {revision.commit for revision in self.revisions[: accepted + 1]}
+        self.revisions = self.revisions.judged(self.objections)
+        offered = {revision.commit for revision in self.revisions.offered}
         for objection in self.objections.values():
             if objection.stands and objection.fix is Fix.APPROVED and objection.revision in offered:
                 self._set(objection.id, state=State.RESOLVED)
 
-    def _acceptable(self, revision: Revision) -> bool:
-        """It fixes something, and no blocker that it set out to fix is still in dispute."""
-        named = [self.objections[id_] for id_ in revision.objections]
-        fixed = {o.id for o in named if o.fix is Fix.APPROVED and o.revision == revision.commit}
-        return bool(fixed) and not any(o.blocker and o.state is State.OPEN and o.id not in fixed for o in named)
+    def _unaccepted(self, objection: Objection) -> str:
+        revision = next(revision for revision in self.revisions.all if revision.commit == objection.revision)
+        why = "; ".join(self.revisions.obstacles(revision, self.objections))
+        return f"{objection.id} stays {objection.state}: its fix is approved, but not accepted: {why}."

@@ -79,7 +79,9 @@ class Locator:
         placed = self._has_line(path, claim.line or 1)
         quoted = not claim.quote or any(holds(text, claim.quote) for text in self._versions(path))
         own = (place(path, claim.line),) if placed and claim.line else ()
-        return replace(claim, path=path, found=placed and quoted, cites=(*own, *self._cites(claim.text)))
+        lines = self._versions(path)[0].split("\n") if own else []
+        source = "".join(lines[(claim.line or 1) - 1 : claim.line]).strip()[:300]
+        return replace(claim, path=path, found=placed and quoted, cites=(*own, *self._cites(claim.text)), source=source)
 
     def _cites(self, text: str) -> tuple[str, ...]:
         cited = list(dict.fromkeys(PLACE.findall(text[:20_000])))[:_MOST_CITES]

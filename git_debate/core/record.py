@@ -6,12 +6,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from git_debate.core.events import Closed, Event, Failed, Moved, Opened, Started, Tallied
-from git_debate.core.topic import ChangedFile, Role, Topic
-from git_debate.core.values import Conversation, Outcome, Tally, Usage
+from git_debate.core.events import Applied, Budgeted, Closed, Event, Failed, Moved, Opened, Started, Tallied, Tried
+from git_debate.core.topic import Budget, Change, ChangedFile, Role, Topic
+from git_debate.core.values import Conversation, Objection, Outcome, Revision, Tally, Usage
 
 E = TypeVar("E", bound=Event)
 N = TypeVar("N", int, float)
+
+BYTES_PER_TOKEN = 4
 
 INTERRUPTED = Outcome.incomplete("interrupted", "The run stopped before the debate was over.")
 RUNNING = Outcome.incomplete("running", "The debate is still going on.")
@@ -22,6 +24,8 @@ class Spending:
     calls: int
     usage: Usage
     seconds: float
+    tokens: int  # for budgets: what was reported, and an estimate from the bytes where nothing was
+    cost: float  # for budgets: what was reported
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Record:
     id: str
     events: Sequence[Event]
     running: bool = False
+    recalled_for: Change | None = None  # the equal change that it stands for, without a call
 
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -60,6 +65,36 @@ class Record:
         return next((event.tally for event in reversed(self.events) if isinstance(event, Tallied)), Tally())
 
     @property
+    def objections(self) -> list[Objection]:
+        """In the order in which they are shown."""
+        return sorted(self.tally.objections, key=lambda objection: objection.weight)
+
+    @property
+    def budget(self) -> Budget:
+        return next((event.budget for event in reversed(self.of(Budgeted))), self.topic.budget)
+
+    @property
+    def applied(self) -> Applied | None:
+        return next(reversed(self.of(Applied)), None)
+
+    @property
+    def to_apply(self) -> Revision | None:
+        """The last accepted revision, if it would change the user's work."""
+        accepted, applied = self.tally.accepted, self.applied
+        if not accepted or (
+            applied.revision == accepted.commit if applied else accepted.tree == self.topic.change.tree
+        ):
+            return None
+        return accepted
+
+    def runs(self, script: str) -> list[Tried]:
+        """The base's first, then the head's, then the revisions'."""
+        change = self.topic.change
+        order = [change.base, self.topic.since, change.head, *(revision.commit for revision in self.tally.revisions)]
+        runs = [run for run in self.of(Tried) if run.script == script and run.commit in order]
+        return sorted(runs, key=lambda run: order.index(run.commit))
+
+    @property
     def rounds(self) -> int:
         return max((event.round for event in self.of(Started)), default=0)
 
@@ -73,29 +108,39 @@ class Record:
                 return "unreviewed"
             return "no-analyser" if file.path in uncovered else None
 
-        return [replace(file, skipped=file.skipped or reason(file)) for file in self.topic.change.files]
-
-    def conversation(self, role: Role) -> Conversation | None:
-        """That of the role's latest move. After a failed or lost call it holds turns that the record does not."""
-        started = [event.key for event in self.of(Started) if event.role is role][:-1]  # the last is the call at hand
-        return next((move.conversation for move in self.of(Moved) if [move.key] == started[-1:]), None)
-
-    def spending(self, role: Role | None = None) -> Spending:
-        """A total is known only if every reply of a model reported its part. Failed calls add what they reported."""
-        started = [event for event in self.of(Started) if role in (None, event.role)]
-        roles = {event.key: event.role for event in started}
-        ended = [event for event in self.events if isinstance(event, Moved | Failed) and event.key in roles]
-        paid = [
-            event.usage
-            for event in ended
-            if not self.topic.seat(roles[event.key]).is_checks and (isinstance(event, Moved) or event.usage != Usage())
+        return [
+            replace(file, skipped=file.skipped or reason(file))
+            for file in (self.recalled_for or self.topic.change).files
         ]
+
+    def conversation(self, role: Role, index: int, part: int | None) -> Conversation | None:
+        """That of the role's latest move. After a failed or lost call it holds turns that the record does not."""
+        started = [e.key for e in self.of(Started) if (e.role, e.index, e.part) == (role, index, part)]
+        return next(
+            (move.conversation for move in self.of(Moved) if [move.key] == started[-2:-1]), None
+        )  # [-1] is at hand
+
+    def spending(self, role: Role | None = None, index: int = 0) -> Spending:
+        """A total is known only if every reply of a model reported its part. Failed calls add what they reported."""
+        started = [event for event in self.of(Started) if role is None or (event.role, event.index) == (role, index)]
+        seats = {event.key: self.topic.seat(event.role, event.index) for event in started}
+        ended = [event for event in self.events if isinstance(event, Moved | Failed) and event.key in seats]
+        charged = [e for e in ended if not seats[e.key].is_checks and (isinstance(e, Moved) or e.usage != Usage())]
+        paid = [event.usage for event in charged]
         usage = Usage(
             _total(part.input_tokens for part in paid),
             _total(part.output_tokens for part in paid),
             _total(part.cost_usd for part in paid),
         )
-        return Spending(len(started), usage, sum(event.seconds for event in ended))
+        tokens, cost = sum(map(_tokens, charged)), sum(part.cost_usd or 0 for part in paid)
+        return Spending(len(started), usage, sum(event.seconds for event in ended), tokens, cost)
+
+
+def _tokens(event: Moved | Failed) -> int:
+    sent, received = (event.sent, len(event.text)) if isinstance(event, Moved) else (0, 0)
+    return (event.usage.input_tokens or sent // BYTES_PER_TOKEN) + (
+        event.usage.output_tokens or received // BYTES_PER_TOKEN
+    )
 
 
 def _total(figures: Iterable[N | None]) -> N | None:

@@ -1,13 +1,14 @@
 """The engine. A format is a pure function of its topic and the record; running it again is how a debate moves on."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from git_debate.core.events import Moved, Permitted, Ruled, Tallied
+from git_debate.core.events import Moved, Permitted, Ruled, Tallied, Tried
 from git_debate.core.record import Record
 from git_debate.core.topic import Role, Topic
-from git_debate.core.values import Objection, Outcome, Ruling, Tally
+from git_debate.core.values import Dismissal, Objection, Outcome, Ruling, Tally
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -17,7 +18,10 @@ R = TypeVar("R")
 class Sight:
     """All that a brief may hold of the debate so far. An empty one makes a blind turn."""
 
-    objections: tuple[Objection, ...] = ()
+    objections: tuple[Objection, ...] = ()  # those that this seat answers for
+    others: tuple[Objection, ...] = ()
+    runs: tuple[Tried, ...] = ()
+    dismissals: tuple[Dismissal, ...] = ()
     rulings: tuple[tuple[str, Ruling], ...] = ()  # each with the questions that it answers
     notices: tuple[str, ...] = ()
     opponent: str = ""  # the other side's latest move
@@ -38,6 +42,22 @@ class Ask:
     sees: Sight = Sight()
     may_edit: bool = False
     whole_change: bool = True  # whether the seat is to read all of the diff in this turn
+    index: int = 0  # of the seat among its role's
+    part: int | None = None  # of a change too large for one brief
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A run of a script that is wanted from the tool. The same script is never run twice on one commit."""
+
+    script: str
+    commit: str
+    test: bool = False
+
+    @property
+    def key(self) -> str:
+        digest = hashlib.sha256(self.script.encode(errors="replace")).hexdigest()[:16]
+        return f"{'test' if self.test else 'proof'}/{digest}/{self.commit}"
 
 
 @dataclass(frozen=True)
@@ -48,8 +68,11 @@ class Permission:
     question: str
 
 
+Wanted = Ask | Trial | Permission
+
+
 class _Suspended(Exception):
-    def __init__(self, asks: Iterable[Ask | Permission]) -> None:
+    def __init__(self, asks: Iterable[Wanted]) -> None:
         self.asks = list(asks)
 
 
@@ -57,10 +80,11 @@ class _Suspended(Exception):
 class Step:
     """Where replay stopped: at open asks, or at an outcome."""
 
-    asks: list[Ask | Permission] = field(default_factory=list)
+    asks: list[Wanted] = field(default_factory=list)
     outcome: Outcome | None = None
     tallies: list[Tallied] = field(default_factory=list)  # those that the record lacks
     diverged: bool = False  # the record holds something that these rules would not have produced
+    so_far: Callable[[], Tallied] | None = None  # for a run that stops here, with some replies not yet entered
 
 
 class Floor:
@@ -69,7 +93,10 @@ class Floor:
         self._permits = {event.key: event.granted for event in record.of(Permitted)}
         self._tallied = {event.key for event in record.of(Tallied)}
         self._rulings = [event.ruling for event in record.of(Ruled)]
+        self._runs = {event.key: event for event in record.of(Tried)}
         self._unused = set(self._moves)
+        self.given = record.opened.given
+        self.so_far: Callable[[], Tallied] | None = None
         self.tallies: list[Tallied] = []
 
     def ask(self, ask: Ask) -> Moved:
@@ -78,6 +105,15 @@ class Floor:
             raise _Suspended([ask])
         self._unused.discard(ask.key)
         return self._moves[ask.key]
+
+    def recorded(self, key: str) -> Moved | None:
+        """For `so_far` alone: what a format decides must not depend on which reply came first."""
+        return self._moves.get(key)
+
+    def run(self, trial: Trial) -> Tried:
+        if trial.key not in self._runs:
+            raise _Suspended([trial])
+        return self._runs[trial.key]
 
     def permitted(self, key: str, question: str) -> bool:
         if key not in self._permits:
@@ -117,6 +153,6 @@ def replay(rules: Format, record: Record) -> Step:
     try:
         step.outcome = rules(floor, record.topic)
     except _Suspended as suspended:
-        step.asks = suspended.asks
+        step.asks, step.so_far = list({ask.key: ask for ask in suspended.asks}.values()), floor.so_far
     step.tallies, step.diverged = floor.tallies, floor.leftovers
     return step

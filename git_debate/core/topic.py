@@ -4,6 +4,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from git_debate.core.limits import PART_BYTES
+
 
 class Role(StrEnum):
     AUTHOR = "author"
@@ -25,6 +27,39 @@ class Preset(StrEnum):
     DEFAULT = "default"
     QUICK = "quick"
     CLASSIC = "classic"
+
+
+class Proofs(StrEnum):
+    SANDBOX = "sandbox"
+    OFF = "off"
+    UNSANDBOXED = "unsandboxed"
+
+
+class Budget(Struct, frozen=True):
+    """For the whole debate, however many runs it takes. None is no limit."""
+
+    calls: int | None = None
+    tokens: int | None = None
+    cost: float | None = None
+
+
+class Rule(Struct, frozen=True):
+    """What a project asks of its reviewers."""
+
+    source: str
+    text: str
+    paths: tuple[str, ...] = ()  # the changed files that it is about; empty is all
+
+
+class Piece(Struct, frozen=True, array_like=True):
+    """A file's diff, or one of the even pieces into which it is cut."""
+
+    path: str
+    index: int = 0
+    of: int = 1
+
+
+Part = tuple[Piece, ...]
 
 
 class SeatSpec(Struct, frozen=True):
@@ -113,13 +148,38 @@ class Topic(Struct, frozen=True):
     notices: tuple[str, ...] = ()
     sealed: tuple[str, ...] = ()  # files that the repository's commands name, and which must be as trusted
     background: str = ""  # the transcript of a debate that this one continues
+    goal_given: bool = False  # and not drafted from the commit messages
+    budget: Budget = Budget()
+    jobs: int = 4
+    part_size: int = PART_BYTES  # the most diff in an author's brief
+    parts: tuple[tuple[Part, ...], ...] = ()  # for each reviewer; empty where it reads the change in one
+    since: str | None = None  # the commit up to which an earlier debate has read the change
+    proofs: Proofs = Proofs.SANDBOX
+    proof_timeout: float = 120
+    test: str | None = None
+    setup: str | None = None
+    expose: tuple[str, ...] = ()
+    commit: bool = False  # apply accepted revisions at the end
+    rules: tuple[Rule, ...] = ()
+    templates: dict[str, str] = {}
 
-    def seat(self, role: Role) -> SeatSpec:
-        return self.author if role is Role.AUTHOR else self.reviewers[0]
+    def seat(self, role: Role, index: int = 0) -> SeatSpec:
+        return self.author if role is Role.AUTHOR else self.reviewers[index]
+
+    def parts_of(self, reviewer: int) -> tuple[Part, ...]:
+        return self.parts[reviewer] if self.parts else ()
+
+    @property
+    def seats(self) -> tuple[SeatSpec, ...]:
+        return self.author, *self.reviewers
+
+    @property
+    def runs_proofs(self) -> bool:
+        return self.proofs is not Proofs.OFF and self.preset is not Preset.CLASSIC
 
     @property
     def key_variables(self) -> tuple[str, ...]:
-        return tuple(seat.api_key_env for seat in (self.author, *self.reviewers) if seat.api_key_env)
+        return tuple(seat.api_key_env for seat in self.seats if seat.api_key_env)
 
     @property
     def first_agree_binds(self) -> bool:

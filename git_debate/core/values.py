@@ -36,6 +36,7 @@ class Claim(Struct, frozen=True):
     proof: str | None = None
     found: bool = True  # whether its place and quote are in the code
     cites: tuple[str, ...] = ()  # the path:line citations that resolve
+    source: str = ""  # the line at its place, by which it is known again once that has moved
 
 
 class Response(Struct, frozen=True):
@@ -56,12 +57,53 @@ class Reading(Struct, frozen=True, tag="review", tag_field="grammar"):
     responses: tuple[Response, ...] = ()
 
 
+class Commit(Struct, frozen=True):
+    id: str
+    objections: tuple[str, ...]
+    paths: tuple[str, ...]
+
+
+class Tests(StrEnum):
+    """How the test command came out on a revision."""
+
+    PASSED = "passed"
+    BROKEN = "broken"
+    FAILED_BEFORE = "failed-before"
+    NOT_RUN = "not-run"
+
+
 class Revision(Struct, frozen=True):
+    """An author's turn. A reviewer sees only the tree at its end, so its commits are accepted together."""
+
     commit: str
     tree: str
     objections: tuple[str, ...]
     paths: tuple[str, ...] = ()
     accepted: bool = False
+    commits: tuple[Commit, ...] = ()
+    differs: tuple[str, ...] | None = None  # all paths in which its tree differs from the user's
+    tests: Tests | None = None
+
+
+class Result(StrEnum):
+    """What running a proof showed, the strongest first."""
+
+    REGRESSION = "regression"
+    REPRODUCED = "reproduced"
+    NOT_REPRODUCED = "not-reproduced"
+    BROKEN = "broken"
+    NOT_RUN = "not-run"
+
+
+class Proof(Struct, frozen=True):
+    script: str
+    result: Result = Result.NOT_RUN
+    why: str = ""  # it is broken, or was not run
+
+    @property
+    def confirmed(self) -> bool:
+        """It failed as predicted."""
+        return self.result in (Result.REGRESSION, Result.REPRODUCED)
 
 
 class State(StrEnum):
@@ -81,6 +123,8 @@ class Fix(StrEnum):
     UNJUDGED = "unjudged"
     REFUSED = "refused"
     APPROVED = "approved"
+    OFFERED = "offered"  # raised in an earlier debate: the user's new commits may have fixed it
+    COMMITTED = "committed"  # and they have
 
 
 class Argument(Struct, frozen=True):
@@ -99,6 +143,28 @@ class Objection(Struct, frozen=True):
     evidence: tuple[str, ...] = ()
     fix: Fix = Fix.NONE
     revision: str | None = None
+    commit: str = ""  # of `tree`
+    owners: tuple[str, ...] = ()  # the passes that raised it and answer for it; none if the tool did
+    proofs: tuple[Proof, ...] = ()
+
+    @property
+    def proof(self) -> Proof | None:
+        """A later proof cannot weaken what an earlier one showed."""
+        confirmed = sorted((p for p in self.proofs if p.confirmed), key=lambda p: p.result is not Result.REGRESSION)
+        return next(iter(confirmed or self.proofs[-1:]), None)
+
+    @property
+    def proved(self) -> bool:
+        return any(proof.confirmed for proof in self.proofs)
+
+    @property
+    def is_regression(self) -> bool:
+        return any(proof.result is Result.REGRESSION for proof in self.proofs)
+
+    @property
+    def weight(self) -> tuple[int, ...]:
+        """For sorting: blockers first, and among them the proved ones."""
+        return not self.blocker, not self.is_regression, not self.proved, self.claim.severity.rank
 
     @property
     def blocker(self) -> bool:
@@ -118,6 +184,24 @@ class Ruling(Struct, frozen=True):
     text: str = ""
     dismissed: tuple[str, ...] = ()
     upheld: tuple[str, ...] = ()
+    accept: bool = False  # the latest revision needs no passing test command, where that cannot judge it
+
+
+class Dismissal(Struct, frozen=True):
+    """An objection that a referee dismissed in an earlier debate."""
+
+    path: str
+    title: str
+    quote: str = ""
+    reason: str = ""
+
+
+class Given(Struct, frozen=True):
+    """What a debate starts with, before any seat has spoken."""
+
+    findings: tuple[Claim, ...] = ()  # the tool's own blockers, which only a ruling closes
+    dismissals: tuple[Dismissal, ...] = ()
+    carried: tuple[Objection, ...] = ()  # those that stood when an earlier debate on this change ended
 
 
 class Tally(Struct, frozen=True):
@@ -148,8 +232,14 @@ class Decision(StrEnum):
 
 
 class Question(Struct, frozen=True):
-    role: Role
+    role: Role | None  # None: the tool asks
     text: str
+    objection: str | None = None  # it is answered by dismissing or upholding this
+    revision: str | None = None  # or by accepting this
+
+    @property
+    def asker(self) -> str:
+        return self.role or "tool"
 
 
 class Outcome(Struct, frozen=True):

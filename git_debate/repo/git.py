@@ -87,7 +87,7 @@ class Repository:
 
         A hook inherits an absolute GIT_DIR, with which any child's git would act on the user's branch.
         """
-        _require_git()
+        require_git()
         here = Git(_current_folder())
         try:
             top = here.text("rev-parse", "--show-toplevel")
@@ -154,7 +154,7 @@ def _askable(names: Sequence[str]) -> list[str]:
     return [name for name in names if not re.search("[\0\n\r]", name)]
 
 
-def _require_git() -> None:
+def require_git() -> None:
     if not shutil.which("git"):
         raise UsageError("git is not installed, or not on PATH.", "Install it from https://git-scm.com/downloads.")
     # GitPython would otherwise start a git of its own choosing on import, and raise if that fails.

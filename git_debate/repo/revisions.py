@@ -22,17 +22,31 @@ def tree_of(repo: Repository, commit: str) -> str:
     return repo.git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
 
 
-def commit_revision(repo: Repository, debate_id: str, parent: str, tree: str, fixes: Sequence[Objection]) -> str:
-    titles = [one_line(objection.claim.title, 200) for objection in fixes]
-    subject = one_line(f"Fix: {titles[0]}", 72) if len(fixes) == 1 else f"Fix {len(fixes)} objections from review"
-    body = "\n".join(f"- {objection.id}: {title}" for objection, title in zip(fixes, titles, strict=True))
-    trailers = f"Debate: {debate_id}\nObjections: {', '.join(objection.id for objection in fixes)}"
-    message = f"{subject}\n\n{body}\n\n{trailers}\n".encode()
-    commit = _with_identity(repo.git).text("commit-tree", "--no-gpg-sign", tree, "-p", parent, stdin=message)
+def changed_paths(repo: Repository, old: str, new: str) -> tuple[str, ...]:
+    return tuple(filter(None, repo.git.text("diff-tree", "-r", "-z", "--name-only", old, new, "--").split("\0")))
+
+
+def executables(repo: Repository, commit: str, paths: Sequence[str]) -> set[str]:
+    entries = repo.git.text("ls-tree", "-z", commit, "--", *(f":(literal){path}" for path in paths[:1000])).split("\0")
+    return {entry.partition("\t")[2] for entry in entries if entry.startswith("100755")}
+
+
+def keep(repo: Repository, debate_id: str, commit: str) -> None:
     # Whoever holds the debate's lock is this ref's only writer, so a lock on it is a killed run's.
     if (repo.common_dir / "refs/debate").is_dir():
         (repo.common_dir / f"{ref_of(debate_id)}.lock").unlink(missing_ok=True)
     repo.git.run("update-ref", ref_of(debate_id), commit)
+
+
+def commit_revision(repo: Repository, debate_id: str, parent: str, tree: str, fixes: Sequence[Objection]) -> str:
+    titles = [one_line(objection.claim.title, 200) for objection in fixes]
+    more = f" (and {len(fixes) - 1} more)" if fixes[1:] else ""
+    subject = one_line(f"Fix: {titles[0]}", 72 - len(more)) + more
+    body = "\n".join(f"- {objection.id}: {title}" for objection, title in zip(fixes, titles, strict=True))
+    trailers = f"Debate: {debate_id}\nObjections: {', '.join(objection.id for objection in fixes)}"
+    message = f"{subject}\n\n{body}\n\n{trailers}\n".encode()
+    commit = _with_identity(repo.git).text("commit-tree", "--no-gpg-sign", tree, "-p", parent, stdin=message)
+    keep(repo, debate_id, commit)
     return commit
 
 

@@ -11,6 +11,7 @@ a slot of the user's cache folder:
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -30,7 +31,10 @@ _KEEP_SECONDS = 7 * 24 * 3600
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 _CACHES = (
     "__pycache__/ *.py[co] .pytest_cache/ .mypy_cache/ .ruff_cache/ .hypothesis/ .tox/ .venv/ node_modules/ .DS_Store"
+    " *.egg-info/ .coverage .coverage.* htmlcov/ .nyc_output/ .gradle/ .next/ .cache/ *.tsbuildinfo .eslintcache"
+    " *.o *.so *.class *.orig *.rej *.swp *~"
 )
+_BUILT = re.compile(r"(?:.*?/)??(?:build|_build|dist|target|out|obj|coverage)/")
 _OUTSIDE_DEBATES = ("--", ".", f":(exclude){DEBATE_FOLDER}/")
 
 
@@ -65,7 +69,11 @@ class Checkout:
         """The paths that differ from the commit, ignored files apart."""
         self.path.mkdir(exist_ok=True)
         names = self._git.text("ls-files", "-z", "--modified", "--others", "--exclude-standard", *_OUTSIDE_DEBATES)
-        return sorted(set(filter(None, names.split("\0"))))
+        paths = sorted(set(filter(None, names.split("\0"))))
+        # A folder of such a name is build output, unless the commit has files in it.
+        folders = {match[0] for path in paths if (match := _BUILT.match(path))}
+        built = tuple(folder for folder in folders if not self._git.run("ls-files", "--", f":(literal){folder}"))
+        return [path for path in paths if not path.startswith(built)]
 
     def snapshot(self, paths: list[str]) -> str:
         """Store these edits in the repository, and give the tree."""

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from git_debate.core.events import Moved, Started, Tried
 from git_debate.core.record import Record
-from git_debate.core.topic import ChangedFile, Role
-from git_debate.core.values import Objection
-from git_debate.reports.wording import next_step
+from git_debate.core.topic import ChangedFile, Role, Topic
+from git_debate.core.values import Objection, Usage
+from git_debate.reports.next_step import next_step
 
 SCHEMA = 1
 Json = dict[str, object]
@@ -13,6 +14,8 @@ Json = dict[str, object]
 
 def result(record: Record) -> Json:
     topic, outcome, spending = record.topic, record.outcome, record.spending()
+    change, recalled = record.recalled_for or topic.change, record.recalled_for is not None
+    started = {event.key: event for event in record.of(Started)}
     return {
         "schema": SCHEMA,
         "id": record.id,
@@ -24,23 +27,28 @@ def result(record: Record) -> Json:
         "reason": outcome.reason,
         "detail": outcome.detail,
         "rounds": record.rounds,
-        "base": topic.change.base,
-        "head": topic.change.head,
-        "seats": {Role.AUTHOR: [topic.author.name], Role.REVIEWER: [seat.name for seat in topic.reviewers]},
-        "objections": [_objection(objection) for objection in record.tally.objections],
+        "base": change.base,
+        "head": change.head,
+        "cached": recalled,
+        "since": topic.since,
+        "seats": _seats(topic),
+        "objections": [_objection(objection, record) for objection in record.tally.objections],
         "files": [_file(file) for file in record.files],
         "revisions": [
-            {"commit": revision.commit, "objections": revision.objections, "accepted": revision.accepted}
+            {
+                "commit": commit.id,
+                "objections": commit.objections,
+                "accepted": revision.accepted,
+                "tests": revision.tests,
+            }
             for revision in record.tally.revisions
+            for commit in revision.commits
         ],
-        "questions": [{"role": question.role, "text": question.text} for question in outcome.questions],
+        "applied": record.applied and record.applied.commit,
+        "questions": [{"role": question.asker, "text": question.text} for question in outcome.questions],
         "waiting": [],
-        "usage": {
-            "calls": spending.calls,
-            "input_tokens": spending.usage.input_tokens,
-            "output_tokens": spending.usage.output_tokens,
-            "cost_usd": spending.usage.cost_usd,
-        },
+        "moves": [_move(move, started[move.key]) for move in record.of(Moved) if move.key in started],
+        "usage": {"calls": 0 if recalled else spending.calls, **_usage(Usage() if recalled else spending.usage)},
         "next": next_step(record).command,
     }
 
@@ -60,18 +68,65 @@ def nothing_to_review(base: str, head: str, files: Sequence[ChangedFile], why: s
         "rounds": 0,
         "base": base,
         "head": head,
+        "cached": False,
+        "since": None,
         "seats": {},
         "objections": [],
         "files": [_file(file) for file in files],
         "revisions": [],
+        "applied": None,
         "questions": [],
         "waiting": [],
-        "usage": {"calls": 0, "input_tokens": None, "output_tokens": None, "cost_usd": None},
+        "moves": [],
+        "usage": {"calls": 0, **_usage(Usage())},
         "next": None,
     }
 
 
-def _objection(objection: Objection) -> Json:
+def estimate(topic: Topic, calls: Sequence[int], sent: Sequence[int], judged_by: str | None) -> Json:
+    names = ("min", "expected", "max")
+    return {
+        "schema": SCHEMA,
+        "format": topic.format,
+        "title": topic.title,
+        "base": topic.change.base,
+        "head": topic.change.head,
+        "seats": _seats(topic),
+        "files": [_file(file) for file in topic.change.files],
+        "estimate": {
+            "calls": dict(zip(names, calls, strict=True)),
+            "bytes": dict(zip(names, sent, strict=True)),
+            "parts": [len(topic.parts_of(index)) or 1 for index in range(len(topic.reviewers))],
+            "judged_by": judged_by,
+        },
+    }
+
+
+def _seats(topic: Topic) -> Json:
+    return {Role.AUTHOR: [topic.author.name], Role.REVIEWER: [seat.name for seat in topic.reviewers]}
+
+
+def _usage(usage: Usage) -> Json:
+    return {"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens, "cost_usd": usage.cost_usd}
+
+
+def _move(move: Moved, started: Started) -> Json:
+    return {
+        "key": move.key,
+        "role": started.role,
+        "seat": started.seat,
+        "round": started.round,
+        "seconds": move.seconds,
+        "continued": move.conversation is not None and move.conversation.continued,
+        **_usage(move.usage),
+    }
+
+
+def _run(run: Tried) -> Json:
+    return {"script": run.script, "commit": run.commit, "exit": run.code, "stopped": run.not_run or run.limit}
+
+
+def _objection(objection: Objection, record: Record) -> Json:
     claim = objection.claim
     return {
         "id": objection.id,
@@ -80,8 +135,9 @@ def _objection(objection: Objection) -> Json:
         "line": claim.line,
         "title": claim.title,
         "state": objection.state,
-        "proof": "not-run" if claim.proof else None,
+        "proof": objection.proof and objection.proof.result,
         "located": claim.found,
+        "runs": [_run(run) for proof in objection.proofs for run in record.runs(proof.script)],
     }
 
 

@@ -4,42 +4,55 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from git_debate.core.errors import UsageError
 from git_debate.core.replay import Ask
-from git_debate.core.topic import ChangedFile, Topic
+from git_debate.core.text import visible
+from git_debate.core.topic import ChangedFile, Piece, Topic
 from git_debate.core.values import Objection
+from git_debate.reports import proofs
 from git_debate.reports.rendering import render
 
-# Up to this size a narrow round repeats the whole diff, which costs less than a seat's looking things up.
-_SMALL_DIFF = 30_000
+_MOST_DISMISSALS = 30
 
 
 @dataclass
 class Material:
-    files: Sequence[tuple[ChangedFile, str]]  # each with its part of the patch, up to the commit under debate
+    files: Sequence[ChangedFile]  # all of the change, up to the commit under debate
+    diff: str  # as much of it as this turn is to see
     since: str = ""  # the patch from what this seat saw last
+    pieces: Sequence[Piece] = ()  # if the diff is one part of the change
+    narrow: bool = False  # if it is only what is under dispute
     transcript_file: Path | None = None
     diff_file: Path | None = None
     context: str | None = None  # for a seat without tools: the files that it cannot read for itself
 
 
 def brief(topic: Topic, ask: Ask, material: Material) -> str:
-    standing = [objection for objection in ask.sees.objections if objection.stands]
-    whole = "".join(patch for _, patch in material.files)
-    disputed = {objection.claim.path for objection in standing}
-    narrow = not ask.whole_change and len(whole) > _SMALL_DIFF
-    return render(
+    standing = sorted((o for o in ask.sees.objections if o.stands), key=lambda objection: objection.weight)
+    changed = {file.path for file in material.files}
+    text = render(
         f"briefs/{ask.prompt}",
+        topic.templates,
         topic=topic,
         ask=ask,
         sees=ask.sees,
         standing=standing,
         opponent=_without_repeats(ask.sees.opponent, standing),
         closed=[objection for objection in ask.sees.objections if not objection.stands],
-        files=[file for file, _ in material.files],
-        diff="".join(patch for file, patch in material.files if file.path in disputed) if narrow else whole,
-        narrow=narrow,
+        dismissals=[dismissal for dismissal in ask.sees.dismissals if dismissal.path in changed][-_MOST_DISMISSALS:],
+        files=material.files,
+        diff=material.diff,
+        mine={piece.path: piece for piece in material.pieces},
+        tools=material.context is None,
         material=material,
+        proofs=proofs,
     )
+    if topic.templates and not all(visible(diff).strip() in text for diff in (material.diff, material.since)):
+        raise UsageError(
+            f"The template of the brief '{ask.prompt}' leaves out the diff, so nobody would read the change.",
+            'Have it include "default/briefs/_change.md.j2", then start a new review.',
+        )
+    return text
 
 
 def _without_repeats(move: str, standing: Sequence[Objection]) -> str:

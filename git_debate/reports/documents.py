@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from git_debate.core.record import Record
 from git_debate.core.topic import Role, Topic
 from git_debate.core.values import Objection, State
-from git_debate.reports import wording
+from git_debate.reports import proofs, wording
+from git_debate.reports.next_step import next_step
 from git_debate.reports.rendering import render
 
 _SETTLES = re.compile(r"^[\W_]{0,6}settled by\W{1,4}(.+)", re.IGNORECASE | re.MULTILINE)
@@ -38,11 +39,11 @@ def dispute(objection: Objection) -> Dispute:
 
 
 def topic_document(topic: Topic) -> str:
-    return render("documents/topic", topic=topic, say=wording, roles=list(Role))
+    return render("documents/topic", topic=topic, say=wording)
 
 
 def verdict_document(record: Record) -> str:
-    objections = record.tally.objections
+    objections = record.objections
     return render(
         "documents/verdict",
         record=record,
@@ -50,7 +51,10 @@ def verdict_document(record: Record) -> str:
         outcome=record.outcome,
         tally=record.tally,
         say=wording,
-        roles=list(Role),
+        proofs=proofs,
+        step=next_step(record),
+        author=Role.AUTHOR,
+        reviewer=Role.REVIEWER,
         by_state={state: [objection for objection in objections if objection.state is state] for state in State},
         disputes=[dispute(objection) for objection in objections if objection.contested],
     )

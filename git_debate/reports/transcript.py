@@ -1,10 +1,24 @@
 """transcript.md. More events only ever add to the end of it, which is what lets the file be append-only."""
 
-from git_debate.core.events import Closed, Event, Failed, Moved, Permitted, Ruled, Started, Tallied
+from git_debate.core.events import (
+    Applied,
+    Budgeted,
+    Closed,
+    Event,
+    Failed,
+    Moved,
+    Permitted,
+    Ruled,
+    Started,
+    Tallied,
+    Tried,
+)
 from git_debate.core.record import Record
+from git_debate.core.topic import Topic
 from git_debate.core.values import Tally
+from git_debate.reports import proofs
 from git_debate.reports.markdown import code, fence, inline
-from git_debate.reports.wording import changes, describe, no_model_notice
+from git_debate.reports.wording import budget, changes, describe, duration, no_model_notice, turn_usage
 
 
 def transcript(record: Record) -> str:
@@ -21,6 +35,8 @@ def transcript(record: Record) -> str:
         elif isinstance(event, Moved | Failed) and event.key in waiting:
             index, started = waiting.pop(event.key)
             sections[index] = _move(started, event) if isinstance(event, Moved) else _failure(started, event)
+        elif isinstance(event, Tried):
+            sections.append(_run(event, record.topic))
         elif isinstance(event, Tallied):
             sections.append(_tally(before, event.tally))
             before = event.tally
@@ -34,15 +50,31 @@ def transcript(record: Record) -> str:
 
 def _move(started: Started, move: Moved) -> str:
     heading = f"## Round {started.round} — {started.role} ({inline(started.seat)})"
-    parts = [f"### {started.role.capitalize()} format retry" if started.retry else heading, fence(move.text)]
-    if revision := move.revision:
-        paths = ", ".join(map(code, revision.paths))
-        parts.append(f"Revision {code(revision.commit)} for {', '.join(revision.objections)} changes {paths}.")
+    parts = [f"### {started.role.capitalize()} format retry" if started.retry else heading]
+    parts += (
+        [f"Pass {code(voice)}."]
+        if (voice := started.key.partition("/")[2].removesuffix("/retry")) != started.role
+        else []
+    )
+    parts.append(fence(move.text))
+    for commit in move.revision.commits if move.revision else ():
+        paths = ", ".join(map(code, commit.paths))
+        parts.append(f"Revision {code(commit.id)} for {', '.join(commit.objections)} changes {paths}.")
+    parts += [f"Usage: {used}."] if (used := turn_usage(move)) else []
     return "\n\n".join([*parts, *(f"Note: {inline(note)}" for note in move.notes)])
 
 
 def _failure(started: Started, failed: Failed) -> str:
     return f"### Failed call — round {started.round}, {started.role} ({inline(started.seat)})\n\n{fence(failed.cause)}"
+
+
+def _run(run: Tried, topic: Topic) -> str:
+    heading = f"### {'Test command' if run.test else 'Proof'} on {proofs.where(run, topic)}"
+    ending = (
+        f"Not run: {run.not_run}" if run.not_run else f"Result: {proofs.ending(run)}, after {duration(run.seconds)}."
+    )
+    output = [fence(proofs.tail(run.output, 8000))] if run.output.strip() else []
+    return "\n\n".join([heading, fence(run.script, "sh"), inline(ending), *output])
 
 
 def _tally(before: Tally, tally: Tally) -> str:
@@ -60,7 +92,11 @@ def _other(event: Event) -> str:
             for word, ids in (("Dismissed", ruling.dismissed), ("Upheld", ruling.upheld))
             if ids
         ]
-        return "\n\n".join(filter(None, parts))
+        return "\n\n".join(filter(None, [*parts, "Accepted: the latest revision" * ruling.accept]))
+    if isinstance(event, Applied):
+        return f"### Applied\n\nThe revisions up to {code(event.commit)} are in {inline(event.where)}."
+    if isinstance(event, Budgeted):
+        return f"Note: the budget is now {budget(event.budget)}."
     if isinstance(event, Closed):
         return f"### Outcome — {event.outcome.status}, {inline(event.outcome.reason)}\n\n{inline(event.outcome.detail)}"
     if isinstance(event, Permitted) and not event.granted:

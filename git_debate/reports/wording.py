@@ -1,13 +1,11 @@
 """Phrases that the terminal and the documents share. They are plain text: each caller escapes them."""
 
-import re
-import shlex
-from dataclasses import dataclass
-
+from git_debate.core.events import Moved
 from git_debate.core.record import Record, Spending
 from git_debate.core.text import count, place, shown_path
-from git_debate.core.topic import ChangedFile, Preset, Role, Topic
-from git_debate.core.values import Decision, Objection, State, Status, Tally
+from git_debate.core.topic import Budget, ChangedFile, Preset, Proofs, SeatSpec, Topic
+from git_debate.core.values import Commit, Decision, Objection, State, Status, Tally, Usage
+from git_debate.reports import proofs
 
 _PRESETS = {
     Preset.DEFAULT: "blind opening; an AGREE in round 1 does not bind",
@@ -20,14 +18,8 @@ SKIPPED = {
 }
 
 
-@dataclass(frozen=True)
-class NextStep:
-    why: str
-    command: str
-
-
 def no_model_notice(topic: Topic) -> str | None:
-    if not topic.seat(Role.REVIEWER).is_checks:
+    if not all(seat.is_checks for seat in topic.reviewers):
         return None
     if topic.author.is_checks:
         return "No model took part: this is static analysis by the built-in checks seat."
@@ -41,15 +33,33 @@ def describe(objection: Objection) -> str:
 
 
 def remark(objection: Objection) -> str:
+    remarks = [f"proof: {objection.proof.result}"] if objection.proof else []
     if objection.state is State.OPEN and not objection.contested:
-        return " (fix approved; its revision is not accepted yet)"
-    return "" if objection.claim.found else " (place or quote not found)"
+        remarks.append("fix approved; its revision is not accepted yet")
+    elif not objection.claim.found:
+        remarks.append("place or quote not found")
+    return f" ({'; '.join(remarks)})" if remarks else ""
 
 
 def changes(before: Tally, after: Tally) -> list[Objection]:
-    """The objections that are new, or whose state or severity is."""
-    known = {(o.id, o.state, o.claim.severity) for o in before.objections}
-    return [o for o in after.objections if (o.id, o.state, o.claim.severity) not in known]
+    """The objections that are new, or whose state, severity or proof is."""
+
+    def standing(o: Objection) -> tuple[object, ...]:
+        return o.id, o.claim.title, o.state, o.claim.severity, o.proof
+
+    known = set(map(standing, before.objections))
+    return [objection for objection in after.objections if standing(objection) not in known]
+
+
+def revisions(record: Record) -> list[tuple[Commit, str]]:
+    """Each commit that the author made, and what became of it."""
+    tally, found, offered = record.tally, [], False
+    for revision in reversed(tally.revisions):
+        offered |= revision.accepted
+        for commit in reversed(revision.commits):
+            named = tuple(objection for objection in tally.objections if objection.id in commit.objections)
+            found.append((commit, proofs.revision_state(revision, named, offered)))
+    return found[::-1]
 
 
 def file_line(file: ChangedFile) -> str:
@@ -60,7 +70,8 @@ def file_line(file: ChangedFile) -> str:
 def size(topic: Topic) -> str:
     files = topic.change.files
     added, removed = sum(file.added or 0 for file in files), sum(file.removed or 0 for file in files)
-    return f"{count(topic.change.commits, 'commit')}, {count(len(files), 'file')}, +{added:,} -{removed:,}"
+    commits = f"{count(topic.change.commits, 'commit')}, " if topic.change.commits else ""
+    return f"{commits}{count(len(files), 'file')}, +{added:,} -{removed:,}"
 
 
 def rules(topic: Topic) -> str:
@@ -68,9 +79,35 @@ def rules(topic: Topic) -> str:
     return preset + ("" if topic.revise else "; no revisions")
 
 
-def seat_line(topic: Topic, role: Role) -> str:
-    seat = topic.seat(role)
-    return seat.name + {"checks": " (no model)", "cmd": ""}.get(seat.kind, " (default speed tier)")
+def proving(topic: Topic) -> str:
+    how = "without a sandbox" if topic.proofs is Proofs.UNSANDBOXED else "in the sandbox"
+    tests = f"; a revision must pass `{topic.test}`" if topic.test else ""
+    return (f"run {how}" if topic.runs_proofs else "not run") + tests
+
+
+def budget(limits: Budget, timeout: float | None = None) -> str:
+    parts = [
+        timeout and f"{timeout:g} s for each call",
+        limits.calls is not None and count(limits.calls, "call"),
+        limits.tokens is not None and count(limits.tokens, "token"),
+        limits.cost is not None and f"${limits.cost:g}",
+    ]
+    return ", ".join(str(part) for part in parts if part)
+
+
+def seat_line(seat: SeatSpec) -> str:
+    if seat.kind in ("checks", "cmd"):
+        return seat.name + " (no model)" * seat.is_checks
+    use = seat.kind + (f":{seat.model}" if seat.model else "")
+    facts = [
+        use != seat.name and use,
+        seat.base_url and f"at {seat.base_url}",
+        seat.effort and f"effort {seat.effort}",
+        f"{'fast' if seat.fast else 'default speed'} tier",
+        seat.search and "web search",
+        seat.continues and "one conversation",
+    ]
+    return f"{seat.name} ({', '.join(str(fact) for fact in facts if fact)})"
 
 
 def duration(seconds: float) -> str:
@@ -80,7 +117,17 @@ def duration(seconds: float) -> str:
 
 
 def spent(spending: Spending, unknowns: bool = False) -> str:
-    usage, parts = spending.usage, [count(spending.calls, "call")]
+    parts = [count(spending.calls, "call"), *_usage(spending.usage, unknowns)]
+    return ", ".join([*parts, f"{duration(spending.seconds)} in calls"])
+
+
+def turn_usage(move: Moved) -> str:
+    continued = move.conversation is not None and move.conversation.continued
+    return ", ".join([*_usage(move.usage), *["conversation continued"] * continued])
+
+
+def _usage(usage: Usage, unknowns: bool = False) -> list[str]:
+    parts = []
     if usage.input_tokens is not None and usage.output_tokens is not None:
         parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
     elif unknowns:
@@ -89,7 +136,7 @@ def spent(spending: Spending, unknowns: bool = False) -> str:
         parts.append(f"${usage.cost_usd:.4f}" if usage.cost_usd < 0.1 else f"${usage.cost_usd:.2f}")
     elif unknowns:
         parts.append("cost not reported")
-    return ", ".join([*parts, f"{duration(spending.seconds)} in calls"])
+    return parts
 
 
 def headline(record: Record) -> str:
@@ -99,42 +146,7 @@ def headline(record: Record) -> str:
     if outcome.status is not Status.CONSENSUS:
         return "this is not a pass"
     if outcome.decision is Decision.PASS:
-        return "the change may go as it stands"
+        return "the change may go as it now stands" if record.applied else "the change may go as it stands"
     if any(objection.blocker and objection.stands for objection in objections):
         return "changes are needed"
     return "changes are needed, and a revision makes them"
-
-
-def _again(topic: Topic, reviewer: str | None = None) -> str:
-    end = re.split(r"\.\.\.?", topic.change.target)[1:]
-    moves = end and end[0] and not topic.change.head.startswith(end[0])
-    words = ["git", "debate", "review", f"{topic.change.base[:12]}..{end[0] if moves else 'HEAD'}"]
-    if reviewer:
-        return shlex.join([*words[:3], f"{topic.change.base[:12]}..{topic.change.head[:12]}", "--reviewer", reviewer])
-    words += ["--author", topic.author.name] if topic.author != topic.seat(Role.REVIEWER) else []
-    return shlex.join([*words, "--reviewer", topic.seat(Role.REVIEWER).name])
-
-
-def next_step(record: Record) -> NextStep:
-    outcome, tally, name = record.outcome, record.tally, shlex.quote(record.id)
-    if outcome.reason == "unreviewed":
-        return NextStep("Have a model read it", _again(record.topic, reviewer="claude"))
-    if outcome.reason == "running":
-        return NextStep("Look again later", f"git debate show {name}")
-    if outcome.status is Status.INCOMPLETE:
-        return NextStep("Go on from where it stopped", f"git debate resume {name}")
-    if outcome.status is Status.ESCALATED:
-        disputed = [objection.id for objection in tally.objections if objection.contested]
-        if outcome.questions or not disputed:
-            why = "Answer" if outcome.questions else "Grant another round"
-            return NextStep(why, f'git debate rule {name} -m "..."')
-        flags = " ".join(f"--uphold {id_}" for id_ in disputed[:8])
-        return NextStep("Uphold or --dismiss each open objection", f"git debate rule {name} {flags}")
-    if (revision := tally.accepted) and revision.tree != record.topic.change.tree:
-        standing = any(objection.blocker and objection.stands for objection in tally.objections)
-        why = "Take the accepted revisions" + (", then fix the rest" if standing else "")
-        why += ", if you want them" if outcome.decision is Decision.PASS else ""
-        return NextStep(why, f"git cherry-pick --ff {record.topic.change.head[:12]}..{revision.commit[:12]}")
-    if outcome.decision is Decision.PASS:
-        return NextStep("Read the whole debate", f"git debate show {name} --format markdown")
-    return NextStep("Fix the blockers, commit, and review again", _again(record.topic))

@@ -87,3 +87,7 @@ class Backend(ABC):
 
     @abstractmethod
     def answer(self, call: Call) -> Reply: ...
+
+    def context_tokens(self) -> int | None:
+        """The model's context, if the seat can find it out."""
+        return None

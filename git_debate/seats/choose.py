@@ -40,6 +40,22 @@ def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> Seat
     )
 
 
+def options_of(kind: str) -> frozenset[str]:
+    """The fields of SeatSpec that a seat of this kind may be given."""
+    if kind not in BACKENDS:
+        return frozenset(["context"] if kind == "cmd" else [])
+    return BACKENDS[kind].options | {"model", "context", "input_price", "output_price"}
+
+
+def has_price(spec: SeatSpec) -> bool:
+    """Whether what it costs is known."""
+    return (
+        spec.kind in ("checks", "ollama")
+        or spec.input_price is not None
+        or (spec.kind in BACKENDS and BACKENDS[spec.kind].reports_cost)
+    )
+
+
 def split_command(command: str, owner: str, folder: Path) -> tuple[str, ...]:
     """A relative program is taken from this folder, not from the scratch checkout."""
     try:

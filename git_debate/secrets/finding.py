@@ -114,12 +114,13 @@ def _token(text: str, kind: str, match: re.Match[str]) -> Secret | None:
     if match.lastindex and len(match[1]) == 40:  # AWS's secret key: the pattern also takes in the name before it
         made_up = _MADE_UP.search(match[1]) or re.fullmatch("[0-9a-f]+", match[1])
         return None if made_up else Secret(kind, match.start(1), match[1], True)
-    before, tail = text[max(match.start() - 2, 0) : match.start()], _TOKEN_TAIL.match(text, match.end())
+    before, tail = text[max(match.start() - 3, 0) : match.start()], _TOKEN_TAIL.match(text, match.end())
     assert tail
-    inside_a_word = before[-1:].isalnum() and before[:1] != "\\"
-    if _MADE_UP.search(match[0]) or inside_a_word or (kind.startswith("AWS") and tail[0]):
+    inside_a_word = before[-1:].isalnum() and not re.search(r"(\\[nrt]|%[0-9A-Fa-f]{2})$", before)
+    fixed_length = kind.startswith("AWS")  # other issuers lengthen their tokens
+    if _MADE_UP.search(match[0]) or inside_a_word or (fixed_length and tail[0][:1].isalnum()):
         return None
-    return Secret(kind, match.start(), match[0] + tail[0], True)  # issuers lengthen their tokens
+    return Secret(kind, match.start(), match[0] + ("" if fixed_length else tail[0]), True)
 
 
 def _private_keys(text: str) -> Iterator[Secret]:

@@ -13,15 +13,15 @@ def _placeholder(secret: Secret) -> str:
     return f"[REDACTED:{label}:{secret.digest}]" if secret.issued else f"[REDACTED:{label}]"
 
 
-def masked(text: str, keys: Iterable[str] = ()) -> str:
-    """`keys` are values that are secret whatever they look like."""
+def masked(text: str, keys: Iterable[str] = (), found: Iterable[Secret] | None = None) -> str:
+    """`keys` are values that are secret whatever they look like. `found` saves looking again."""
     parts, end = [], 0
-    for secret in find(text):
+    for secret in find(text) if found is None else found:
         parts += [text[end : secret.start], _placeholder(secret)]
         end = secret.end
     text = "".join([*parts, text[end:]])
     for key in keys:
-        text = text.replace(key, "[REDACTED:api-key]")
+        text = text.replace(key, "[REDACTED:key]")
     return text
 
 

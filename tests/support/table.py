@@ -2,13 +2,13 @@
 
 from msgspec.structs import replace
 
-from git_debate.core.events import Closed, Failed, Moved, Opened, Permitted, Ruled, Started, decode, encode
+from git_debate.core.events import Closed, Failed, Moved, Opened, Permitted, Ruled, Started, Tried, decode, encode
 from git_debate.core.places import Locator
 from git_debate.core.record import Record
-from git_debate.core.replay import Permission, replay
+from git_debate.core.replay import Permission, Trial, replay
 from git_debate.core.replies import read_reply
 from git_debate.core.topic import Change, ChangedFile, SeatSpec, Topic
-from git_debate.core.values import Outcome, Revision, Ruling, Word
+from git_debate.core.values import Commit, Given, Outcome, Revision, Ruling, Word
 from git_debate.formats.review import review
 
 SEAT = SeatSpec("scripted", "cmd")
@@ -21,9 +21,10 @@ FAIL = object()
 class Table:
     """`script` maps a key or a role to a reply, to (reply, the tree it leaves), or to FAIL; or it is a function."""
 
-    def __init__(self, script, permit=True, **topic):
-        self.script, self.permit = script, permit
-        self.events = [Opened(replace(TOPIC, **topic))]
+    def __init__(self, script, permit=True, runs=None, given=None, **topic):
+        """`runs` gives a trial's exit code and output, or the fields of its event. Without it there is no sandbox."""
+        self.script, self.permit, self.runs = script, permit, runs
+        self.events = [Opened(replace(TOPIC, **topic), given=given or Given())]
         self.asks = {}
         self.run()
 
@@ -44,8 +45,8 @@ class Table:
     def keys(self):
         return [event.key for event in self.record.of(Started)]
 
-    def rule(self, text="", dismiss=(), uphold=()):
-        self._append(Ruled(self.record.rounds, Ruling(text, tuple(dismiss), tuple(uphold))))
+    def rule(self, text="", dismiss=(), uphold=(), accept=False):
+        self._append(Ruled(self.record.rounds, Ruling(text, tuple(dismiss), tuple(uphold), accept)))
         return self.run()
 
     def run(self):
@@ -55,16 +56,24 @@ class Table:
             assert not step.diverged
             self._append(*step.tallies)
             if step.outcome or failed:
+                self._append(*([step.so_far()] if step.so_far else []))
                 self._append(Closed(step.outcome or Outcome.incomplete("seat-failed", "")))
                 return self
             for ask in step.asks:
                 if isinstance(ask, Permission):
                     self._append(Permitted(ask.key, self.permit))
+                elif isinstance(ask, Trial):
+                    ran = self.runs(ask) if self.runs else {"not_run": "there is no sandbox"}
+                    fields = ran if isinstance(ran, dict) else {"code": ran[0], "output": ran[1]}
+                    self._append(Tried(ask.key, ask.script, ask.commit, test=ask.test, **fields))
                 else:
                     self.asks[ask.key] = ask
                     result = self._play(ask)
                     failed |= isinstance(result, Failed)
-                    self._append(Started(ask.key, ask.role, "scripted", ask.round, bool(ask.sees.unusable)), result)
+                    self._append(
+                        Started(ask.key, ask.role, "scripted", ask.round, bool(ask.sees.unusable), ask.index, ask.part),
+                        result,
+                    )
 
     def _append(self, *events):
         self.events += [decode(encode(event)) for event in events]
@@ -81,5 +90,8 @@ class Table:
         reading = locator.locate(read_reply(text, ask.role))
         standing = {objection.id for objection in ask.sees.objections if objection.stands}
         fixes = tuple(r.id for r in reading.responses if r.word is Word.REVISE and r.id in standing)
-        revision = Revision(f"commit-{ask.key}", tree, fixes) if tree and fixes and ask.may_edit else None
+        revision = Revision(
+            f"commit-{ask.key}", tree, fixes, commits=(Commit(f"commit-{ask.key}", fixes, ("stats.py",)),)
+        )
+        revision = revision if tree and fixes and ask.may_edit else None
         return Moved(ask.key, text, reading, revision)

@@ -139,7 +139,8 @@ class World:
     def run(self, *args, **options):
         return finish(self.start(*args, **options))
 
-    def debate(self, steps, *flags, target="HEAD", **options):
+    def debate(self, steps, *flags, target="HEAD", cache=False, **options):
+        flags = flags if cache else ("--no-cache", *flags)
         return self.run("review", target, "--json", *self.seats(steps), *flags, **options)
 
     @property

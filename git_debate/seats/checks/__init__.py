@@ -13,7 +13,7 @@ from git_debate.seats.checks.external import External
 from git_debate.seats.checks.findings import Checker, Finding, Tree, gist, introduced
 from git_debate.seats.checks.leftovers import Leftovers
 from git_debate.seats.checks.python import Ruff
-from git_debate.seats.checks.secrets import masked
+from git_debate.secrets import masked
 
 _NO_MODEL = "Static analysis; no model wrote this."
 _MOST_MINOR = 10
@@ -34,8 +34,8 @@ class Checks:
             )
         deadline = time.monotonic() + call.timeout
         with call.base_checkout() as root:
-            base = Tree(root, call.env, deadline, call.stop)
-            head = Tree(call.checkout, call.env, deadline, call.stop, base)
+            base = Tree(root, call.env_keeping(), deadline, call.stop)
+            head = Tree(call.checkout, base.env, deadline, call.stop, base)
             files = [file for file in call.files if not file.skipped]
             old, new = [file.old_path or file.path for file in files], [file.path for file in files]
             before = self._analyse(base, old) + [f for each in self._external for f in each.baseline(base, old, new)]

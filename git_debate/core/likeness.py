@@ -1,0 +1,91 @@
+"""Whether two objections are about one failure. The place alone does not tell: one line can hold two faults, and one
+fault can be cited at two lines."""
+
+import re
+
+from git_debate.core.proofs import expected
+from git_debate.core.values import Claim, Dismissal
+
+_FILLER = frozenset(
+    "a an and are as at be but by can does for from has if in is it its no not of on or so still that the this to "  # noqa: SIM905
+    "when will with".split()
+)
+_NAME = re.compile(r"`([^`]{1,60}?)(?:\(\))?`|\b(\w+)\(|\b([a-z]\w*(?:_|[a-z][A-Z])\w+|\w*\d\w*)")
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def _stems(text: str) -> set[str]:
+    # Four letters stand in for a stem: "divides" and "division" are one word then.
+    return {word[:4] for word in words(text) if word not in _FILLER}
+
+
+def _overlap(one: str, other: str, without: str = "") -> float:
+    first, second = _stems(one) - _stems(without), _stems(other) - _stems(without)
+    return len(first & second) / min(len(first), len(second)) if first and second else 0.0
+
+
+def _names(title: str) -> set[str]:
+    """The words that are code."""
+    return {"".join(match).lower() for match in _NAME.findall(title)}
+
+
+def _about_other_things(one: str, other: str) -> bool:
+    """Each names some code that the other does not mention."""
+    return any(name not in other.lower() for name in _names(one)) and any(
+        name not in one.lower() for name in _names(other)
+    )
+
+
+def _code(text: str) -> str:
+    return "".join(text.lstrip("+-").split())
+
+
+def _same_line(one: Claim, other: Claim) -> bool:
+    same_quote = one.quote != "" and _code(one.quote) == _code(other.quote)
+    return one.path == other.path and ((one.line is not None and one.line == other.line) or same_quote)
+
+
+def reworded(one: Claim, other: Claim) -> bool:
+    """Generous, as a mistake only brings the referee in early."""
+    if one.proof and one.proof == other.proof:
+        return True
+    alike = _overlap(one.title, other.title)
+    if one.path != other.path:
+        return alike >= 0.8 and min(len(words(one.title)), len(words(other.title))) >= 4
+    return alike >= (0.25 if _same_line(one, other) else 0.6)
+
+
+def same_failure(one: Claim, other: Claim) -> bool:
+    """Strict, as a mistake would hide one fault behind another, while a duplicate only costs an answer."""
+    if one.proof and other.proof and one.proof.split() == other.proof.split():
+        return True
+    expects = {expected(claim.proof or "") for claim in (one, other)}
+    same_symptom = len(expects) == 1 and "" not in expects
+    if _about_other_things(one.title, other.title):
+        return False
+    # Two faults of one function share its name, so only the other words count.
+    alike = _overlap(one.title, other.title, " ".join(_names(one.title) | _names(other.title)))
+    if len(expects - {""}) == 2:
+        return alike >= 0.8 and one.path == other.path
+    if _same_line(one, other):
+        return alike >= (0.25 if same_symptom else 0.5)
+    named_alike = any(
+        name in words(one.title) and name in words(other.title) for name in _names(f"{one.title} {other.title}")
+    )
+    cited = any(cite.startswith(f"{b.path}:") for a, b in ((one, other), (other, one)) for cite in a.cites)
+    linked = same_symptom or named_alike or (cited and one.path != other.path)
+    return alike >= 0.5 if linked else alike >= 0.7 and one.path == other.path
+
+
+def was_dismissed(claim: Claim, dismissal: Dismissal) -> bool:
+    """Lines move, so the code at its place identifies it. The same words about other code are a new objection."""
+    if (claim.path or "") != dismissal.path or _about_other_things(claim.title, dismissal.title):
+        return False
+    if not dismissal.quote:
+        return _overlap(claim.title, dismissal.title) >= 0.8
+    names = " ".join(_names(claim.title) | _names(dismissal.title))
+    alike = words(claim.title) == words(dismissal.title) or _overlap(claim.title, dismissal.title, names) >= 0.5
+    return alike and _code(dismissal.quote) in (_code(claim.quote), _code(claim.source))

@@ -1,0 +1,84 @@
+"""The one command to run next."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+from git_debate.core.budget import overspent
+from git_debate.core.record import Record
+from git_debate.core.topic import Source, Topic
+from git_debate.core.values import Decision, Status
+
+
+@dataclass(frozen=True)
+class NextStep:
+    why: str
+    command: str
+
+
+def next_step(record: Record) -> NextStep:
+    outcome, tally, name = record.outcome, record.tally, shlex.quote(record.id)
+    if outcome.status is Status.INCOMPLETE:
+        return _unfinished(record, name)
+    if outcome.status is Status.ESCALATED:
+        return _escalated(record, name)
+    if record.to_apply:
+        standing = any(objection.blocker and objection.stands for objection in tally.objections)
+        why = "Take the accepted revisions" + (", then fix the rest" if standing else "")
+        return NextStep(why + (", if you want them" if outcome.decision is Decision.PASS else ""), _take(record, name))
+    if outcome.decision is Decision.PASS:
+        return NextStep("Read the whole debate", f"git debate show {name} --format markdown")
+    commit = " commit," if record.topic.change.source is Source.COMMITS else ""
+    return NextStep(f"Fix the blockers,{commit} and review again", _again(record.topic))
+
+
+def _take(record: Record, name: str) -> str:
+    old, now, revision = record.topic.change, record.recalled_for, record.to_apply
+    if now and revision and now.head != old.head and old.source is Source.COMMITS:  # it has been rebased
+        return f"git cherry-pick {old.head[:12]}..{revision.commit[:12]}"
+    return f"git debate apply {name}"
+
+
+def _unfinished(record: Record, name: str) -> NextStep:
+    reason = record.outcome.reason
+    if reason == "unreviewed":
+        return NextStep("Have a model read it", _again(record.topic, reviewer="claude"))
+    if reason == "running":
+        return NextStep("Look again later", f"git debate show {name}")
+    if reason == "budget" and (spent := overspent(record)):
+        used = record.spending()
+        more = {"--max-calls": max(2 * used.calls, 4), "--max-tokens": max(2 * used.tokens, 100_000)}
+        larger = more.get(spent[0], f"{max(2 * used.cost, 0.01):.2f}")
+        return NextStep("Go on with a larger budget", f"git debate resume {name} {spent[0]} {larger}")
+    return NextStep("Go on from where it stopped", f"git debate resume {name}")
+
+
+def _escalated(record: Record, name: str) -> NextStep:
+    questions = record.outcome.questions
+    asked = [question.objection for question in questions if question.objection]
+    disputed = asked or [objection.id for objection in record.tally.objections if objection.contested]
+    if questions and all(question.revision for question in questions):
+        return NextStep("Accept the revision, or say why not with -m", f"git debate rule {name} --accept")
+    if any(question.role for question in questions) or not disputed:
+        return NextStep("Answer" if questions else "Grant another round", f'git debate rule {name} -m "..."')
+    flags = " ".join(f"--uphold {id_}" for id_ in disputed[:8])
+    return NextStep("Uphold or --dismiss each open objection", f"git debate rule {name} {flags}")
+
+
+def _again(topic: Topic, reviewer: str | None = None) -> str:
+    change = topic.change
+    end = "".join(re.split(r"\.\.\.?", change.target)[1:2])
+    moving = end if end and not change.head.startswith(end) else change.branch or "HEAD"
+    words = {
+        Source.COMMITS: [f"{change.base[:12]}..{change.head[:12] if reviewer else moving}"],
+        Source.STAGED: ["--staged"],
+        Source.WORKTREE: ["--worktree"],
+    }.get(change.source, ["--patch", "FILE"])
+    if not reviewer and topic.author != topic.reviewers[0]:
+        words += ["--author", topic.author.name]
+    words += [
+        word
+        for name in ([reviewer] if reviewer else [s.name for s in topic.reviewers])
+        for word in ("--reviewer", name)
+    ]
+    return shlex.join(["git", "debate", "review", *words, *(["--", *change.paths] if change.paths else [])])

@@ -1,0 +1,26 @@
+"""Doing what a format asks for: a seat's turn, or a run of a script."""
+
+import threading
+from collections.abc import Mapping
+
+from git_debate.core.events import Failed, Moved, Tried
+from git_debate.core.replay import Ask, Trial
+from git_debate.core.topic import SeatSpec
+from git_debate.repo.git import Repository
+from git_debate.seats.base import Seat
+from git_debate.store import Debate
+from git_debate.turns.calls import Calls
+from git_debate.turns.trials import Trials
+
+
+class Turns:
+    def __init__(self, repo: Repository, debate: Debate, seats: Mapping[SeatSpec, Seat], timeout: float) -> None:
+        self._stop = threading.Event()
+        self._calls = Calls(repo, debate, seats, timeout, self._stop)
+        self._trials = Trials(repo, debate, timeout, self._stop)
+
+    def play(self, wanted: Ask | Trial) -> Moved | Failed | Tried:
+        return self._calls.make(wanted) if isinstance(wanted, Ask) else self._trials.run(wanted)
+
+    def stop(self) -> None:
+        self._stop.set()

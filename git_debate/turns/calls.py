@@ -1,0 +1,160 @@
+"""One turn of one seat: a checkout, a brief, the call, and what the tool makes of the reply and the edits."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from git_debate.core.budget import priced
+from git_debate.core.errors import CallFailed, Cancelled
+from git_debate.core.events import Failed, Moved
+from git_debate.core.hunks import new_side, size
+from git_debate.core.limits import MOST_REPLY_BYTES
+from git_debate.core.places import Locator
+from git_debate.core.replay import Ask
+from git_debate.core.replies import read_reply
+from git_debate.core.text import decoded, one_line, shown_path, without_colour
+from git_debate.core.topic import Role, SeatSpec, Source
+from git_debate.core.values import Reading, Revision
+from git_debate.core.weakening import weakening
+from git_debate.repo.git import Repository
+from git_debate.repo.scratch import Checkout, checkout, seat_home
+from git_debate.reports.briefs import brief
+from git_debate.reports.transcript import transcript
+from git_debate.seats.base import Call, Reply, Seat
+from git_debate.secrets import find, masked
+from git_debate.store import Debate
+from git_debate.turns.material import Diffs
+from git_debate.turns.revising import Reviser, Unfit, answered_with_revise
+
+
+class Calls:
+    def __init__(
+        self, repo: Repository, debate: Debate, seats: Mapping[SeatSpec, Seat], timeout: float, stop: threading.Event
+    ) -> None:
+        self._repo, self._debate, self._seats, self._timeout, self._stop = repo, debate, seats, timeout, stop
+        self._topic = debate.record.topic
+        self._diffs = Diffs(repo, self._topic)
+        self._reviser = Reviser(repo, self._topic.change, debate.record.id)
+
+    def make(self, ask: Ask) -> Moved | Failed:
+        spec = self._topic.seat(ask.role, ask.index)
+        with checkout(self._repo, ask.commit) as scratch:
+            began = time.monotonic()
+            result: Moved | Failed
+            try:
+                call = self._prepare(ask, spec, scratch)
+                reply = _checked(self._answer(spec, call))
+            except CallFailed as failure:
+                if self._stop.is_set():
+                    raise Cancelled from failure
+                cause = one_line(masked(str(failure), self._diffs.secrets), 500)
+                result = Failed(ask.key, cause, priced(failure.usage, spec), _since(began))
+            else:
+                seconds, reply = _since(began), replace(reply, usage=priced(reply.usage, spec))
+                problems, edited = self._edit_blocks(ask, reply, scratch), scratch.edited()
+                result = self._debate.with_room(lambda: self._move(call, reply, scratch, edited, problems, seconds))
+            self._debate.append(result)
+        return result
+
+    def _answer(self, spec: SeatSpec, call: Call) -> Reply:
+        if spec.is_checks and self._topic.change.source is Source.TEXT:  # the checkout does not hold this change
+            reply = self._seats[spec].answer(replace(call, files=()))
+            return replace(reply, uncovered=tuple(file.path for file in call.files))
+        return self._seats[spec].answer(call)
+
+    def _prepare(self, ask: Ask, spec: SeatSpec, scratch: Checkout) -> Call:
+        record, material = self._debate.record, self._diffs.material(ask)
+        if ask.sees.transcript:
+            material.transcript_file = scratch.notes / "transcript.md"
+            material.transcript_file.write_bytes(transcript(record).encode())
+        if material.narrow:
+            material.diff_file = scratch.notes / "change.diff"
+            with material.diff_file.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+                file.writelines(diff.text for diff in self._diffs.at(ask.commit).values())
+        shown = {piece.path for piece in material.pieces}
+        return Call(
+            ask=ask,
+            brief=brief(self._topic, ask, material),
+            checkout=scratch.path,
+            notes=scratch.notes,
+            timeout=self._timeout,
+            stop=self._stop,
+            files=tuple(file for file in material.files if file.path in shown or not shown),
+            base_checkout=self._base_checkout,
+            home=seat_home(self._repo, record.id, ask.key.partition("/")[2].removesuffix("/retry").replace("/", "-")),
+            bare_brief=lambda context: brief(self._topic, ask, replace(material, context=context)),
+            conversation=record.conversation(ask.role, ask.index, ask.part) if spec.continues else None,
+            key_variables=self._topic.key_variables,
+        )
+
+    @contextmanager
+    def _base_checkout(self) -> Iterator[Path]:
+        with checkout(self._repo, self._topic.change.base) as scratch:
+            yield scratch.path
+
+    def _edit_blocks(self, ask: Ask, reply: Reply, scratch: Checkout) -> list[str]:
+        if not ask.may_edit or "SEARCH" not in reply.text.upper() or scratch.edited():
+            return []  # an author that edited with its tools may only be showing what it did
+        from git_debate.seats.edits import apply_edit_blocks
+
+        problems = apply_edit_blocks(reply.text, scratch.path, self._topic.key_variables)
+        return [f"None of the author's edit blocks was applied. {masked(' '.join(problems))}"] if problems else []
+
+    def _move(
+        self, call: Call, reply: Reply, scratch: Checkout, edited: list[str], problems: list[str], seconds: float
+    ) -> Moved:
+        # Only what is surely a secret: a password that a proof makes up must stay as it was written.
+        text = masked(reply.text, self._diffs.secrets, [secret for secret in find(reply.text) if secret.issued])
+        reading = read_reply(text, call.ask.role)
+        revision, notes = self._revision(call.ask, reading, scratch, edited) if edited else (None, [])
+        reading = self._locate(reading, revision.commit if revision else call.ask.commit, scratch)
+        return Moved(
+            call.ask.key, text, reading, revision, (*problems, *notes), reply.uncovered, reply.usage, seconds,
+            reply.conversation, size(call.brief),
+        )  # fmt: skip
+
+    def _revision(
+        self, ask: Ask, reading: Reading, scratch: Checkout, edited: list[str]
+    ) -> tuple[Revision | None, list[str]]:
+        try:
+            if not ask.may_edit:
+                raise Unfit(
+                    "this turn allowed no revision" if ask.role is Role.AUTHOR else "only the author changes files"
+                )
+            if not answered_with_revise(ask, reading):
+                raise Unfit("no objection that a revision can fix was answered with revise")
+            revision = self._reviser.revise(ask, reading, scratch, edited)
+        except Unfit as why:
+            names = ", ".join(map(shown_path, edited[:5])) + (f" and {len(edited) - 5} more" if edited[5:] else "")
+            return None, [f"The {ask.role}'s edits to {names} were discarded: {why}."]
+        diffs = self._diffs.between(ask.commit, revision.commit) if revision else []
+        return revision, [note for diff in diffs if (note := weakening(diff.file, diff.text))]
+
+    def _locate(self, reading: Reading, commit: str, scratch: Checkout) -> Reading:
+        change = self._topic.change
+
+        @cache
+        def versions(path: str) -> list[str]:
+            if change.source is Source.TEXT and path in (diffs := self._diffs.at(commit)):
+                return [new_side(diffs[path].text), diffs[path].text]
+            return [
+                masked(decoded(blob) or "") for blob in self._repo.files(path, commit, change.base) if blob is not None
+            ]
+
+        return Locator(versions, (file.path for file in change.files), str(scratch.path)).locate(reading)
+
+
+def _since(began: float) -> float:
+    return round(time.monotonic() - began, 3)
+
+
+def _checked(reply: Reply) -> Reply:
+    if size(reply.text) > MOST_REPLY_BYTES:
+        raise CallFailed(f"the reply is longer than the limit of {MOST_REPLY_BYTES:,} bytes", reply.usage)
+    if not without_colour(reply.text).strip("\ufeff\0 \t\r\n"):
+        raise CallFailed("the reply was empty", reply.usage)
+    return reply

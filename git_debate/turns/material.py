@@ -1,0 +1,105 @@
+"""The diffs that go into briefs: read once, with their secrets masked, and cut to what each turn is to see."""
+
+import math
+import threading
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from git_debate.core.hunks import Cut, cut, size
+from git_debate.core.replay import Ask
+from git_debate.core.topic import ChangedFile, Piece, Role, Topic
+from git_debate.repo.diffs import FileDiff, change_diff, read_diff
+from git_debate.repo.git import Repository
+from git_debate.reports.briefs import Material
+from git_debate.secrets import find, key_values, masked
+
+# Up to this size a narrow round repeats the whole diff, which costs less than a seat's looking things up.
+_SMALL_DIFF = 30_000
+_EXCERPT = 8_000
+
+
+def under_debate(repo: Repository, topic: Topic, commit: str) -> list[FileDiff]:
+    """What is left to read of the change, as this commit has it."""
+    return change_diff(repo, replace(topic.change, base=topic.since) if topic.since else topic.change, commit)
+
+
+class Diffs:
+    def __init__(self, repo: Repository, topic: Topic) -> None:
+        self._repo, self._topic = repo, topic
+        self._mutex = threading.RLock()
+        self._commit, self._diffs = "", dict[str, FileDiff]()
+        self._cuts: dict[tuple[str, int], list[Cut]] = {}
+        self.secrets = key_values(topic.key_variables)  # and each that a diff was seen to hold
+
+    def at(self, commit: str) -> dict[str, FileDiff]:
+        """Only the latest is kept: a debate never goes back to an earlier commit."""
+        with self._mutex:
+            if commit != self._commit:
+                self._diffs, self._cuts = {}, {}
+                diffs = under_debate(self._repo, self._topic, commit)
+                self._commit, self._diffs = commit, {diff.file.path: self._masked(diff) for diff in diffs}
+            return self._diffs
+
+    def between(self, old: str, new: str) -> list[FileDiff]:
+        return [self._masked(diff) for diff in read_diff(self._repo, old, new)] if old != new else []
+
+    def material(self, ask: Ask) -> Material:
+        diffs = self.at(ask.commit)
+        pieces = self._share(ask, diffs)
+        shown = [self._text(piece, diffs) for piece in pieces]
+        total, limit = sum(map(size, shown)), self._topic.part_size
+        narrow = (not ask.whole_change and total > _SMALL_DIFF) or (ask.role is Role.AUTHOR and total > limit)
+        since = self.between(ask.sees.since or ask.commit, ask.commit)
+        return Material(
+            files=self._ordered([diff.file for diff in diffs.values()], ask),
+            diff="".join(self._disputed(ask, diffs) if narrow else shown),
+            since="".join(diff.text for diff in since),
+            pieces=[] if narrow or ask.part is None else pieces,
+            narrow=narrow,
+        )
+
+    def _masked(self, diff: FileDiff) -> FileDiff:
+        found = find(diff.text)
+        # A seat can read these in the checkout for itself, and may quote them without the name that gave them away.
+        self.secrets += {s.value for s in found if len(s.value) >= 8 and not s.issued} - set(self.secrets)
+        return FileDiff(diff.file, masked(diff.text, key_values(self._topic.key_variables), found))
+
+    def _share(self, ask: Ask, diffs: dict[str, FileDiff]) -> list[Piece]:
+        if ask.part is None:
+            return [Piece(file.path) for file in self._ordered([diff.file for diff in diffs.values()], ask)]
+        part = [piece for piece in self._topic.parts_of(ask.index)[ask.part] if piece.path in diffs]
+        order = [file.path for file in self._ordered([diffs[piece.path].file for piece in part], ask)]
+        return sorted(part, key=lambda piece: order.index(piece.path))
+
+    def _ordered(self, files: Sequence[ChangedFile], ask: Ask) -> list[ChangedFile]:
+        """Attention fades along a brief, so each reviewer starts at another file, and every other reads backwards."""
+        turns = math.ceil(len(self._topic.reviewers) / 2)
+        start = len(files) * (ask.index // 2) // turns
+        return [*files[start:], *files[:start]][:: -1 if ask.index % 2 else 1]
+
+    def _text(self, piece: Piece, diffs: dict[str, FileDiff]) -> str:
+        return diffs[piece.path].text if piece.of == 1 else self._cut(diffs[piece.path], piece.of)[piece.index].text
+
+    def _cut(self, diff: FileDiff, count: int) -> list[Cut]:
+        with self._mutex:
+            if (key := (diff.file.path, count)) not in self._cuts:
+                self._cuts[key] = cut(diff.text, count)
+            return self._cuts[key]
+
+    def _disputed(self, ask: Ask, diffs: dict[str, FileDiff]) -> list[str]:
+        """The files under dispute or, if they are too much, the stretches around the objections, as far as they fit."""
+        lines: dict[str, list[int]] = {}
+        for objection in ask.sees.objections:
+            if objection.stands and objection.claim.path in diffs:
+                lines.setdefault(objection.claim.path, []).append(objection.claim.line or 1)
+        room, texts = self._topic.part_size, [diffs[path].text for path in lines]
+        if sum(map(size, texts)) <= room:
+            return texts
+        texts = []
+        for path, wanted in lines.items():
+            for piece in self._cut(diffs[path], math.ceil(size(diffs[path].text) / min(_EXCERPT, room / 2))):
+                if any(piece.first - 3 <= line <= piece.last + 3 for line in wanted) and size(piece.text) <= room:
+                    texts.append(piece.text)
+                    room -= size(piece.text)
+        return texts

@@ -1,0 +1,48 @@
+"""One run of a proof or of the test command, on a throwaway checkout."""
+
+import threading
+from functools import cached_property
+
+from git_debate.core.events import Tried
+from git_debate.core.replay import Trial
+from git_debate.core.text import one_line, without_colour
+from git_debate.core.topic import Proofs
+from git_debate.repo.git import Repository
+from git_debate.repo.scratch import checkout
+from git_debate.secrets import key_values, masked
+from git_debate.store import Debate
+
+
+class Trials:
+    def __init__(self, repo: Repository, debate: Debate, timeout: float, stop: threading.Event) -> None:
+        self._repo, self._debate, self._timeout, self._stop = repo, debate, timeout, stop
+        self._topic = debate.record.topic
+
+    def run(self, trial: Trial) -> Tried:
+        from git_debate.proofs import NotRun, Workspace, run_script, sandbox_problem
+
+        topic, asked = self._topic, (trial.key, trial.script, trial.commit)
+        sandboxed, keys = topic.proofs is not Proofs.UNSANDBOXED, key_values(topic.key_variables)
+        try:
+            if sandboxed and (problem := sandbox_problem()):
+                raise NotRun(" ".join(problem))
+            with checkout(self._repo, trial.commit) as scratch:
+                workspace = Workspace(
+                    scratch.path, self._repo.top, self._repo.common_dir / "objects", self._ignored, sandboxed,
+                    topic.setup, topic.expose, topic.key_variables,
+                )  # fmt: skip
+                seconds = self._timeout if trial.test else min(topic.proof_timeout, self._timeout)
+                ran = run_script(trial.script, workspace, seconds, self._stop)
+        except NotRun as cause:
+            result = Tried(*asked, not_run=one_line(masked(str(cause), keys), 600), test=trial.test)
+        else:
+            output = masked(without_colour(ran.output), keys)
+            result = Tried(*asked, ran.code, output, round(ran.seconds, 3), ran.limit, test=trial.test)
+        self._debate.append(result)
+        return result
+
+    @cached_property
+    def _ignored(self) -> tuple[str, ...]:
+        from git_debate.repo.ignored import ignored_paths
+
+        return ignored_paths(self._repo)
