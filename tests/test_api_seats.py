@@ -67,7 +67,7 @@ def test_unreported_usage_is_unknown(bench, kind, usage):
 @pytest.mark.parametrize(
     ("step", "words", "tries"),
     [
-        (refusal(401, f"bad key {KEY} or a-key****6789"), "answered 401", 1),
+        (refusal(401, f"bad key {KEY} or a-key****wxyz"), "answered 401", 1),
         (refusal(402), "add credit", 1),
         (refusal(403), "answered 403", 1),
         (refusal(404), "answered 404", 1),
@@ -93,7 +93,7 @@ def test_unreported_usage_is_unknown(bench, kind, usage):
 def test_a_failure_is_named_and_is_no_review(bench, server, kind, step, words, tries):
     failure = str(bench.failure(kind, step))
     assert words in failure
-    assert KEY not in failure and "6789" not in failure
+    assert KEY not in failure and "wxyz" not in failure
     assert len(server.chats) == tries
 
 
