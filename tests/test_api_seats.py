@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
@@ -280,7 +281,7 @@ def test_a_url_may_end_in_v1(bench, server, kind):
 @pytest.mark.parametrize(
     ("kind", "fields"),
     [
-        ("openai", {"max_completion_tokens": 777, "reasoning_effort": "high"}),
+        ("openai", {"max_tokens": 777, "reasoning_effort": "high"}),
         ("anthropic", {"max_tokens": 777, "output_config": {"effort": "high"}}),
         ("ollama", {"options": {"num_ctx": 9000, "num_predict": 777}, "think": "high", "truncate": False}),
     ],
@@ -292,13 +293,21 @@ def test_options_reach_the_server(bench, server, kind, fields):
 
 def test_fields_that_a_server_rejects_are_dropped_for_good(bench, server):
     def strict(body):
-        unknown = [name for name in ("stream_options", "max_completion_tokens") if name in body]
+        unknown = [name for name in ("stream_options", "max_tokens") if name in body]
         return refusal(422, f"Unexpected field in a stream request: {unknown[0]}") if unknown else AGREE
 
     seat = bench.seat("openai", max_output=500)
     assert bench.ask(seat, strict).text == bench.ask(seat, strict).text == AGREE
     assert len(server.chats) == 4
-    assert (server.chats[-1].body["max_tokens"], server.chats[-1].body["stream"]) == (500, True)
+    assert (server.chats[-1].body["max_completion_tokens"], server.chats[-1].body["stream"]) == (500, True)
+
+
+def test_openai_itself_is_sent_the_new_name_of_the_limit(bench, server):
+    seat = bench.seat("openai", max_output=500)
+    seat.endpoint = replace(seat.endpoint, official=True)
+    bench.ask(seat, refusal(400, "Unrecognized request argument: max_completion_tokens"), AGREE)
+    assert [chat.body.get("max_completion_tokens") for chat in server.chats] == [500, None]
+    assert server.chats[1].body["max_tokens"] == 500
 
 
 def test_a_server_that_will_not_stream(bench, server):

@@ -24,7 +24,7 @@ _ENDS = {
     "model_length": End.CONTEXT,
     "content_filter": End.FILTER,
 }
-_DISPENSABLE = ("stream_options", "max_completion_tokens", "tool_choice", "stream")
+_DISPENSABLE = ("stream_options", "tool_choice", "stream")
 
 
 class _Listed(Struct):
@@ -54,22 +54,28 @@ class OpenAI(Api):
         return next((model for model in models if model.id == self.spec.model), None)
 
     def body(self, prompt: Prompt, model: Model) -> Json:
-        limit = "max_tokens" if "max_completion_tokens" in self.rejected else "max_completion_tokens"
+        usual, other = self._limit_names
         offered = not (prompt.last and "tool_choice" in self.rejected)
         body: Json = {
             "model": self.spec.model,
             "messages": _messages(prompt),
             "stream": True,
             "stream_options": None if "stream" in self.rejected else {"include_usage": True},
-            limit: self.spec.max_output,
+            other if usual in self.rejected else usual: self.spec.max_output,
             "reasoning_effort": self.spec.effort,
             "tools": offered and [tool.as_function for tool in prompt.tools],
             "tool_choice": prompt.last and "none",
         }
         return {name: value for name, value in body.items() if value and name not in self.rejected}
 
+    @property
+    def _limit_names(self) -> tuple[str, str]:
+        """OpenAI's reasoning models refuse the old name. Other servers may ignore the new one, and not say so."""
+        old, new = "max_tokens", "max_completion_tokens"
+        return (new, old) if self.endpoint.official else (old, new)
+
     def adapt(self, fault: Fault, body: Json) -> bool:
-        named = {field for field in _DISPENSABLE if field in body and fault.rejects(field)}
+        named = {field for field in (*_DISPENSABLE, self._limit_names[0]) if field in body and fault.rejects(field)}
         if len(named) > 1 or fault.refuses_tools:  # a complaint about something else may speak of streaming
             named.discard("stream")
         self.rejected |= named
