@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.api_server import KEY, KINDS, Step, refusal, server_fixture  # noqa: F401
-from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, finish
+from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, finish
 
 each_api = pytest.mark.parametrize("kind", KINDS)
 RESOLVED = "O1: resolved — it is guarded\n\n" + AGREE
@@ -48,6 +48,22 @@ def test_a_debate_with_tools(world, server, kind):
     assert "max(len(xs), 1)" in server.chats[-1].results[0]
     assert world.user_state() == before
     assert key_is_nowhere(world, run)
+
+
+@pytest.mark.xfail(strict=True, reason="a turn neither asks for edit blocks nor applies them yet")
+def test_a_debate_by_edit_blocks(world, server):
+    world.configure(f'[seats.local]\nuse = "openai:m"\nbase_url = "{server.url}/v1"\ntools = false\n')
+    server.steps["reviewer"] = [BLOCKER + DISAGREE, RESOLVED]
+    server.steps["author"] = [
+        f"{REVISE}\n```edit stats.py\n<<<<<<< SEARCH\n{BUGGY}=======\n{FIXED}>>>>>>> REPLACE\n```"
+    ]
+
+    run = world.run(*seats("local"))
+
+    assert run.outcome == (1, "CONSENSUS", "changes-needed", "agreed")
+    assert revised(world, run) == FIXED
+    assert not any(chat.tools for chat in server.chats)
+    assert any("<<<<<<< SEARCH" in chat.brief and f"```text\n{BUGGY}```" in chat.brief for chat in server.chats)
 
 
 @each_api

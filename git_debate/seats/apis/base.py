@@ -124,6 +124,8 @@ class Api(Backend):
 
     def way_out(self, fault: Fault) -> str:
         key, setting = self.endpoint.key_variable, self.endpoint.setting
+        if "CERTIFICATE_VERIFY_FAILED" in fault.said:
+            return "if the server has a private authority, name its certificate in SSL_CERT_FILE"
         if isinstance(fault, Unreachable):
             return f"check the network, and that the server runs where {setting} says"
         if fault.too_long:

@@ -103,7 +103,7 @@ class Ollama(Api):
         return _Reader()
 
     def way_out(self, fault: Fault) -> str:
-        if isinstance(fault, Unreachable):
+        if isinstance(fault, Unreachable) and "[SSL" not in fault.said:
             return f"run `ollama serve`, or mend {self.endpoint.setting}"
         return "give the seat a smaller `context`" if "memory" in fault.said else super().way_out(fault)
 
