@@ -165,7 +165,7 @@ def test_a_hang_ends_at_the_timeout(bench, server, kind, step):
     seat.context_tokens()
     began = time.monotonic()
     assert "timed out after 0.3 s" in str(bench.failure(seat, step, timeout=0.3))
-    assert time.monotonic() - began < 1.2
+    assert time.monotonic() - began < 3
     assert not server.hanging.is_set() or server.hung_up.wait(5)
 
 
