@@ -50,7 +50,6 @@ def test_a_debate_with_tools(world, server, kind):
     assert key_is_nowhere(world, run)
 
 
-@pytest.mark.xfail(strict=True, reason="a turn neither asks for edit blocks nor applies them yet")
 def test_a_debate_by_edit_blocks(world, server):
     world.configure(f'[seats.local]\nuse = "openai:m"\nbase_url = "{server.url}/v1"\ntools = false\n')
     server.steps["reviewer"] = [BLOCKER + DISAGREE, RESOLVED]
