@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from git_debate import __version__
-from git_debate.cli import apply, doctor, init, listing, resume, review, rule, show, trust
+from git_debate.cli import apply, comment, doctor, hook, init, listing, resume, review, rule, show, trust
 from git_debate.cli.output import tell
 
 app = typer.Typer(
@@ -28,6 +28,8 @@ app.command()(rule.rule)
 app.command()(apply.apply)
 app.command()(show.show)
 app.command("list")(listing.list_debates)
+app.add_typer(hook.app, name="hook")
+app.add_typer(comment.app)
 app.command()(init.init)
 app.command()(doctor.doctor)
 app.command()(trust.trust)

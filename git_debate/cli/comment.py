@@ -1,0 +1,5 @@
+"""git debate comment"""
+
+import typer
+
+app = typer.Typer()
