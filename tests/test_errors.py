@@ -76,7 +76,7 @@ def test_a_bug_of_ours_exits_70_with_a_log_and_can_be_resumed(world):
     (world.root / "site").mkdir()
     (world.root / "site/sitecustomize.py").write_text("import git_debate.core.replies as r\nr.read_verdict = None\n")
     path = f"{world.env['PYTHONPATH']}:{world.root / 'site'}"
-    result = world.debate({"reviewer": AGREE}, "--quick", env={"PYTHONPATH": path})
+    result = world.debate({"reviewer": AGREE}, "--quick", env={"PYTHONPATH": path}, real=True)
     assert (result.code, "Traceback" in result.err) == (70, False)
     with open(re.search(r"\S+\.log", result.err)[0]) as log:
         assert "Traceback" in log.read()

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.forked import run_forked
+
 ROOT = Path(__file__).parents[2]
 SEAT = Path(__file__).with_name("seat.py")
 TOOLS = ("git", "sh", "cat", "sleep", "touch", "mkdir", "rm", "ln", "chmod", "env", "yes", "setsid")
@@ -136,8 +138,11 @@ class World:
         argv = [str(self.bin / "git-debate"), *map(str, args)]
         return subprocess.Popen(argv, cwd=cwd or self.repo, env={**self.env, **(env or {})}, **options)
 
-    def run(self, *args, **options):
-        return finish(self.start(*args, **options))
+    def run(self, *args, cwd=None, env=None, real=False, **options):
+        """`real` starts the program itself, as do any options for the process."""
+        if real or options:
+            return finish(self.start(*args, cwd=cwd, env=env, **options))
+        return Run(*run_forked(list(map(str, args)), cwd or self.repo, {**self.env, **(env or {})}))
 
     def debate(self, steps, *flags, target="HEAD", cache=False, **options):
         flags = flags if cache else ("--no-cache", *flags)
