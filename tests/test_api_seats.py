@@ -209,7 +209,7 @@ def test_a_proxy_is_not_used_for_loopback(bench, monkeypatch):
 
 
 def test_a_key_in_the_reply_is_masked(bench):
-    assert bench.ask("openai", f"You sent {KEY}.").text == "You sent [REDACTED:api-key]."
+    assert bench.ask("openai", f"You sent {KEY}.").text == "You sent [REDACTED:key]."
 
 
 @pytest.mark.parametrize("kind", ["openai", "anthropic"])

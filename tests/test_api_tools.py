@@ -68,7 +68,7 @@ def test_notes_can_be_read_and_not_changed(bench, use, outside):
 def test_secrets_are_masked_before_any_line_is_picked(bench, use):
     bench.write({"key.pem": PRIVATE, "conf.py": f'password = "hunter2222"\nours = "{KEY}"\n'})
     assert use("read", path="key.pem", start=3, lines=1).startswith("3\t[REDACTED:private-key:")
-    assert use("read", path="conf.py") == '1\tpassword = "[REDACTED:password]"\n2\tours = "[REDACTED:api-key]"'
+    assert use("read", path="conf.py") == '1\tpassword = "[REDACTED:password]"\n2\tours = "[REDACTED:key]"'
     assert use("grep", pattern='password = "h|Qk9|key-for') == "No line matches."
     assert use("edit", "author", path="conf.py", old='password]"', new="x").startswith("Error")
     assert use("edit", "author", path="conf.py", old="password =", new="db_password =") == "Edited conf.py."

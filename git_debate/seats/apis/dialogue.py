@@ -145,7 +145,7 @@ class Dialogue:
         if not text.strip():
             raise CallFailed("the reply was empty (resume to ask again, or use another model)")
         for key in self._keys:
-            text = text.replace(key, "[REDACTED:api-key]")
+            text = text.replace(key, "[REDACTED:key]")
         return text
 
 

@@ -45,7 +45,7 @@ class Endpoint:
         """A server's words, fit for an error. Some repeat the key, whole or with its middle starred."""
         own = [secret for secret in (self.key, self.base.password) if secret and len(secret) >= 4]
         words = masked(said[:10_000], [*own, *key_values()]).split()
-        return one_line(" ".join("[REDACTED:api-key]" if "***" in word else word for word in words), 200)
+        return one_line(" ".join("[REDACTED:key]" if "***" in word else word for word in words), 200)
 
 
 def find_endpoint(spec: SeatSpec, vendor: Vendor, usual_url: str, suffix: str = "") -> Endpoint:
