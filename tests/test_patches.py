@@ -2,6 +2,7 @@
 
 import os
 import pty
+import time
 
 import pytest
 
@@ -246,6 +247,18 @@ def test_the_net_change_of_a_series_that_renames_and_reverts(empty):
     )  # fmt: skip
     assert files_in(series(empty)) == numstat(empty, *SPAN) == [("c", "a", 1, 0)]
     assert counts(patched(empty, series(empty))) == [("c", "a", 1, 0)]
+
+
+@pytest.mark.parametrize(
+    "mail",
+    [b"Subject: " + b"Re: [PATCH " * 20_000, b"Subject: x\n\n---\n" + b" a | 1\n 1 file changed\n" * 20_000 + b"x"],
+    ids=["subject", "diffstat"],
+)
+def test_a_strange_mail_is_refused_quickly(mail):
+    began = time.process_time()
+    with pytest.raises(UsageError, match="no diff"):
+        read_patch(mail)
+    assert time.process_time() - began < 5
 
 
 def test_diffs_that_do_not_follow_on_are_all_kept():

@@ -12,6 +12,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;:]*[mK]")
 _STARTS = r"(?:diff --git |@@ -\d|From [0-9a-f]{40,64} |commit [0-9a-f]{40}|# HG changeset patch)"
 _AT_THE_EDGE = re.compile(rf"^{_STARTS}", re.MULTILINE)
 _AT_A_MARGIN = re.compile(rf"^([> \t]++){_STARTS}", re.MULTILINE)
+_PADDED = re.compile(r"^\+\+\+ .* \n@@ -.* \n", re.MULTILINE)
 _FIRST_HEADER = re.compile(r"^[> \t]*+(?:diff |\+\+\+ |@@ -\d).*", re.MULTILINE)
 
 
@@ -35,6 +36,8 @@ def clean(data: bytes) -> str:
     if header := _FIRST_HEADER.search(text):
         for _ in range(min(len(header[0]) - len(header[0].rstrip("\r")), 2)):
             text = text.replace("\r\n", "\n").removesuffix("\r")
+    if _PADDED.search(text):  # copied from a terminal that fills each line with spaces
+        text = "\n".join(line.rstrip(" ") for line in text.split("\n"))
     return _without_margin(text)
 
 

@@ -22,7 +22,12 @@ _DIFF = re.compile(
     r"^(?:diff -|Index: |--- .*\n\+\+\+ |@@ -\d|\*{15}$|Binary files |Submodule \S+ [0-9a-f]+\.\.)", re.MULTILINE
 )
 _QUOTED_DIFF = re.compile(r"^(?:diff --git |@@ -\d)", re.MULTILINE)
-_STAT = re.compile(r"^ (?=\S.*\| ).*+\n (\d{1,9}) files? changed.*\n(?: \S.*\n)*\n*(?=diff -|Index: |\Z)", re.MULTILINE)
+_STAT = re.compile(
+    r"^ (?=\S.*\| ).*+\n (\d{1,9}) files? changed.*\n(?: (?:create|delete|rename|copy|rewrite|mode) .*\n)*+"
+    r"\n*+(?=diff -|Index: |\Z)",
+    re.MULTILINE,
+)
+_NEEDED = re.compile(r"^(?:Subject|Content-Type|Content-Transfer-Encoding):.*(?:\n[ \t].*)*+", re.MULTILINE | re.I)
 _DASHES = re.compile(r"^---$", re.MULTILINE)
 _TAG = re.compile(r"(?:(?:Re|Fwd?): *)*(?:\[[^\]]*\b(?:PATCH|RFC)[^\]]*\] *)*", re.IGNORECASE)
 _BASE = re.compile(r"^base-commit: ([0-9a-f]{40,64})$", re.MULTILINE)
@@ -94,11 +99,13 @@ def _mailed(_: str, text: str) -> Commit:
     headers, _, body = text.partition("\n\n")
     if _DIFF.search(headers):
         headers, body = _apart(text)
+    # The library takes quadratic time on a long header.
+    headers = "".join(f"{header[:2000]}\n" for header in _NEEDED.findall(headers))
     mail = _parsed(headers)
     if mail.get_content_maintype() == "multipart" or re.search(
         "base64|quoted", str(mail.get("Content-Transfer-Encoding")), re.IGNORECASE
     ):
-        body = "".join(map(_decoded_part, _parsed(text).walk()))
+        body = "".join(map(_decoded_part, _parsed(f"{headers}\n{body}").walk()))
     tagged = " ".join(str(mail.get("Subject", "")).split())
     subject = _TAG.sub("", tagged, count=1)
     if re.search(r"\[[^\]]*\b0+/\d+\]", tagged) and not re.search(r"\n\ndiff --git ", body):

@@ -63,7 +63,7 @@ def read_hunk(lines: Lines, header: re.Match[str], path: str) -> Hunk:
     if changes and old == new and (not old or _lost_blank_lines(hunk, old, lines)):
         hunk.lines += [" \n"] * old
         hunk.padded = old
-        _require_end(lines, path)
+        require_end(lines, path)
         return hunk
     raise _diagnosis(hunk, lines, number, path)
 
@@ -81,14 +81,14 @@ def _lost_blank_lines(hunk: Hunk, missing: int, lines: Lines) -> bool:
     return (ended or hunk.lines[-1] == " \n") and after + missing <= max(before, _USUAL_CONTEXT)
 
 
-def _require_end(lines: Lines, path: str) -> None:
+def require_end(lines: Lines, path: str) -> None:
     """Changed lines that the header does not count would go unread."""
     ahead = 0
     while lines.peek(ahead).startswith(" ") or (ahead < _USUAL_CONTEXT and not lines.peek(ahead)):
         ahead += 1
     line, after_gap = lines.peek(ahead), ahead and not lines.peek(ahead - 1)
     names = line.startswith("--- ") and lines.peek(ahead + 1).startswith("+++ ")
-    removal = line.startswith("-") and not (names or after_gap or re.fullmatch(r"-{2,} ?|--[\w=.-]{8,}", line))
+    removal = line.startswith("-") and not (names or after_gap or re.fullmatch(r"-{2,} *|--[\w=.-]{8,}", line))
     if removal or line.startswith("+"):
         raise UsageError(
             f"The patch is damaged at line {lines.number + ahead}: "

@@ -5,7 +5,7 @@ import re
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.repo.patches import names
-from git_debate.repo.patches.hunks import AGAIN, HEADER, Lines, cut_short, read_hunk
+from git_debate.repo.patches.hunks import AGAIN, HEADER, Lines, cut_short, read_hunk, require_end
 from git_debate.repo.patches.model import Hunk, Section
 
 _FACT = re.compile(
@@ -26,6 +26,7 @@ _REFUSED = [
     (r"[> \t]++(?:diff --git |@@ -\d+\S* \+\d)", "holds diffs that are quoted or indented differently", "Keep one."),
     (r"\x1b\[[0-9;]*m(?:diff --git |@@ -\d)", "is coloured only in part", AGAIN),
     (r"@@(?: |$)|\+\+\+ ", "is damaged: a hunk lacks its file's names or its line numbers", AGAIN),
+    (r"(?:old|new|new file|deleted file) mode \d{6}$", "is damaged: a mode stands apart from its file's name", AGAIN),
 ]  # fmt: skip
 _ANY_REFUSED = re.compile("|".join(f"({pattern})" for pattern, _, _ in _REFUSED))
 
@@ -117,6 +118,7 @@ class Reader:
         self._binary(section)
         if not (section.hunks or section.binary or lines.peek().startswith("@@")) and (labelled or _lacks(section)):
             raise cut_short(section.path)
+        require_end(lines, section.path)
         return section
 
     def _binary(self, section: Section) -> None:
@@ -156,4 +158,5 @@ def _lacks(section: Section) -> bool:
         return False
     if not section.old:
         return bool(section.blobs and not section.blobs[1].startswith(_EMPTY_BLOBS))
-    return bool(section.blobs) or not (section.moves or section.old_mode != section.new_mode)
+    modes = {section.old_mode, section.new_mode} - {None}
+    return bool(section.blobs) or not (section.moves or len(modes) == 2)
