@@ -137,6 +137,7 @@ REFUSED = {
     "line-put-in": (lambda w: diff(w).replace(b"+util line five\n", b"+util line five\n+more\n"), "damaged at line"),
     "lines-after-a-hunk": (lambda w: diff(w) + b"+more\n", "longer than its header"),
     "no-line-numbers": (lambda w: re.sub(rb"@@ .* @@", b"@@", diff(w)), "line numbers"),
+    "garbled-hunk-header": (lambda w: diff(w).replace(b"@@ -1,4", b"@@-1,4"), "line numbers"),
     "no-names": (lambda w: b"@@ -1 +1 @@\n-a\n+b\n", "names"),
     "half-a-mode": (lambda w: b"diff --git a/x b/x\nold mode 100644\n", "truncated"),
     "mode-without-a-file": (lambda w: diff(w) + b"old mode 100644\nnew mode 100755\n", "mode"),

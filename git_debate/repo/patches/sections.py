@@ -25,7 +25,7 @@ _REFUSED = [
     (r"[> \t]*+[|*][|* ]*+(?:diff --git |@@ -\d)", "is drawn as a graph", "Make it again without --graph."),
     (r"[> \t]++(?:diff --git |@@ -\d+\S* \+\d)", "holds diffs that are quoted or indented differently", "Keep one."),
     (r"\x1b\[[0-9;]*m(?:diff --git |@@ -\d)", "is coloured only in part", AGAIN),
-    (r"@@(?: |$)|\+\+\+ ", "is damaged: a hunk lacks its file's names or its line numbers", AGAIN),
+    (r"@@|\+\+\+ ", "is damaged: a hunk lacks its file's names or its line numbers", AGAIN),
     (r"(?:old|new|new file|deleted file) mode \d{6}$", "is damaged: a mode stands apart from its file's name", AGAIN),
 ]  # fmt: skip
 _ANY_REFUSED = re.compile("|".join(f"({pattern})" for pattern, _, _ in _REFUSED))
