@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +35,18 @@ class Finished:
         return f"{self.name} {how}" + (f": {last_words}" if last_words else "")
 
 
+class TimedOut(CallFailed):
+    """A program that is still retrying has often said why."""
+
+    def __init__(self, cause: str, so_far: Finished) -> None:
+        super().__init__(cause)
+        self.so_far = so_far
+
+
+Watch = Callable[[bytearray], None]
+"""Shown the output so far whenever it grows. It ends the program by raising CallFailed."""
+
+
 def find_program(program: str) -> str | None:
     # Absolute, since a relative folder on PATH would mean the checkout once the seat starts there.
     path = shutil.which(program)
@@ -50,14 +62,19 @@ def run(
     stop: threading.Event | None = None,
     stdin: bytes = b"",
     limit: int = MOST_OUTPUT_BYTES,
+    watch: Watch | None = None,
 ) -> Finished:
     name = Path(argv[0]).name
     stop = stop or threading.Event()
     if stop.is_set():
         raise Cancelled
     with _guarded(argv, cwd, env) as child:
-        stdout, stderr = _exchange(child, name, stdin, timeout, stop, limit)
-    return Finished(name, child.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
+        stdout, stderr = _exchange(child, name, stdin, timeout, stop, limit, watch)
+    return _finished(name, child.returncode, stdout, stderr)
+
+
+def _finished(name: str, code: int, stdout: bytearray, stderr: bytearray) -> Finished:
+    return Finished(name, code, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
 
 @contextmanager
@@ -86,7 +103,13 @@ def _guarded(argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Iterator
 
 
 def _exchange(
-    child: "subprocess.Popen[bytes]", name: str, data: bytes, timeout: float, stop: threading.Event, limit: int
+    child: "subprocess.Popen[bytes]",
+    name: str,
+    data: bytes,
+    timeout: float,
+    stop: threading.Event,
+    limit: int,
+    watch: Watch | None,
 ) -> tuple[bytearray, bytearray]:
     """Like `communicate`, but bounded, and not held up by a grandchild that keeps the pipes open."""
     assert child.stdin and child.stdout and child.stderr
@@ -110,6 +133,8 @@ def _exchange(
                         child.stdin.close()
                 elif chunk := os.read(key.fd, 65536):
                     key.data.extend(chunk)
+                    if watch and key.data is stdout:
+                        watch(stdout)
                 else:
                     selector.unregister(key.fileobj)
             del stderr[:-_KEPT_STDERR]
@@ -120,7 +145,8 @@ def _exchange(
             if stop.is_set() and not exited:
                 raise Cancelled
             if time.monotonic() > deadline + exited:
-                raise CallFailed(f"{name} timed out after {timeout:g} s (--timeout raises the limit)")
+                cause = f"{name} timed out after {timeout:g} s (--timeout raises the limit)"
+                raise TimedOut(cause, _finished(name, -signal.SIGTERM, stdout, stderr))
 
 
 def _send(descriptor: int, unsent: memoryview) -> memoryview:

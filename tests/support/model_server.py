@@ -2,7 +2,9 @@
 
 SCRIPT maps "author" and "reviewer" to a list of steps, one for each request; the last one repeats. A step is
 {"text": ...}, {"tool": name, "args": {...}}, {"custom": name, "input": ...}, {"status": 401}, {"hang": true} or {}.
-"CHECKOUT" in a step stands for the seat's folder. Requests are appended to SCRIPT.log.
+A text may have an "end": "limit" for the token limit, or "broken" for a stream that stops before its last events.
+"CHECKOUT" in a step stands for the seat's folder. Requests are appended to SCRIPT.log. With "find": NAME
+the entry lists the files of that name in SCRIPT's folder, since scratch files do not outlive the turn.
 """
 
 import fcntl
@@ -16,67 +18,127 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
+from pathlib import Path
 
 PORT = 8080
-_ids = count(1)
+_ids = count(time.time_ns())  # a continued conversation outlives the server, and must not meet an id again
+
+
+def _ending(step, plain, tool, limit):
+    return limit if step.get("end") == "limit" else tool if "tool" in step else plain
 
 
 def anthropic_events(step):
+    """Like the other wires, it gives the events of the content and those that close the stream."""
     usage = {"input_tokens": 100, "output_tokens": 0}
     message = {"id": f"msg_{next(_ids)}", "type": "message", "role": "assistant", "content": [], "usage": usage}
-    yield {"type": "message_start", "message": {**message, "model": "claude-sonnet-4-5"}}
+    events = [{"type": "message_start", "message": {**message, "model": "claude-sonnet-4-5"}}]
     if "tool" in step:
         block = {"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": step["tool"], "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step["args"])}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step.get("text")}
     if step:
-        yield {"type": "content_block_start", "index": 0, "content_block": block}
-        yield {"type": "content_block_delta", "index": 0, "delta": delta}
-        yield {"type": "content_block_stop", "index": 0}
-    reason = "tool_use" if "tool" in step else "end_turn"
-    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 10}}
-    yield {"type": "message_stop"}
+        events += [
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+        ]
+    reason = _ending(step, "end_turn", "tool_use", "max_tokens")
+    last = {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 10}}
+    return events, [last, {"type": "message_stop"}]
 
 
-def openai_events(step):
+def responses_events(step):
     id_ = f"item_{next(_ids)}"
     if "tool" in step:
         item = {"type": "function_call", "call_id": id_, "name": step["tool"], "arguments": json.dumps(step["args"])}
     elif "custom" in step:
         item = {"type": "custom_tool_call", "call_id": id_, "name": step["custom"], "input": step["input"]}
     else:
-        content = [{"type": "output_text", "text": step.get("text")}]
-        item = {"type": "message", "role": "assistant", "id": id_, "content": content}
-    if step:
-        yield {"type": "response.output_item.done", "item": item}
+        content = [{"type": "output_text", "text": step.get("text"), "annotations": []}]
+        item = {"type": "message", "role": "assistant", "id": id_, "content": content, "status": "completed"}
     usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
-    yield {"type": "response.completed", "response": {"id": f"resp_{id_}", "usage": usage}}
+    usage |= {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}}
+    response = {"id": f"resp_{id_}", "object": "response", "created_at": 1, "model": "mock", "usage": usage}
+    response |= {"status": _ending(step, "completed", "completed", "incomplete"), "output": [item] if step else []}
+    if step.get("end") == "limit":
+        response["incomplete_details"] = {"reason": "max_output_tokens"}
+    done = {"type": "response.output_item.done", "sequence_number": 1, "output_index": 0, "item": item}
+    last = {"type": f"response.{response['status']}", "sequence_number": 2, "response": response}
+    return [done] if step else [], [last]
+
+
+def gemini_events(step):
+    part = {"functionCall": {"name": step["tool"], "args": step["args"]}} if "tool" in step else {"text": ""}
+    if "text" in step:
+        part = {"text": step["text"]}
+    end = {"content": {"role": "model", "parts": []}, "finishReason": _ending(step, "STOP", "STOP", "MAX_TOKENS")}
+    usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
+    first = {"candidates": [{"content": {"role": "model", "parts": [part]}}]}
+    return [first], [{"candidates": [end], "usageMetadata": usage}]
+
+
+def chat_events(step):
+    chunk = {"id": f"chat_{next(_ids)}", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    delta = {"role": "assistant", "content": step.get("text")}
+    if "tool" in step:
+        function = {"name": step["tool"], "arguments": json.dumps(step["args"])}
+        delta["tool_calls"] = [{"index": 0, "id": f"call_{next(_ids)}", "type": "function", "function": function}]
+    end = {"index": 0, "delta": {}, "finish_reason": _ending(step, "stop", "tool_calls", "length")}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    return [{**chunk, "choices": [{"index": 0, "delta": delta}]}], [{**chunk, "choices": [end], "usage": usage}, None]
+
+
+WIRES = {
+    "/messages": anthropic_events,
+    "/responses": responses_events,
+    ":streamGenerateContent": gemini_events,
+    "/chat/completions": chat_events,
+}
+
+
+def _frame(event):
+    if event is None:
+        return "data: [DONE]\n\n"
+    return (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+
+
+def _is_aside(path, body):
+    """The programs also count tokens, name the session and choose a model."""
+    return "count_tokens" in path or '"name":"session_title"' in body
 
 
 class Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def do_GET(self):
+        self._send(404, "application/json", "{}")
+
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["content-length"])).decode()
+        body = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
         role = re.search(r"You are the (author|reviewer) of a code change", body)
-        if not role or "count_tokens" in self.path:
-            return self._send(404, "application/json", "{}")
-        with open(self.server.script + ".log", "ab", buffering=0) as log:
-            log.write(json.dumps({"role": role[1], "path": self.path, "body": body}).encode() + b"\n")
+        wire = next((wire for part, wire in WIRES.items() if part in self.path), None)
+        if not role or not wire or _is_aside(self.path, body):
+            return self.do_GET()
         steps = self.server.steps[role[1]]
-        checkout = re.search(r"/[^\s\"'<>\\]*/checkouts/[\w-]+/tree", body)
-        step = json.loads(json.dumps(steps.pop(0) if steps[1:] else steps[0]).replace("CHECKOUT", checkout[0]))
+        checkout = re.findall(r"The checkout for this turn is (/.*?/tree)", body)[-1]  # as JSON spells it
+        step = json.loads(json.dumps(steps.pop(0) if steps[1:] else steps[0]).replace("CHECKOUT", checkout))
+        self._log({"role": role[1], "path": self.path, "body": body}, step.get("find"))
         if step.get("hang"):
             time.sleep(120)
         if "status" in step:
-            error = {"type": "error", "error": {"type": "invalid_request_error", "message": "the server says no"}}
-            return self._send(step["status"], "application/json", json.dumps(error))
-        events = anthropic_events(step) if "/messages" in self.path else openai_events(step)
-        return self._send(
-            200, "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-        )
+            error = {"type": "invalid_request_error", "code": step["status"], "message": "the server says no"}
+            return self._send(step["status"], "application/json", json.dumps({"type": "error", "error": error}))
+        content, closing = wire(step)
+        events = content if step.get("end") == "broken" else content + closing
+        return self._send(200, "text/event-stream", "".join(map(_frame, events)))
+
+    def _log(self, request, name):
+        found = [str(path) for path in Path(self.server.script).parent.rglob(name)] if name else []
+        with open(self.server.script + ".log", "ab", buffering=0) as log:
+            log.write(json.dumps({**request, "found": found}).encode() + b"\n")
 
     def _send(self, status, kind, text):
         self.send_response(status)
