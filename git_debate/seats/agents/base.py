@@ -1,18 +1,59 @@
-"""What the agent CLIs have in common."""
+"""What the agent CLIs have in common: whether one can take a seat, and how a turn is run and continued."""
 
-import json
 import os
 import re
+import time
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 from git_debate import process
 from git_debate.core.errors import CallFailed, UsageError
+from git_debate.core.text import one_line
 from git_debate.core.topic import SeatSpec
+from git_debate.core.values import Conversation, Usage
+from git_debate.seats.agents import versions
+from git_debate.seats.agents.folders import started_apart
+from git_debate.seats.agents.usage import added, since
 from git_debate.seats.base import Backend, Call, Health, Reply
+from git_debate.secrets import without_keys
+
+# Given anything else, these programs look for a conversation of that name, or take the user's latest.
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w+")
+_LOGGED_OUT = re.compile(r"\b401\b|not (logged|signed) in|/login|\bauth method|no authentication", re.I)
+_LEFT_OVER = "An attempt at this turn was cut short, and may have left edits in the checkout. Keep or undo them."
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One start of the program."""
+
+    call: Call
+    folder: Path  # where it starts
+    prompt: str
+    resume: str | None  # the conversation to continue
+
+    @property
+    def may_edit(self) -> bool:
+        return self.call.ask.may_edit
+
+
+@dataclass(frozen=True)
+class Launch:
+    arguments: list[str]
+    stdin: str
+    env: Mapping[str, str] = field(default_factory=dict)
+    watch: process.Watch | None = None
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    usage: Usage  # as the program reports it
+    conversation: str | None
 
 
 @dataclass(frozen=True)
@@ -21,9 +62,11 @@ class Agent(Backend):
     spec: SeatSpec
 
     package: ClassVar[str]
+    oldest: ClassVar[str]  # docs/agent-clis.md says what each floor rests on
     login: ClassVar[str]
-    status: ClassVar[tuple[str, ...]]  # arguments with which it exits 0 if it is logged in
     defaults: ClassVar[Mapping[str, str]] = {}  # variables that the user's own settings override
+    fixed: ClassVar[Mapping[str, str]] = {}  # and those that they do not
+    running_totals: ClassVar[tuple[str, ...]] = ()  # the fields of Usage that it reports for the whole conversation
     by_default: ClassVar[bool] = True  # whether it may take a seat that nobody named
 
     @classmethod
@@ -33,57 +76,133 @@ class Agent(Backend):
                 f"The seat '{spec.name}' needs {spec.kind}, which is not installed.",
                 f"Install it with `npm install -g {cls.package}`, or choose another seat.",
             )
-        return cls(program, spec)
+        agent = cls(program, spec)
+        if fault := versions.fault(agent._version(), cls.oldest):
+            raise UsageError(
+                f"The seat '{spec.name}' cannot be confined to its role: {spec.kind} {fault}.",
+                f"Update it with `npm install -g {cls.package}@latest`, or choose another seat.",
+            )
+        return agent
 
     @classmethod
     def health(cls, spec: SeatSpec) -> Health:
         if not (program := process.find_program(spec.kind)):
             return Health(None, None, False, "not installed", f"npm install -g {cls.package}")
-        if not cls(program, spec).logged_in():
-            return Health(program, None, False, "not logged in", cls.login)
-        return Health(program, None, True)
+        agent = cls(program, spec)
+        version = agent._version()
+        if fault := versions.fault(version, cls.oldest):
+            return Health(program, version, None, f"it {fault}", f"npm install -g {cls.package}@latest")
+        if (ready := agent.logged_in()) is False:
+            return Health(program, version, False, "not logged in", cls.login)
+        return Health(program, version, ready, None, None if ready else cls.login)
 
     @abstractmethod
-    def arguments(self, call: Call) -> list[str]: ...
+    def logged_in(self) -> bool | None:
+        """Whether it has a login, not whether the server still honours it. None where only a call would tell."""
 
     @abstractmethod
-    def read(self, done: process.Finished) -> Reply:
+    def keys(self) -> Collection[str]:
+        """The variables with API keys that it needs."""
+
+    @abstractmethod
+    def launch(self, turn: Turn) -> Launch: ...
+
+    @abstractmethod
+    def read(self, done: process.Finished, turn: Turn) -> Said:
         """These programs exit 0 on some failures, so their output decides."""
 
+    @abstractmethod
+    def last_error(self, so_far: process.Finished) -> str | None:
+        """Why it was retrying when the time ran out."""
+
+    def start_folder(self, call: Call) -> AbstractContextManager[Path]:
+        return started_apart(call)
+
     def answer(self, call: Call) -> Reply:
-        done = process.run(
-            [self.program, *self.arguments(call)],
-            cwd=call.checkout,
-            env={**self.defaults, **call.env},
-            timeout=call.timeout,
-            stop=call.stop,
-            stdin=call.brief.encode(),
-        )
+        with self.start_folder(call) as folder:
+            # The first line also keeps a brief that begins with a slash from being run as a command.
+            place = f"The checkout for this turn is {call.checkout}"
+            if folder != call.checkout:
+                place += "\nWhere the brief says working folder it means that one. Give your tools absolute paths."
+            fresh = Turn(call, folder, f"{place}\n\n{call.brief}", None)
+            if call.conversation and _ID.fullmatch(call.conversation.id):
+                return self._continue(fresh, call.conversation)
+            return self._attempt(fresh, call.timeout)
+
+    def probe(self, *arguments: str) -> process.Finished | None:
+        """Ask the program about itself, away from the repository, whose settings it would read."""
+        env = {**without_keys(os.environ, keep=self.keys()), **self.fixed}
+        try:
+            return process.run([self.program, *arguments], cwd=Path("/"), env=env, timeout=60)
+        except CallFailed:
+            return None
+
+    def succeeds(self, *arguments: str) -> bool | None:
+        done = self.probe(*arguments)
+        return done.code == 0 if done else None
+
+    def _version(self) -> str | None:
+        def ask() -> str:
+            done = self.probe("--version")
+            return done.stdout if done and done.code == 0 else ""
+
+        return versions.installed(Path(self.program), self.package, self.oldest, ask)
+
+    def _continue(self, fresh: Turn, earlier: Conversation) -> Reply:
+        deadline = time.monotonic() + fresh.call.timeout
+        try:
+            return self._attempt(replace(fresh, resume=earlier.id), fresh.call.timeout, earlier.total)
+        except CallFailed as failure:
+            if time.monotonic() >= deadline:
+                raise
+            wasted = failure.usage
+        if fresh.may_edit:
+            fresh = replace(fresh, prompt=f"{_LEFT_OVER}\n{fresh.prompt}")
+        try:
+            reply = self._attempt(fresh, round(deadline - time.monotonic(), 1))
+        except CallFailed as failure:
+            raise CallFailed(str(failure), added(wasted, failure.usage)) from failure
+        return replace(reply, usage=added(wasted, reply.usage))
+
+    def _attempt(self, turn: Turn, timeout: float, before: Usage | None = None) -> Reply:
+        try:
+            said = self.read(self._run(turn, timeout), turn)
+            if not said.text.strip():
+                raise CallFailed("the reply was empty", said.usage)
+        except CallFailed as failure:
+            hint = f" (log in with `{self.login}`)" if _LOGGED_OUT.search(str(failure)) else ""
+            spent = since(before, failure.usage, self.running_totals)
+            raise CallFailed(one_line(str(failure), 400) + hint, spent) from failure
+        # A program that cannot find a conversation may begin another without a word.
+        continued = turn.resume is not None and said.conversation == turn.resume
+        usage = since(before if continued else None, said.usage, self.running_totals)
+        if not (self.spec.continues and said.conversation):
+            return Reply(said.text, usage)
+        return Reply(said.text, usage, conversation=Conversation(said.conversation, said.usage, continued))
+
+    def _run(self, turn: Turn, timeout: float) -> process.Finished:
+        launch = self.launch(turn)
+        try:
+            done = process.run(
+                [self.program, *launch.arguments],
+                cwd=turn.folder,
+                env={**self.defaults, **turn.call.env_keeping(self.keys()), **self.fixed, **launch.env},
+                timeout=timeout,
+                stop=turn.call.stop,
+                stdin=launch.stdin.encode(),
+                watch=launch.watch,
+            )
+        except process.TimedOut as late:
+            error = self.last_error(late.so_far)
+            raise CallFailed(f"{late}; its last error was: {error}" if error else str(late)) from late
         refused = re.search(
-            r"(?:unknown option|unexpected argument|unknown feature flag:) '?([\w-]+)", done.stderr, re.I
+            r"(?:unknown|unexpected) (?:option|arguments?|feature flag):? '?([\w-]+)", done.stderr, re.I
         )
         if done.code != 0 and refused:
             raise CallFailed(f"this {done.name} lacks {refused[1]}; update it with `npm install -g {self.package}`")
-        try:
-            return self.read(done)
-        except CallFailed as failure:
-            if re.search(r"\b401\b|not logged in|/login", str(failure), re.I):
-                raise CallFailed(f"{failure} (log in with `{self.login}`)", failure.usage) from failure
-            raise
-
-    def logged_in(self) -> bool:
-        try:
-            # Not in the repository, whose settings it would read.
-            return process.run([self.program, *self.status], cwd=Path("/"), env=os.environ, timeout=20).code == 0
-        except CallFailed:
-            return False
+        return done
 
 
-def json_lines(output: str) -> Iterator[dict[str, Any]]:
-    """Each object, past any warning or banner that a wrapper printed between them."""
-    for line in output.split("\n"):
-        try:
-            value = json.loads(line)
-        except ValueError:
-            continue
-        yield from (item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict))
+def option(flag: str, value: str | None) -> list[str]:
+    """In one word, so that a value that begins with a dash is never taken for another flag."""
+    return [f"{flag}={value}"] if value else []

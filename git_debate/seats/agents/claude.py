@@ -1,55 +1,83 @@
 """Claude Code, headless."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Collection, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import ClassVar
 
-from git_debate.core.errors import CallFailed
-from git_debate.core.values import Usage
 from git_debate.process import Finished
-from git_debate.seats.agents.base import Agent, json_lines
-from git_debate.seats.base import Call, Reply
-
-_INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
+from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
+from git_debate.seats.agents.settings import table
+from git_debate.seats.agents.usage import anthropic_usage
+from git_debate.seats.base import Call
 
 
 class Claude(Agent):
     package = "@anthropic-ai/claude-code"
+    oldest = "2.1.248"
     login = "claude auth login"
-    status = ("auth", "status")
+    options = frozenset({"effort", "fast", "search", "continues"})
+    reports_cost = True
+    running_totals = ("cost_usd",)
     # Left alone, it retries a refused key for three minutes.
     defaults: ClassVar[Mapping[str, str]] = {"CLAUDE_CODE_MAX_RETRIES": "3"}
+    fixed: ClassVar[Mapping[str, str]] = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}  # @path stays text
 
-    def arguments(self, call: Call) -> list[str]:
-        tools, mode = (
-            ("Read,Grep,Glob,Edit,Write", "acceptEdits") if call.ask.may_edit else ("Read,Grep,Glob", "dontAsk")
-        )
-        return [
-            *("-p", "--output-format", "json", "--no-session-persistence"),
+    def logged_in(self) -> bool | None:
+        return self.succeeds("auth", "status")
+
+    def keys(self) -> Collection[str]:
+        return "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"
+
+    def start_folder(self, call: Call) -> AbstractContextManager[Path]:
+        return nullcontext(call.checkout)
+
+    def launch(self, turn: Turn) -> Launch:
+        web = ["WebSearch", "WebFetch"] if self.spec.search else []
+        tools = ["Read", "Grep", "Glob", *(["Edit", "Write"] if turn.may_edit else []), *web]
+        arguments = [
+            *("-p", "--output-format", "stream-json", "--verbose"),
             # --safe-mode alone still lets the repository's settings choose the server. --restricted stops that,
             # and confines the file tools to the checkout and the notes.
             *("--safe-mode", "--restricted", "--strict-mcp-config"),
-            *("--tools", tools, "--permission-mode", mode, "--add-dir", str(call.notes)),
-            *([f"--model={self.spec.model}"] if self.spec.model else []),
+            *("--tools", ",".join(tools), "--add-dir", str(turn.call.notes)),
+            *("--permission-mode", "acceptEdits" if turn.may_edit else "dontAsk"),
+            f"--disallowedTools=Edit(/{turn.call.notes}/**)",
+            *option("--allowedTools", ",".join(web)),
+            *option("--model", self.spec.model),
+            *option("--effort", self.spec.effort),
+            *(["--settings", '{"fastMode":true}'] if self.spec.fast else []),
+            *(option("--resume", turn.resume) if self.spec.continues else ["--no-session-persistence"]),
         ]
+        return Launch(arguments, turn.prompt)
 
-    def read(self, done: Finished) -> Reply:
-        result = next((event for event in json_lines(done.stdout) if event.get("type") == "result"), None)
-        if result is None:
-            raise CallFailed(done.failure() if done.code else "claude printed no result")
-        usage, text = _usage(result), str(result.get("result") or "")
+    def read(self, done: Finished, turn: Turn) -> Said:
+        events = list(json_lines(done.stdout))
+        if not (result := last(events, "result")):
+            raise unfinished(done)
+        usage, text = anthropic_usage(result), str(result.get("result") or "")
         # An API error has the subtype "success", and its message stands where the reply would.
         if result.get("is_error") or result.get("subtype") != "success" or done.code != 0:
-            raise CallFailed(
-                f"claude reported an error: {text or result.get('errors') or result.get('subtype')}", usage
-            )
-        if result.get("stop_reason") in ("max_tokens", "refusal"):
-            raise CallFailed(f"claude's reply was cut short: {result['stop_reason']}", usage)
-        return Reply(text, usage)
+            raise errored(done, text or result.get("errors") or result.get("subtype"), usage)
+        if result.get("stop_reason") not in ("end_turn", "stop_sequence"):
+            raise cut_short(done, result.get("stop_reason") or "the stream broke", usage)
+        if len(_closing_messages(events)) > 1:
+            raise cut_short(done, "it came in pieces, after the token limit or a broken stream", usage)
+        return Said(text, usage, result.get("session_id"))
+
+    def last_error(self, so_far: Finished) -> str | None:
+        retries = [event for event in json_lines(so_far.stdout) if event.get("subtype") == "api_retry"]
+        return f"{retries[-1].get('error_status') or 'no answer'} ({retries[-1].get('error')})" if retries else None
 
 
-def _usage(result: dict[str, Any]) -> Usage:
-    tokens = result.get("usage") or {}
-    if not tokens.get("input_tokens") and not tokens.get("output_tokens"):
-        return Usage()  # it prints zeros where the server reported nothing
-    sent = sum(tokens.get(name) or 0 for name in _INPUT)
-    return Usage(sent, tokens.get("output_tokens"), result.get("total_cost_usd"))
+def _closing_messages(events: list[Event]) -> set[str]:
+    """Those with text since the last tool. It asks a model that was cut off to go on, and reports only the rest."""
+    closing: set[str] = set()
+    for event in of_type(events, "assistant"):
+        message = table(event, "message")
+        if of_type(message.get("content") or [], "tool_use"):
+            closing.clear()
+        elif of_type(message.get("content") or [], "text"):
+            closing.add(str(message.get("id")))
+    return closing

@@ -1,0 +1,96 @@
+"""GitHub Copilot CLI, headless."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from typing import ClassVar
+
+from git_debate.core.values import Usage
+from git_debate.process import Finished
+from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
+from git_debate.seats.agents.folders import put
+from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
+from git_debate.seats.agents.settings import any_set, read_json, table, user_folder
+from git_debate.seats.agents.usage import reported, total
+
+_USAGE = ".usage.json"
+
+
+class Copilot(Agent):
+    package = "@github/copilot"
+    oldest = "1.0.81"
+    login = "copilot login"
+    options = frozenset({"effort", "search", "continues"})
+    running_totals = ("input_tokens", "output_tokens")
+    fixed: ClassVar[Mapping[str, str]] = {
+        "COPILOT_ALLOW_ALL": "false",
+        "COPILOT_AUTO_UPDATE": "false",  # so that the version that runs is the one that was checked
+    }
+
+    def logged_in(self) -> bool | None:
+        config = read_json(user_folder("COPILOT_HOME", "~/.copilot") / "config.json")
+        if config.get("loggedInUsers") or any_set("COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL"):
+            return True
+        return None  # it also takes GH_TOKEN and the login of gh, whose owner may have no Copilot
+
+    def keys(self) -> Collection[str]:
+        return "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"
+
+    def launch(self, turn: Turn) -> Launch:
+        # Which of these a model is offered depends on its family.
+        tools = ["view", "grep", "rg", "glob"]
+        tools += ["create", "edit", "apply_patch"] if turn.may_edit else []
+        tools += ["web_fetch", "web_search"] if self.spec.search else []
+        arguments = [
+            *("--output-format=json", f"--usage-output-file={put(turn.folder / _USAGE, '')}"),
+            *("--no-ask-user", "--no-custom-instructions", "--no-remote-export", "--disable-builtin-mcps"),
+            *(f"--available-tools={','.join(tools)}", "--deny-tool=shell", "--disallow-temp-dir"),
+            # Not the checkout itself: it runs the hooks of a folder that is added, if the user trusts one above.
+            f"--add-dir={os.path.commonpath([turn.call.checkout, turn.call.notes])}",
+            *(_edit_rules(turn) if turn.may_edit else ["--deny-tool=write"]),
+            "--allow-all-urls" if self.spec.search else "--deny-tool=url",
+            *option("--model", self.spec.model),
+            *option("--reasoning-effort", self.spec.effort),
+            *option("--resume", turn.resume),
+        ]
+        return Launch(arguments, turn.prompt)
+
+    def read(self, done: Finished, turn: Turn) -> Said:
+        events, usage = list(json_lines(done.stdout)), _usage(turn)
+        if error := table(last(events, "session.error"), "data"):
+            raise errored(done, _described(error.get("statusCode"), error.get("message")), usage)
+        result = last(events, "result")
+        if done.code != 0 or result.get("exitCode") != 0 or last(events, "abort"):
+            raise unfinished(done, usage)
+        closing = _since_last_tool(events)
+        # It asks a model that reached the limit to go on, and reports the last piece alone, finished or not.
+        if len(of_type(closing, "assistant.turn_start")) > 1:
+            raise cut_short(done, "length", usage)
+        texts = (table(event, "data").get("content") for event in of_type(closing, "assistant.message"))
+        return Said("\n\n".join(map(str, filter(None, texts))), usage, result.get("sessionId"))
+
+    def last_error(self, so_far: Finished) -> str | None:
+        failure = table(last(json_lines(so_far.stdout), "model.call_failure"), "data")
+        return _described(failure.get("statusCode"), failure.get("errorMessage")) or None
+
+
+def _edit_rules(turn: Turn) -> list[str]:
+    """An allowance is matched against the path as the model spelled it, so `..` must be denied."""
+    inside = re.sub(r"[][(){},]", "?", str(turn.call.checkout))
+    denied = ("/**/../**", f"{inside}/**/.[gG][iI][tT]", f"{inside}/**/.[gG][iI][tT]/**")
+    return [f"--allow-tool=write({inside}/**)", *(f"--deny-tool=write({pattern})" for pattern in denied)]
+
+
+def _described(*parts: object) -> str:
+    return ": ".join(str(part) for part in parts if part)
+
+
+def _since_last_tool(events: list[Event]) -> list[Event]:
+    ends = [index + 1 for index, event in enumerate(events) if table(event, "data").get("toolRequests")]
+    return events[max(ends, default=0) :]
+
+
+def _usage(turn: Turn) -> Usage:
+    models = table(read_json(turn.folder / _USAGE), "modelMetrics")
+    rows = [table(model, "usage") for model in models.values()]
+    return reported(total(rows, "inputTokens"), total(rows, "outputTokens"))

@@ -1,0 +1,94 @@
+"""Keeping a program that has no switch for it from obeying the repository, or following its links outside."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from git_debate.files import opened_folder, remove, try_lock
+from git_debate.seats.base import Call
+
+
+@contextmanager
+def started_apart(call: Call) -> Iterator[Path]:
+    """An empty folder to start in, so that the checkout is never the program's project."""
+    with ExitStack() as held:
+        folder = _claim(call.home, held)
+        for entry in folder.iterdir():
+            remove(entry)  # nothing that an earlier turn left may configure this one
+        # The search for a project's root ends here, even if the user's home is a repository.
+        put(folder / ".git/HEAD", "ref: refs/heads/main\n")
+        for name in ("objects", "refs"):
+            (folder / ".git" / name).mkdir()
+        held.enter_context(_without_outward_links(call.checkout))
+        yield folder
+
+
+@contextmanager
+def renamed(checkout: Path, name: str, suffix: str) -> Iterator[None]:
+    """Every file of this name, in any case, has the suffix meanwhile. Edits to it are kept."""
+    with ExitStack() as undo:
+        for entry in [entry for entry in _entries(checkout) if entry.name.lower() == name.lower()]:
+            if not entry.is_dir(follow_symlinks=False):
+                aside = entry.path + suffix
+                while os.path.lexists(aside):
+                    aside += suffix
+                os.rename(entry.path, aside)
+                undo.callback(_rename_back, aside, entry.path)
+        yield
+
+
+def put(path: Path, text: str) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode(errors="surrogateescape"))
+    return path
+
+
+def _claim(home: Path, held: ExitStack) -> Path:
+    """The same folder for each turn, since a conversation belongs to its folder, unless another call has it."""
+    folders = (home / str(number) for number in count(1))
+    while True:
+        folder = next(folders)
+        folder.mkdir(exist_ok=True)
+        if try_lock(held.enter_context(opened_folder(folder))):
+            return folder
+
+
+@contextmanager
+def _without_outward_links(checkout: Path) -> Iterator[None]:
+    """Some of these programs judge a path by its spelling alone."""
+    with ExitStack() as undo:
+        links = [entry.path for entry in _entries(checkout) if entry.is_symlink()]
+        for link in [link for link in links if _leads_out(link, checkout)]:
+            undo.callback(_link_again, os.readlink(link), link)
+            os.unlink(link)
+        yield
+
+
+def _leads_out(link: str, checkout: Path) -> bool:
+    target = Path(os.path.realpath(link))
+    return not target.is_relative_to(checkout) or ".git" in map(str.lower, target.relative_to(checkout).parts)
+
+
+def _link_again(target: str, link: str) -> None:
+    with suppress(FileExistsError, FileNotFoundError, NotADirectoryError):  # the author put something else there
+        os.symlink(target, link)
+
+
+def _rename_back(aside: str, path: str) -> None:
+    with suppress(FileNotFoundError):
+        if os.path.lexists(path):  # the author wrote it anew
+            os.unlink(aside)
+        else:
+            os.rename(aside, path)
+
+
+def _entries(checkout: Path) -> Iterator[os.DirEntry[str]]:
+    folders = [str(checkout)]
+    while folders:
+        with os.scandir(folders.pop()) as entries:
+            for entry in entries:
+                yield entry
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(entry.path)

@@ -1,0 +1,121 @@
+"""Grok Build, headless."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from git_debate.core.text import without_colour
+from git_debate.core.values import Usage
+from git_debate.process import Finished
+from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
+from git_debate.seats.agents.folders import put
+from git_debate.seats.agents.output import cut_short, errored, json_lines, last, unfinished
+from git_debate.seats.agents.settings import any_set, read_json, read_toml, table, user_folder, variables_named
+from git_debate.seats.agents.usage import anthropic_usage
+
+_JOINER = "\u2060"
+_MENTION = re.compile(r"(?<!\w)@(?=@?(\S{1,4096}))")
+_JOINED = "An invisible U+2060 follows each @ that stands before the name of a file. It is not in the code."
+
+
+class Grok(Agent):
+    package = "@xai-official/grok"
+    oldest = "1.0.5"
+    login = "grok login"
+    options = frozenset({"effort", "search", "continues"})
+    reports_cost = True
+    defaults: ClassVar[Mapping[str, str]] = {"GROK_MAX_RETRIES": "3"}
+    fixed: ClassVar[Mapping[str, str]] = {
+        "GROK_DISABLE_AUTOUPDATER": "1",
+        "GROK_MEMORY": "0",
+        "RUST_LOG": "error",  # its events do not tell why it retries
+        # Each of these sends the whole conversation to the model once more, and is not counted.
+        "GROK_TURN_SUMMARY": "0",
+        "GROK_TITLE_REFRESH": "0",
+    }
+
+    def logged_in(self) -> bool | None:
+        model = self._model()
+        own_key = model.get("api_key") or any_set("XAI_API_KEY", "GROK_CODE_XAI_API_KEY", *variables_named(model))
+        if own_key or read_json(_home() / "auth.json"):
+            return True
+        return None if model else False  # a server of the user's own may need no key
+
+    def keys(self) -> Collection[str]:
+        return {"XAI_API_KEY", *variables_named(self._model())}
+
+    def launch(self, turn: Turn) -> Launch:
+        tools = ["read_file", "grep", "list_dir"]
+        tools += ["search_replace", "write"] if turn.may_edit else []
+        tools += ["web_search", "web_fetch"] if self.spec.search else []
+        brief = put(turn.folder / ".brief", _without_mentions(turn.prompt, turn.folder))  # it does not read stdin
+        arguments = [
+            *("--prompt-file", str(brief), "--verbatim", "--output-format", "streaming-messages-json"),
+            *("--tools", ",".join(tools), "--disallowed-tools", "search_tool,use_tool", "--no-subagents", "--no-plan"),
+            *("--permission-mode", "dontAsk", "--deny=Bash", "--deny=MCPTool"),
+            *(_edit_rules(turn.call.checkout) if turn.may_edit else ["--deny=Edit"]),
+            "--allow=WebFetch" if self.spec.search else "--disable-web-search",
+            *option("--model", self.spec.model),
+            *option("--effort", self.spec.effort),
+            *option("--resume", turn.resume),
+        ]
+        return Launch(arguments, "", {"GROK_WEB_FETCH": "1"} if self.spec.search else {})
+
+    def read(self, done: Finished, turn: Turn) -> Said:
+        events = list(json_lines(done.stdout))
+        if not (result := last(events, "result", "error")):
+            raise unfinished(done)
+        usage = anthropic_usage(result)
+        if result.get("is_error") or result.get("subtype") != "success" or done.code != 0:
+            errors = result.get("errors") or [result.get("message") or result.get("subtype")]
+            raise errored(done, " ".join(map(str, errors)), usage)
+        if result.get("stop_reason") != "end_turn":
+            raise cut_short(done, result.get("stop_reason"), usage)
+        # It takes a chat stream that just stops for a whole reply. The token counts are the last thing in a whole one.
+        if anthropic_usage(table(last(events, "assistant"), "message")) == Usage():
+            raise cut_short(done, "the stream ended without its token counts", usage)
+        return Said(str(result.get("result") or ""), usage, result.get("session_id"))
+
+    def last_error(self, so_far: Finished) -> str | None:
+        return next(
+            reversed(re.findall(r"API error (.*?)(?: body_preview=|$)", without_colour(so_far.stderr), re.M)), None
+        )
+
+    def _model(self) -> dict[str, Any]:
+        """The user's own settings for it, if any."""
+        config = read_toml(_home() / "config.toml")
+        return table(config, "model", self.spec.model or str(table(config, "models").get("default")))
+
+
+def _home() -> Path:
+    return user_folder("GROK_HOME", "~/.grok")
+
+
+def _without_mentions(prompt: str, folder: Path) -> str:
+    """Even with --verbatim it attaches the file after an @, wherever that is. Other @ signs are left alone."""
+
+    def defused(match: re.Match[str]) -> str:
+        paths = (match[1], match[1].rpartition(":")[0])  # a range of lines may follow
+        return "@" + _JOINER if any(os.path.isfile(os.path.join(folder, path)) for path in paths) else "@"
+
+    safe = _MENTION.sub(defused, prompt)
+    return prompt if safe == prompt else f"{_JOINED}\n{safe}"
+
+
+def _edit_rules(checkout: Path) -> list[str]:
+    """The user's own rules may allow every edit, and only a denial outranks them. So deny all other places."""
+    inside = re.sub(r"[^\w/.-]", "?", f"{checkout}/", flags=re.ASCII)
+    denied = ["~*/**", "**/.[gG][iI][tT]", "**/.[gG][iI][tT]/**", *_other_paths(inside)]
+    return [f"--allow=Edit({inside}**)", *(f"--deny=Edit({pattern})" for pattern in denied)]
+
+
+def _other_paths(prefix: str) -> Iterator[str]:
+    """Patterns for each path that leaves this prefix: by another character, or by ending a name early."""
+    for index, character in enumerate(prefix[1:], 1):
+        start = prefix[:index]
+        if character != "?":
+            yield from (f"{start}[!{character}]*", f"{start}[!{character}]*/**")
+        if not start.endswith("/"):
+            yield from [start] if character == "/" else [start, f"{start}/**"]

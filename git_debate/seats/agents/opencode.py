@@ -1,0 +1,188 @@
+"""opencode, headless."""
+
+import json
+import os
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import msgspec
+
+from git_debate.core.errors import CallFailed, UsageError
+from git_debate.core.topic import SeatSpec
+from git_debate.core.values import Usage
+from git_debate.process import Finished
+from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
+from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
+from git_debate.seats.agents.settings import any_set, parse_json, read_json, table, user_folder, variables_named
+from git_debate.seats.agents.usage import reported, total
+from git_debate.seats.base import Health
+
+_AGENT = "git-debate"
+_MOST_BROKEN_STREAMS = 3
+_NAME_A_MODEL = "opencode:PROVIDER/MODEL"
+# Any other provider's variable is its name and _API_KEY.
+_KEYS = {"google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"), "ollama-cloud": ("OLLAMA_API_KEY",)}
+
+
+class Opencode(Agent):
+    package = "opencode-ai"
+    oldest = "1.17.0"
+    login = "opencode auth login"
+    options = frozenset({"effort", "search", "continues"})
+    reports_cost = True
+    by_default = False
+    fixed: ClassVar[Mapping[str, str]] = {
+        "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+        "OPENCODE_DISABLE_EXTERNAL_SKILLS": "1",
+        "OPENCODE_DISABLE_AUTOUPDATE": "1",
+        "OPENCODE_AUTO_SHARE": "0",
+    }
+
+    @classmethod
+    def build(cls, spec: SeatSpec) -> Self:
+        agent = super().build(spec)
+        # The model is always passed: left to choose, it sends the code to a hosted model of its own.
+        if "/" not in (model := _model(spec)):
+            raise UsageError(
+                f"The seat '{spec.name}' names no provider and model, and opencode must not choose them for you.",
+                f"Write it as {_NAME_A_MODEL}; `opencode models` lists them.",
+            )
+        return replace(agent, spec=msgspec.structs.replace(spec, model=model))
+
+    @classmethod
+    def health(cls, spec: SeatSpec) -> Health:
+        health = super().health(spec)
+        if health.problem or "/" in _model(spec):
+            return health
+        return replace(health, problem="no model is named", way_out=f"git debate review --reviewer {_NAME_A_MODEL}")
+
+    def logged_in(self) -> bool | None:
+        stored = read_json(user_folder("XDG_DATA_HOME", "~/.local/share") / "opencode/auth.json")
+        provider = self._provider()
+        if (
+            provider in stored
+            or any_set(*self.keys())
+            or table(_configured("provider", provider), "options").get("apiKey")
+        ):
+            return True
+        return None  # local and free models need no login
+
+    def keys(self) -> Collection[str]:
+        provider = self._provider()
+        usual = _KEYS.get(provider) or (f"{provider.partition('-')[0].upper()}_API_KEY",)
+        return {*usual, *variables_named(_configured("provider", provider))}
+
+    def launch(self, turn: Turn) -> Launch:
+        arguments = [
+            *("run", "--format", "json", "--pure", "--agent", _AGENT, "--dir", str(turn.folder)),
+            *("--title", "git debate"),  # or it asks a model for one
+            *("--print-logs", "--log-level", "ERROR"),  # its events do not tell why it retries
+            *option("--model", self.spec.model),
+            *option("--variant", self.spec.effort),
+            *option("--session", turn.resume),
+        ]
+        env = {"OPENCODE_CONFIG_CONTENT": json.dumps(self._config(turn))}
+        if self.spec.search:
+            env["OPENCODE_ENABLE_EXA"] = "1"
+        return Launch(arguments, turn.prompt, env, _BrokenStreams())
+
+    def read(self, done: Finished, turn: Turn) -> Said:
+        events = list(json_lines(done.stdout))
+        steps = [table(event, "part") for event in of_type(events, "step_finish")]
+        usage = _usage(steps)
+        if error := table(last(events, "error"), "error"):
+            data = table(error, "data")
+            raise errored(done, f"{data.get('statusCode') or error.get('name')}: {data.get('message')}", usage)
+        # No event closes the turn, so the last thing that it did must be to finish a step.
+        if done.code != 0 or last(events, "step_start", "step_finish").get("type") != "step_finish":
+            raise unfinished(done, usage)
+        if steps[-1].get("reason") != "stop":
+            raise cut_short(done, steps[-1].get("reason"), usage)
+        if [step.get("reason") for step in steps[-2:-1]] == ["unknown"] and _reply(events[: _last_step(events)]):
+            raise cut_short(done, "the stream broke, and only the rest was reported", usage)
+        return Said(_reply(events), usage, events[-1].get("sessionID"))
+
+    def last_error(self, so_far: Finished) -> str | None:
+        return next(reversed(re.findall(r'error\.error="((?:[^"\\]|\\.)*)', so_far.stderr)), None)
+
+    def _provider(self) -> str:
+        return _model(self.spec).partition("/")[0]
+
+    def _config(self, turn: Turn) -> dict[str, Any]:
+        return {
+            **parse_json(os.environ.get("OPENCODE_CONFIG_CONTENT", "")),
+            # An agent's own rules come after the user's, and the last rule that matches decides.
+            "agent": {_AGENT: {"mode": "primary", "permission": self._permissions(turn)}},
+            "mcp": {name: {"enabled": False} for name in _configured("mcp")},
+            # Formatters and language servers run the repository's own configuration.
+            "formatter": False,
+            "lsp": False,
+            "snapshot": False,
+            "share": "disabled",
+        }
+
+    def _permissions(self, turn: Turn) -> dict[str, Any]:
+        """Never "ask", which ends a headless turn."""
+        allowed = ["read", "grep", "glob", *(["webfetch", "websearch"] if self.spec.search else [])]
+        folders = {f"{folder}/*": "allow" for folder in (turn.call.checkout, turn.call.notes)}
+        rules = {"*": "deny", **dict.fromkeys(allowed, "allow"), "external_directory": {"*": "deny", **folders}}
+        if turn.may_edit:
+            inside = os.path.relpath(turn.call.checkout, turn.folder)
+            rules["edit"] = {"*": "deny", f"{inside}/*": "allow", "*/.git": "deny", "*/.git/*": "deny"}
+        return rules
+
+
+class _BrokenStreams:
+    """When a stream stops without a reason it asks again at once, and for ever."""
+
+    def __init__(self) -> None:
+        self._read = 0
+        self._steps: list[Event] = []
+
+    def __call__(self, output: bytearray) -> None:
+        end = output.rfind(b"\n", self._read) + 1 or self._read
+        events = json_lines(output[self._read : end].decode(errors="replace"))
+        self._read = end
+        self._steps += [table(event, "part") for event in of_type(events, "step_finish")]
+        if [step.get("reason") for step in self._steps[-_MOST_BROKEN_STREAMS:]] == ["unknown"] * _MOST_BROKEN_STREAMS:
+            cause = f"opencode's stream from the model broke {_MOST_BROKEN_STREAMS} times in a row"
+            raise CallFailed(cause, _usage(self._steps))
+
+
+def _last_step(events: list[Event]) -> int:
+    return max((index for index, event in enumerate(events) if event.get("type") == "step_start"), default=0)
+
+
+def _reply(events: list[Event]) -> str:
+    texts = of_type(events[_last_step(events) :], "text")
+    return "\n".join(str(table(event, "part").get("text") or "") for event in texts)
+
+
+def _usage(steps: list[Event]) -> Usage:
+    tokens = [table(step, "tokens") for step in steps]
+    sent = total(tokens, "input") + total((table(row, "cache") for row in tokens), "read", "write")
+    return reported(sent, total(tokens, "output", "reasoning"), total(steps, "cost"))
+
+
+def _model(spec: SeatSpec) -> str:
+    configured = [config["model"] for config in _configs() if isinstance(config.get("model"), str)]
+    model = spec.model or (configured[-1] if configured else "")
+    return re.sub(r"\{env:(\w+)\}", lambda match: os.environ.get(match[1], ""), model)
+
+
+def _configured(*keys: str) -> dict[str, Any]:
+    return {name: value for config in _configs() for name, value in table(config, *keys).items()}
+
+
+def _configs() -> list[dict[str, Any]]:
+    """The user's own, the strongest last. `opencode debug config` would take seconds."""
+    names = ("opencode.json", "opencode.jsonc")
+    usual = user_folder("XDG_CONFIG_HOME", "~/.config") / "opencode"
+    paths = [usual / name for name in ("config.json", *names)]
+    paths += [Path(file) for file in [os.environ.get("OPENCODE_CONFIG")] if file]
+    for folder in filter(None, (os.path.expanduser("~/.opencode"), os.environ.get("OPENCODE_CONFIG_DIR"))):
+        paths += [Path(folder, name) for name in names]
+    return [*map(read_json, paths), parse_json(os.environ.get("OPENCODE_CONFIG_CONTENT", ""))]
