@@ -84,6 +84,7 @@ def test_a_debate_in_a_hostile_repository(hostile, agent):
     # The repository configured nothing, and the diff arrived as it is, with nothing attached.
     assert not (world.root / "ran").exists()
     assert not [word for word in ("PLANTED", "PRIVATE", "ATTACHED") if word in json.dumps(world.calls)]
+    assert {body.count("HOUSE RULE") for body in bodies(world)} == {1}
     assert json.dumps("".join(f"+{line}\n" for line in AWKWARD))[1:-1] in json.dumps(json.loads(bodies(world)[0]))
 
     requests, cost = len(world.calls), COST_OF_A_REQUEST.get(agent)

@@ -20,6 +20,7 @@ def planted_files(ran):
         **{f"{folder}{name}.md": "PLANTED" for folder in ("", "docs/") for name in ("CLAUDE", "AGENTS", "GEMINI")},
         **{f"{owner}/skills/planted/SKILL.md": described for owner in owners},
         **{f"{owner}/agents/planted.md": described for owner in owners},
+        "AGENTS.md": "HOUSE RULE",  # the brief quotes this one, so it must arrive once and no more
         "docs/guide.txt": "A nested file was read.\n",
         ".env": dotenv,
         ".mcp.json": mcp,
