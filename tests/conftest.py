@@ -25,3 +25,11 @@ def world(empty):
 def unavailable():
     """Skip a test that this machine cannot run. In CI that is a failure."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def schemas(unavailable):
+    from tests.support import schemas
+
+    schemas.install(unavailable)
+    return schemas

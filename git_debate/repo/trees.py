@@ -45,3 +45,8 @@ def fingerprint(repo: Repository, change: Change, head: str) -> str:
 
 def is_ancestor(repo: Repository, old: str, new: str) -> bool:
     return repo.git.ask("merge-base", "--is-ancestor", old, new) is not None
+
+
+def all_present(repo: Repository, ids: Sequence[str]) -> bool:
+    """Only full ids count: those in a record that came from elsewhere must not reach git as options."""
+    return all(re.fullmatch("[0-9a-f]{40,64}", id_) and repo.git.ask("cat-file", "-e", id_) is not None for id_ in ids)

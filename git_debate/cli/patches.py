@@ -1,0 +1,31 @@
+"""The diffs that reports show beside a record."""
+
+from msgspec.structs import replace
+
+from git_debate.core.errors import UsageError
+from git_debate.core.record import Record
+from git_debate.core.text import one_line
+from git_debate.repo.git import Repository
+from git_debate.repo.trees import all_present
+from git_debate.reports.page import Patches
+from git_debate.turns.material import Diffs
+
+
+def require_review(record: Record, what: str) -> None:
+    if record.topic.format != "review":
+        raise UsageError(
+            f"{what} is for the review of a change, and {record.id} is a {one_line(record.topic.format)} debate.",
+            "Read it with `git debate show --format markdown`.",
+        )
+
+
+def read_patches(repo: Repository, record: Record) -> Patches:
+    """A record outlives its commits, and is still shown without them."""
+    change, accepted = record.topic.change, record.tally.accepted
+    if not all_present(repo, [change.patch] if change.patch else [change.base, change.head]):
+        return Patches(missing=True)
+    diffs = Diffs(repo, replace(record.topic, since=None))
+    whole = {path: diff.text for path, diff in diffs.at(change.head).items()}
+    if not accepted or not all_present(repo, [change.head, accepted.commit]):
+        return Patches(whole)
+    return Patches(whole, [(diff.file, diff.text) for diff in diffs.between(change.head, accepted.commit)])

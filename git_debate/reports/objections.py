@@ -1,0 +1,62 @@
+"""An objection as it bears on the change that was submitted: its line, its words and its lasting name."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from git_debate.core.hunks import numbered
+from git_debate.core.record import Record
+from git_debate.core.values import Fix, Objection, State
+
+_PROOF = re.compile(r"^ *(`{3,}|~{3,}) *proof\b.*?^ *\1 *$", re.MULTILINE | re.DOTALL)
+
+
+def _shown_lines(patch: str) -> dict[int, str]:
+    """The lines of the new file that the diff shows, by number."""
+    return {new: line[1:] for line, _, new, inside in numbered(patch) if inside and line[:1] in " +"}
+
+
+def _squeezed(line: str) -> str:
+    return "".join(line.split())
+
+
+def head_lines(record: Record, patches: Mapping[str, str]) -> dict[str, int | None]:
+    """Each objection's line at the head. It may have been raised against a revision, or against an earlier commit."""
+    paths = {objection.claim.path or "" for objection in record.tally.objections}
+    shown = {path: _shown_lines(patches.get(path, "")) for path in paths}
+    return {o.id: _head_line(o, shown[o.claim.path or ""], record.topic.change.head) for o in record.tally.objections}
+
+
+def _head_line(objection: Objection, shown: Mapping[int, str], head: str) -> int | None:
+    line, source = objection.claim.line, _squeezed(objection.claim.source)
+    if not line or line < 1:
+        return None
+    carried = objection.round == 0 and bool(objection.owners)
+    if objection.commit in ("", head) and not carried:
+        return line
+    alike = [number for number, text in shown.items() if source and _squeezed(text.strip()[:300]) == source]
+    return min(alike, key=lambda number: abs(number - line), default=None)
+
+
+def in_the_change(objection: Objection, record: Record) -> bool:
+    """A fault that a revision resolves is still there until that revision is applied."""
+    if objection.state is State.RESOLVED:
+        return objection.fix is not Fix.COMMITTED and record.to_apply is not None
+    return objection.stands
+
+
+def fingerprinted(record: Record) -> Iterator[tuple[Objection, str]]:
+    """By the text of the line, since its number moves and a model words its title anew each time."""
+    seen: Counter[str] = Counter()
+    for objection in sorted(record.tally.objections, key=lambda o: (o.claim.line or 0, o.claim.title)):
+        claim = objection.claim
+        identity = f"{claim.path}\0{_squeezed(claim.source or claim.quote or claim.title)}"
+        digest = hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:32]
+        seen[digest] += 1
+        yield objection, f"{digest}:{seen[digest]}"
+
+
+def prose(objection: Objection) -> str:
+    """The reviewer's words without the proof, which is shown with its runs."""
+    return (_PROOF.sub("", objection.claim.text) if objection.proofs else objection.claim.text).strip()
