@@ -3,19 +3,23 @@
 import errno
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
+
+from msgspec.structs import replace
 
 from git_debate.core.applying import closing
 from git_debate.core.budget import overspent
 from git_debate.core.errors import UsageError
-from git_debate.core.events import Closed, Event, Failed, Moved, Permitted, Ruled, Started, Tried
+from git_debate.core.events import Answered, Closed, Event, Failed, Halted, Moved, Permitted, Ruled, Tried
+from git_debate.core.parsed import Query
 from git_debate.core.record import INTERRUPTED, Record
-from git_debate.core.replay import Ask, Format, Permission, Step, Trial, Wanted, replay
-from git_debate.core.values import Outcome, Ruling
+from git_debate.core.replay import Ask, Format, Halt, Inquiry, Permission, Step, Trial, Wanted, replay
+from git_debate.core.text import count
+from git_debate.core.values import Decision, Outcome, Ruling, Status, Waiting
 from git_debate.store import Debate
 
 
@@ -34,6 +38,11 @@ class Referee(Protocol):
     def permit(self, question: str) -> bool: ...
 
     def answer(self, outcome: Outcome) -> Ruling | None: ...
+
+    def inquire(self, queries: Sequence[Query]) -> tuple[str, ...]: ...
+
+    def take_turn(self, ask: Ask) -> bool:
+        """Offer a turn to the seat `me`. False leaves its brief waiting."""
 
 
 class Watcher(Protocol):
@@ -67,7 +76,8 @@ class Runner:
         self._pace, self._ends = pace, time.monotonic() + pace.deadline if pace.deadline else None
         self._flying: dict[Future[Moved | Failed | Tried], Ask | Trial] = {}
         self._failures: list[str] = []
-        self._shown = len(debate.record.events)
+        self._offered: set[str] = set()
+        self._topic, self._shown = debate.record.topic, len(debate.record.events)
 
     def run(self, *given: Event) -> None:
         """Returns with the debate closed: finished, or paused."""
@@ -102,19 +112,57 @@ class Runner:
             return Outcome.incomplete("deadline", f"The deadline of {self._pace.deadline:g} s passed.")
         busy = {wanted.key for wanted in self._flying.values()}
         for wanted in step.asks:
-            if not isinstance(wanted, Permission):
-                if wanted.key not in busy and self._has_room(wanted):
+            if isinstance(wanted, Ask | Trial):
+                if wanted.key not in busy and not self._is_mine(wanted) and self._has_room(wanted):
                     self._start(pool, wanted)
-            elif not (self._failures or (self._referee.present and self._flying)):
-                self._debate.append(Permitted(wanted.key, self._referee.permit(wanted.question)))
+            elif not isinstance(wanted, Halt) and not (self._failures or (self._referee.present and self._flying)):
+                self._consult(wanted)
                 return None
+        mine = [wanted for wanted in step.asks if isinstance(wanted, Ask) and self._is_mine(wanted)]
+        if any(self._offer(ask) for ask in mine if ask.key not in self._offered):
+            return None
         if not self._flying:
-            spent = None if self._failures else overspent(self._debate.record)
-            return Outcome.incomplete(*(("budget", spent[1]) if spent else ("seat-failed", " ".join(self._failures))))
+            return replace(self._pause(step.asks), waiting=tuple(Waiting(a.key, a.role, a.round) for a in mine))
         self._publish()
         self._watcher.pending(step.asks)
         self._collect()
         return None
+
+    def _is_mine(self, wanted: Wanted) -> bool:
+        return isinstance(wanted, Ask) and self._topic.seat(wanted.role, wanted.index).is_me
+
+    def _offer(self, ask: Ask) -> bool:
+        self._offered.add(ask.key)
+        with self._off_the_clock():
+            return self._referee.take_turn(ask)
+
+    def _consult(self, wanted: Permission | Inquiry) -> None:
+        if isinstance(wanted, Permission):
+            self._debate.append(Permitted(wanted.key, self._referee.permit(wanted.question)))
+            return
+        with self._off_the_clock():
+            self._debate.append(Answered(wanted.key, self._referee.inquire(wanted.queries)))
+
+    def _pause(self, wanted: Sequence[Wanted]) -> Outcome:
+        """Why nothing more can be done in this run."""
+        if self._failures:
+            return Outcome.incomplete("seat-failed", " ".join(self._failures))
+        calls = [ask for ask in wanted if isinstance(ask, Ask) and not self._is_mine(ask)]
+        if calls and (spent := overspent(self._debate.record)):
+            return Outcome.incomplete("budget", spent[1])
+        if halts := [halt for halt in wanted if isinstance(halt, Halt)]:
+            for halt in halts:
+                self._debate.append(Halted(halt.key))
+            return halts[0].outcome
+        detail = f"The debate waits for {count(len(wanted), 'move')} from the seat `me`."
+        return Outcome(Status.WAITING, Decision.UNDECIDED, "waiting", detail)
+
+    @contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        """The time that a person takes does not count against the deadline."""
+        asked = time.monotonic()
+        yield
+        self._ends = self._ends and self._ends + time.monotonic() - asked
 
     def _replay(self) -> Step:
         step = next_step(self._rules, self._debate.record)
@@ -130,26 +178,24 @@ class Runner:
         return not self._failures and not overspent(self._debate.record)
 
     def _put_to_referee(self, outcome: Outcome) -> Outcome | None:
-        asked = time.monotonic()
-        if outcome.questions and (ruling := self._referee.answer(outcome)):
+        with self._off_the_clock():
+            ruling = self._referee.answer(outcome) if outcome.questions else None
+        if ruling:
             self._debate.append(Ruled(self._debate.record.rounds, ruling))
-            self._ends = self._ends and self._ends + time.monotonic() - asked
-            return None
-        return outcome
+        return None if ruling else outcome
 
     def _start(self, pool: ThreadPoolExecutor, wanted: Ask | Trial) -> None:
         if isinstance(wanted, Ask):
-            seat, retry = self._debate.record.topic.seat(wanted.role, wanted.index).name, bool(wanted.sees.unusable)
-            self._debate.append(Started(wanted.key, wanted.role, seat, wanted.round, retry, wanted.index, wanted.part))
+            self._debate.append(wanted.started(self._topic))
         self._flying[pool.submit(self._seats.play, wanted)] = wanted
 
     def _collect(self) -> None:
         left = max(self._ends - time.monotonic(), 0) if self._ends else None
         for future in wait(self._flying, left, FIRST_COMPLETED).done:
             ask = self._flying.pop(future)
-            if isinstance(result := future.result(), Failed) and isinstance(ask, Ask):
-                topic = self._debate.record.topic
-                seat = f" ({topic.seat(ask.role, ask.index).name})" if topic.reviewers[1:] else ""
+            if isinstance(result := future.result(), Failed) and isinstance(ask, Ask) and not ask.optional:
+                topic = self._topic
+                seat = f" ({topic.seat(ask.role, ask.index).name})" if topic.members[2:] else ""
                 said = f"The {ask.role}'s call{seat} in round {ask.round} failed: {result.cause.rstrip('.')}."
                 self._failures += [] if said in self._failures else [said]
 

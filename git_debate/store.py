@@ -21,8 +21,9 @@ from msgspec.structs import replace
 from git_debate.core import events
 from git_debate.core.errors import UsageError, out_of_space
 from git_debate.core.events import Closed, Event, Opened
+from git_debate.core.notes import Clarified, Document
 from git_debate.core.record import Record
-from git_debate.core.text import one_line
+from git_debate.core.text import one_line, visible
 from git_debate.core.topic import Topic
 from git_debate.core.values import Given
 from git_debate.files import locked_folder, no_link, opened_folder, remove, try_lock, write_all, write_atomically
@@ -51,7 +52,7 @@ class Debate:
 
     @property
     def record(self) -> Record:
-        return Record(self.folder.name, [event for event, _ in self._entries])
+        return Record(self.folder.name, [event for event, _ in self._entries], path=str(self.folder))
 
     def reserve_space(self) -> None:
         """Hold some of the disk back, so that a reply already paid for can be stored when the rest is full."""
@@ -93,8 +94,11 @@ class Debate:
             record = self.record
             if not isinstance(record.events[-1], Closed):
                 (self.folder / "verdict.md").unlink(missing_ok=True)  # it must not outlive a reopening
-            if not (self.folder / "topic.md").exists():
-                write_atomically(self.folder / "topic.md", topic_document(record.topic).encode())
+            clarified = record.notes(Clarified)
+            if clarified or not (self.folder / "topic.md").exists():
+                write_atomically(self.folder / "topic.md", topic_document(record.topic, clarified).encode())
+            for name, text in {document.name: document.text for document in record.notes(Document)}.items():
+                write_atomically(self.folder / name, f"{visible(text).strip(chr(10))}\n".encode())
             self._extend_transcript(transcript(record).encode())
             if isinstance(record.events[-1], Closed):
                 write_atomically(self.folder / "verdict.md", verdict_document(record).encode())
@@ -129,7 +133,7 @@ class Store:
         """The folder appears whole or not at all, under a name that no work tree of this repository is using."""
         opened = Opened(topic, given=given, at=round(time.time(), 3))
         with self._drafting([opened]) as draft:
-            stem = f"{date.today().isoformat()}-{slug(topic.title)}"
+            stem = f"{date.today().isoformat()}-{slug(topic.title) or topic.format}"
             name = next(n for n in (stem if i == 1 else f"{stem}-{i}" for i in count(1)) if not self._taken(n))
             self._mark(name, events.encode(opened))
             draft.rename(self._root / name)
@@ -219,7 +223,8 @@ class Store:
         with (self._root / name / EVENTS).open("rb") as file:
             running = not try_lock(file, shared=True)
             data = file.read()
-        return Record(name, [event for event, _ in _parse(self._root / name, data)], running)
+        folder = self._root / name
+        return Record(name, [event for event, _ in _parse(folder, data)], running, path=str(folder))
 
     @contextmanager
     def open(self, name: str) -> Iterator[Debate]:
@@ -242,7 +247,7 @@ class Store:
 def slug(title: str) -> str:
     letters = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
     dashed = "-".join(re.findall("[a-z0-9]+", letters))
-    return (dashed if len(dashed) <= 40 else dashed[:41].rsplit("-", 1)[0][:40]) or "review"
+    return dashed if len(dashed) <= 40 else dashed[:41].rsplit("-", 1)[0][:40]
 
 
 def _parse(folder: Path, data: bytes) -> list[tuple[Event, int]]:

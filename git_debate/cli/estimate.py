@@ -16,7 +16,7 @@ from git_debate.core.replay import Ask, replay
 from git_debate.core.text import count
 from git_debate.core.topic import Topic
 from git_debate.core.values import Given
-from git_debate.formats import FORMATS
+from git_debate.formats import rules_of
 from git_debate.formats.review import expected_calls
 from git_debate.repo.git import Repository
 from git_debate.reports import as_json as json_report
@@ -51,9 +51,7 @@ def report_estimate(repo: Repository, draft: Draft, as_json: bool) -> typer.Exit
 
 def _mean_brief(repo: Repository, topic: Topic, given: Given) -> int:
     """Of the first briefs, as they would really be written."""
-    asks = replay(
-        FORMATS[topic.format], Record("", [Opened(topic, given=Given(given.findings, given.dismissals))])
-    ).asks
+    asks = replay(rules_of(topic), Record("", [Opened(topic, given=Given(given.findings, given.dismissals))])).asks
     diffs = Diffs(repo, topic)
     sizes = [size(brief(topic, ask, diffs.material(ask))) for ask in asks if isinstance(ask, Ask)]
     return sum(sizes) // len(sizes)

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from git_debate import __version__
-from git_debate.cli import apply, comment, doctor, hook, init, listing, resume, review, rule, show, trust
+from git_debate.cli import apply, comment, doctor, hook, init, listing, moves, resume, review, rule, show, trust
 from git_debate.cli.output import tell
 
 app = typer.Typer(
@@ -24,6 +24,8 @@ app = typer.Typer(
 )
 app.command(cls=review.ReviewCommand)(review.review)
 app.command()(resume.resume)
+app.command("next")(moves.next_moves)
+app.command()(moves.move)
 app.command()(rule.rule)
 app.command()(apply.apply)
 app.command()(show.show)

@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 import typer
 from msgspec.structs import replace
@@ -13,12 +14,17 @@ from git_debate.cli.rows import BLANK, Row, print_rows
 from git_debate.cli.view import View
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MOST_ROUNDS, MOST_SECONDS
+from git_debate.core.parsed import Query
+from git_debate.core.replay import Ask
 from git_debate.core.text import shown_path
 from git_debate.core.topic import SeatSpec, Topic
 from git_debate.core.values import Outcome, Question, Ruling
 from git_debate.reports import wording
 from git_debate.seats.choose import build_seat
 from git_debate.secrets import masked
+
+if TYPE_CHECKING:
+    from git_debate.turns.desk import Desk
 
 _FIELDS = ("Goal", "Success", "Constraints", "Author", "Reviewer", "Round cap", "Budget", "Format retry")
 _HINTS = {
@@ -29,8 +35,9 @@ _HINTS = {
 
 
 class Referee:
-    def __init__(self, view: View | None = None) -> None:
-        self._view = view
+    def __init__(self, view: View | None = None, desk: "Callable[[], Desk] | None" = None) -> None:
+        self._view, self._desk = view, desk
+        self._declined = False
         self.present = is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
     def confirm(
@@ -70,6 +77,34 @@ class Referee:
             answers = {question: _answer(question) for question in outcome.questions}
             print_rows([BLANK])
         return _ruling({question: answer for question, answer in answers.items() if answer.strip()})
+
+    def inquire(self, queries: Sequence[Query]) -> tuple[str, ...]:
+        if not self.present:
+            return ("",) * len(queries)
+        with self._view.paused() if self._view else nullcontext():
+            return tuple(map(_choice, queries))
+
+    def take_turn(self, ask: Ask) -> bool:
+        from git_debate.cli.editor import edit_move
+
+        assert self._desk
+        desk = self._desk()
+        brief = desk.lay_out(ask)
+        if not self.present or self._declined:
+            return False
+        with self._view.paused() if self._view else nullcontext():
+            self._declined = not edit_move(desk, ask, brief)  # who leaves one for later is not shown the next
+        return not self._declined
+
+
+def _choice(query: Query) -> str:
+    options = {str(number): option for number, option in enumerate(query.options, 1)}
+    print_rows([Row.of(query.text, "bold", "The moderator asks: ")])
+    print_rows(Row.of(option, lead=f"  {number}  ") for number, option in options.items())
+    print_rows([Row.of(query.assumption, lead="  Enter alone assumes: ")] if query.assumption else [])
+    answer = _prompt("A number, or your own words: " if options else "Your answer: ").strip()
+    print_rows([BLANK])
+    return masked(options.get(answer, answer))
 
 
 def _answer(question: Question) -> str:

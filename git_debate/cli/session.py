@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -18,7 +19,7 @@ from git_debate.core.record import Record
 from git_debate.core.text import one_line
 from git_debate.core.topic import Budget, Change, SeatSpec, Topic
 from git_debate.core.values import Ruling
-from git_debate.formats import FORMATS
+from git_debate.formats import rules_of
 from git_debate.memory import Memory
 from git_debate.repo.git import Repository
 from git_debate.reports import as_json as json_report
@@ -28,6 +29,9 @@ from git_debate.seats.choose import build_seat, has_price
 from git_debate.store import Debate
 from git_debate.trust import require_sealed
 from git_debate.turns import Turns
+
+if TYPE_CHECKING:
+    from git_debate.turns.desk import Desk
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Limits:
 def build_seats(repo: Repository, topic: Topic, budget: Budget) -> dict[SeatSpec, Seat]:
     """Refuses a seat that is missing, not trusted, or cannot be held to the budget."""
     require_sealed(repo, topic)
+    if topic.format != "review" and any(seat.is_checks for seat in topic.seats):
+        raise UsageError(f"The seat 'checks' has no model, so it cannot take part in {topic.format}.", "Name another.")
     for spec in topic.seats if budget.cost is not None else ():
         if not has_price(spec):
             raise UsageError(
@@ -63,8 +69,7 @@ def build_seats(repo: Repository, topic: Topic, budget: Budget) -> dict[SeatSpec
 
 def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None = None) -> Record:
     record, topic, memory = debate.record, debate.record.topic, Memory(repo)
-    if not (rules := FORMATS.get(topic.format)):
-        raise UsageError(f"This release cannot run a '{one_line(topic.format)}' debate.", "Upgrade git-debate.")
+    rules = rules_of(topic)
     # Whatever can refuse the run comes before the ruling is stored, so that a refusal changes nothing.
     budget = limits.budget(record.budget)
     given: list[Event] = [Budgeted(budget)] if budget != record.budget else []
@@ -79,9 +84,8 @@ def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None 
         _remember_rulings(memory, Record(record.id, [*record.events, *given]), len(record.of(Ruled)))
         with open_view(record) as view:
             turns = Turns(repo, debate, seats, limits.timeout or topic.timeout)
-            Runner(debate, rules, turns, Referee(view), view, Pace(limits.jobs or topic.jobs, limits.deadline)).run(
-                *given
-            )
+            referee = Referee(view, partial(_desk, repo, debate, turns))
+            Runner(debate, rules, turns, referee, view, Pace(limits.jobs or topic.jobs, limits.deadline)).run(*given)
         _remember_rulings(memory, debate.record, len(record.of(Ruled)) + bool(ruling))  # those given at a prompt
         memory.remember(debate.record)
     except KeyboardInterrupt:
@@ -91,9 +95,16 @@ def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None 
         if out_of_space(error) and (not ruling or len(debate.record.events) > len(record.events)):
             error.add_note(f"Free some space, then go on with: git debate resume {record.id}")
         raise
-    if topic.commit and debate.record.outcome.finished and debate.record.to_apply:
+    finished = debate.record.outcome.finished and debate.record.to_apply
+    if finished and (topic.commit or (topic.author.is_me and _desk(repo, debate, turns).has_the_revisions())):
         apply_at_the_end(repo, debate)
     return debate.record
+
+
+def _desk(repo: Repository, debate: Debate, turns: Turns) -> "Desk":
+    from git_debate.turns.desk import Desk
+
+    return Desk(repo, debate, turns.calls)
 
 
 class _Seats(dict[SeatSpec, Seat]):
@@ -109,7 +120,7 @@ class _Seats(dict[SeatSpec, Seat]):
 
 
 def _remember_rulings(memory: Memory, record: Record, known: int) -> None:
-    for event in record.of(Ruled)[known:]:
+    for event in record.of(Ruled)[known:] if record.topic.format == "review" else ():
         upheld = [objection.claim for objection in record.tally.objections if objection.id in event.ruling.upheld]
         revoked = [d for d in memory.dismissals() if any(was_dismissed(claim, d) for claim in upheld)]
         if (dismissed := dismissed_by(record, event)) or revoked:

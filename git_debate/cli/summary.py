@@ -10,7 +10,7 @@ from git_debate.core.values import Objection
 from git_debate.reports import proofs, wording
 from git_debate.reports.next_step import next_step
 
-_COLOURS = {0: "green", 1: "red", 3: "yellow", 4: "yellow"}
+_COLOURS = {0: "green", 1: "red", 3: "yellow", 4: "yellow", 5: "cyan"}
 _MOST_FILES = 12
 
 
@@ -38,6 +38,7 @@ def _summary(record: Record, arguments: bool) -> Iterator[Row]:
     for question in outcome.questions:
         yield from (BLANK, Row.of(question.text, "bold", f"The {question.asker} asks: "))
     yield BLANK
+    yield from (Row.of(f"{w.key} ({w.role})", lead="Waiting   ") for w in outcome.waiting)
     yield from _unread(record)
     for commit, state in wording.revisions(record):
         yield Row.of(f"{commit.id[:12]} for {', '.join(commit.objections)}: {state}", lead="Revision  ")

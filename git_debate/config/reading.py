@@ -84,7 +84,7 @@ class File:
             )
         if len(prices := options.keys() & {"input_price", "output_price"}) == 1:
             self._fail((*path, *prices), "One price is of no use alone.", "Give input_price and output_price.")
-        continues = options.pop("continue", False)
+        continues = options.pop("continue", None)
         return replace(seat, name=name, continues=continues, **options)
 
     def _analyser(self, name: str, table: object) -> Analyser:

@@ -1,14 +1,18 @@
 """The lines of events.jsonl. The format is a promise: see docs/record.md before changing it."""
 
 import json
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
 
+from git_debate.core.notes import Note
+from git_debate.core.parsed import Parsed, Said
 from git_debate.core.topic import Budget, Role, Topic
 from git_debate.core.values import Conversation, Given, Outcome, Reading, Revision, Ruling, Tally, Usage
 
 VERSION = 1
+S = TypeVar("S", bound=Said)
 
 
 class _Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
@@ -29,12 +33,14 @@ class Started(_Event, frozen=True):
     retry: bool = False
     index: int = 0  # of the seat among its role's
     part: int | None = None
+    name: str = ""  # of the speaker, where that is more than its role
+    stage: str = ""
 
 
 class Moved(_Event, frozen=True):
     key: str
     text: str
-    reading: Reading
+    parsed: Parsed = msgspec.field(name="reading")
     revision: Revision | None = None
     notes: tuple[str, ...] = ()
     uncovered: tuple[str, ...] = ()
@@ -42,6 +48,18 @@ class Moved(_Event, frozen=True):
     seconds: float = 0.0
     conversation: Conversation | None = None
     sent: int = 0  # the brief's bytes
+
+    @property
+    def reading(self) -> Reading:
+        """As a move of a review."""
+        return self.parsed if isinstance(self.parsed, Reading) else Reading()
+
+    def read_as(self, kind: type[S]) -> S:
+        return self.parsed if isinstance(self.parsed, kind) else kind()
+
+    @property
+    def fault(self) -> str:
+        return self.parsed.fault if isinstance(self.parsed, Said) else ""
 
 
 class Failed(_Event, frozen=True):
@@ -91,6 +109,24 @@ class Tallied(_Event, frozen=True):
     tally: Tally
 
 
+class Noted(_Event, frozen=True):
+    key: str
+    note: Note
+
+
+class Answered(_Event, frozen=True):
+    """The user's answers to a moderator's questions. An empty one was not given."""
+
+    key: str
+    answers: tuple[str, ...]
+
+
+class Halted(_Event, frozen=True):
+    """A format ran out of attempts here. The next run is given fresh ones."""
+
+    key: str
+
+
 class Ruled(_Event, frozen=True):
     round: int
     ruling: Ruling
@@ -101,7 +137,10 @@ class Closed(_Event, frozen=True):
     submitted: Outcome | None = None  # that of the change without the revisions, once they are applied
 
 
-Event = Opened | Started | Moved | Failed | Tried | Budgeted | Applied | Permitted | Tallied | Ruled | Closed
+Event = (
+    Opened | Started | Moved | Failed | Tried | Budgeted | Applied | Permitted | Tallied | Noted | Answered | Halted
+    | Ruled | Closed
+)  # fmt: skip
 
 
 def encode(event: Event) -> bytes:

@@ -11,7 +11,8 @@ from git_debate.core.values import Decision, Dismissal, Fix, Objection, Ruling, 
 
 def is_judgement(record: Record) -> bool:
     """A seat that failed or could not be understood has judged nothing."""
-    return record.outcome.finished and record.outcome.reason != "malformed" and record.tally.uncovered is not None
+    judged = record.outcome.finished and record.outcome.reason != "malformed" and record.tally.uncovered is not None
+    return judged and record.topic.format == "review"
 
 
 def strict_enough(record: Record, new: Topic) -> bool:

@@ -2,15 +2,30 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from git_debate.core.events import Applied, Budgeted, Closed, Event, Failed, Moved, Opened, Started, Tallied, Tried
+from git_debate.core.events import (
+    Applied,
+    Budgeted,
+    Closed,
+    Event,
+    Failed,
+    Moved,
+    Noted,
+    Opened,
+    Started,
+    Tallied,
+    Tried,
+)
+from git_debate.core.notes import Note
 from git_debate.core.topic import Budget, Change, ChangedFile, Role, Topic
 from git_debate.core.values import Conversation, Objection, Outcome, Revision, Tally, Usage
 
 E = TypeVar("E", bound=Event)
+K = TypeVar("K", bound=Note)
 N = TypeVar("N", int, float)
 
 BYTES_PER_TOKEN = 4
@@ -34,9 +49,18 @@ class Record:
     events: Sequence[Event]
     running: bool = False
     recalled_for: Change | None = None  # the equal change that it stands for, without a call
+    path: str = ""  # of its folder on this machine, where it was read from one
 
     def of(self, kind: type[E]) -> list[E]:
         return [event for event in self.events if isinstance(event, kind)]
+
+    def notes(self, kind: type[K]) -> list[K]:
+        return [event.note for event in self.of(Noted) if isinstance(event.note, kind)]
+
+    @property
+    def moves(self) -> list[tuple[Started, Moved]]:
+        started = {event.key: event for event in self.of(Started)}
+        return [(started[move.key], move) for move in self.of(Moved) if move.key in started]
 
     @property
     def opened(self) -> Opened:
@@ -123,7 +147,13 @@ class Record:
     def spending(self, role: Role | None = None, index: int = 0) -> Spending:
         """A total is known only if every reply of a model reported its part. Failed calls add what they reported."""
         started = [event for event in self.of(Started) if role is None or (event.role, event.index) == (role, index)]
-        seats = {event.key: self.topic.seat(event.role, event.index) for event in started}
+        return self.spending_on(started)
+
+    def spending_on(self, started: Sequence[Started]) -> Spending:
+        """A move by `me` is no call, and costs nothing."""
+        seat = cache(self.topic.seat)
+        started = [event for event in started if not seat(event.role, event.index).is_me]
+        seats = {event.key: seat(event.role, event.index) for event in started}
         ended = [event for event in self.events if isinstance(event, Moved | Failed) and event.key in seats]
         charged = [e for e in ended if not seats[e.key].is_checks and (isinstance(e, Moved) or e.usage != Usage())]
         paid = [event.usage for event in charged]

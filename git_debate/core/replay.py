@@ -1,17 +1,27 @@
 """The engine. A format is a pure function of its topic and the record; running it again is how a debate moves on."""
 
 import hashlib
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from git_debate.core.events import Moved, Permitted, Ruled, Tallied, Tried
+from git_debate.core.events import Answered, Failed, Halted, Moved, Noted, Permitted, Ruled, Started, Tallied, Tried
+from git_debate.core.notes import Note
+from git_debate.core.parsed import Parsed, Query
 from git_debate.core.record import Record
 from git_debate.core.topic import Role, Topic
 from git_debate.core.values import Dismissal, Objection, Outcome, Ruling, Tally
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Somebody's words, which a brief quotes under a heading."""
+
+    heading: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,17 @@ class Sight:
     unusable: str = ""  # this seat's own reply, where it is asked for another
     since: str | None = None  # the commit that this seat saw last
     transcript: bool = False
+    passages: tuple[Passage, ...] = ()
+    facts: Mapping[str, object] = field(default_factory=dict)  # for the template, by name
+
+
+@dataclass(frozen=True)
+class Work:
+    """The commit that a turn's edits become, outside a review."""
+
+    subject: str
+    parent: str
+    paths: tuple[str, ...] = ()  # those that it is expected to touch
 
 
 @dataclass(frozen=True)
@@ -44,6 +65,15 @@ class Ask:
     whole_change: bool = True  # whether the seat is to read all of the diff in this turn
     index: int = 0  # of the seat among its role's
     part: int | None = None  # of a change too large for one brief
+    name: str = ""  # of the speaker, where that is more than its role
+    stage: str = ""
+    read: Callable[[str], Parsed] | None = field(default=None, compare=False)  # None: review's grammar
+    optional: bool = False  # the format deals with a failed call, which then does not stop the run
+    work: Work | None = None
+
+    def started(self, topic: Topic) -> Started:
+        seat, retry = topic.seat(self.role, self.index).name, bool(self.sees.unusable)
+        return Started(self.key, self.role, seat, self.round, retry, self.index, self.part, self.name, self.stage)
 
 
 @dataclass(frozen=True)
@@ -53,11 +83,12 @@ class Trial:
     script: str
     commit: str
     test: bool = False
+    again: int = 0  # how often it could not be started before
 
     @property
     def key(self) -> str:
         digest = hashlib.sha256(self.script.encode(errors="replace")).hexdigest()[:16]
-        return f"{'test' if self.test else 'proof'}/{digest}/{self.commit}"
+        return f"{'test' if self.test else 'proof'}/{digest}/{self.commit}" + f"/{self.again}" * bool(self.again)
 
 
 @dataclass(frozen=True)
@@ -68,7 +99,23 @@ class Permission:
     question: str
 
 
-Wanted = Ask | Trial | Permission
+@dataclass(frozen=True)
+class Inquiry:
+    """Answers that are wanted from the user, who need not give them."""
+
+    key: str
+    queries: tuple[Query, ...]
+
+
+@dataclass(frozen=True)
+class Halt:
+    """The end of this run, once all else that can be done is done."""
+
+    key: str
+    outcome: Outcome
+
+
+Wanted = Ask | Trial | Permission | Inquiry | Halt
 
 
 class _Suspended(Exception):
@@ -82,7 +129,7 @@ class Step:
 
     asks: list[Wanted] = field(default_factory=list)
     outcome: Outcome | None = None
-    tallies: list[Tallied] = field(default_factory=list)  # those that the record lacks
+    tallies: list[Tallied | Noted] = field(default_factory=list)  # those that the record lacks
     diverged: bool = False  # the record holds something that these rules would not have produced
     so_far: Callable[[], Tallied] | None = None  # for a run that stops here, with some replies not yet entered
 
@@ -91,13 +138,17 @@ class Floor:
     def __init__(self, record: Record) -> None:
         self._moves = {event.key: event for event in record.of(Moved)}
         self._permits = {event.key: event.granted for event in record.of(Permitted)}
+        self._failures = {event.key: event for event in record.of(Failed)}
+        self._answers = {event.key: event.answers for event in record.of(Answered)}
+        self._halted = {event.key for event in record.of(Halted)}
         self._tallied = {event.key for event in record.of(Tallied)}
+        self._noted = {event.key for event in record.of(Noted)}
         self._rulings = [event.ruling for event in record.of(Ruled)]
         self._runs = {event.key: event for event in record.of(Tried)}
         self._unused = set(self._moves)
         self.given = record.opened.given
         self.so_far: Callable[[], Tallied] | None = None
-        self.tallies: list[Tallied] = []
+        self.tallies: list[Tallied | Noted] = []
 
     def ask(self, ask: Ask) -> Moved:
         """The move recorded under this key. Without one, the format stops here until there is."""
@@ -105,6 +156,22 @@ class Floor:
             raise _Suspended([ask])
         self._unused.discard(ask.key)
         return self._moves[ask.key]
+
+    def attempt(self, ask: Ask) -> Moved | Failed:
+        """Like `ask`, but a failed call is an answer too, and this key is not asked again."""
+        if ask.key not in self._moves and ask.key in self._failures:
+            return self._failures[ask.key]
+        return self.ask(replace(ask, optional=True))
+
+    def halt(self, key: str, outcome: Outcome) -> None:
+        """End the run here, once. When the debate is resumed, this returns."""
+        if key not in self._halted:
+            raise _Suspended([Halt(key, outcome)])
+
+    def inquire(self, key: str, queries: tuple[Query, ...]) -> tuple[str, ...]:
+        if key not in self._answers:
+            raise _Suspended([Inquiry(key, queries)])
+        return self._answers[key]
 
     def recorded(self, key: str) -> Moved | None:
         """For `so_far` alone: what a format decides must not depend on which reply came first."""
@@ -139,6 +206,11 @@ class Floor:
     def post(self, key: str, tally: Tally) -> None:
         if key not in self._tallied:
             self.tallies.append(Tallied(key, tally))
+
+    def note(self, key: str, note: Note) -> None:
+        if key not in self._noted:
+            self._noted.add(key)
+            self.tallies.append(Noted(key, note))
 
     @property
     def leftovers(self) -> bool:

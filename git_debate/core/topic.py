@@ -1,15 +1,26 @@
 """The confirmed scope of a debate. These values are stored: add fields with defaults, and never rename one."""
 
 from enum import StrEnum
+from typing import TypeVar
 
 from msgspec import Struct
 
 from git_debate.core.limits import PART_BYTES
+from git_debate.core.terms import DiscussTerms, Terms
+
+T = TypeVar("T", bound=Terms)
 
 
 class Role(StrEnum):
     AUTHOR = "author"
     REVIEWER = "reviewer"
+    MODERATOR = "moderator"
+    VOICE = "voice"
+    DEBATER = "debater"
+    FINALIST = "finalist"
+    JUDGE = "judge"
+    ATTACKER = "attacker"
+    SYNTHESIST = "synthesist"
 
 
 class Severity(StrEnum):
@@ -70,7 +81,7 @@ class SeatSpec(Struct, frozen=True):
     effort: str | None = None
     fast: bool = False
     search: bool = False
-    continues: bool = False  # whether a turn goes on with the CLI's own conversation
+    continues: bool | None = None  # whether a turn goes on with the CLI's own conversation; None: as the format likes
     base_url: str | None = None
     api_key_env: str | None = None  # the variable's name: a key itself is never stored
     context: int | None = None  # in tokens
@@ -78,10 +89,31 @@ class SeatSpec(Struct, frozen=True):
     tools: bool | None = None  # None: try them, and do without if the server refuses
     input_price: float | None = None  # in USD for a million tokens
     output_price: float | None = None
+    cheap_model: str | None = None  # for a tournament's modes
+    strong_model: str | None = None
 
     @property
     def is_checks(self) -> bool:
         return self.kind == "checks"
+
+    @property
+    def is_me(self) -> bool:
+        return self.kind == "me"
+
+
+class Member(Struct, frozen=True):
+    """A seat in a role."""
+
+    role: Role
+    seat: SeatSpec
+    name: str = ""  # under which it speaks, where that is more than its role
+    slant: str = ""  # what it argues from
+    reserve: bool = False  # it speaks only if too few others do
+
+
+class Attachment(Struct, frozen=True):
+    name: str
+    text: str
 
 
 class Analyser(Struct, frozen=True):
@@ -134,8 +166,8 @@ class Topic(Struct, frozen=True):
     title: str
     goal: str
     criteria: str
-    change: Change
-    author: SeatSpec
+    change: Change  # where no change is debated it has no files, and its head is what the seats see
+    author: SeatSpec  # whoever writes the result, in the role `lead`
     reviewers: tuple[SeatSpec, ...]
     format: str = "review"
     constraints: tuple[str, ...] = ()
@@ -162,16 +194,38 @@ class Topic(Struct, frozen=True):
     commit: bool = False  # apply accepted revisions at the end
     rules: tuple[Rule, ...] = ()
     templates: dict[str, str] = {}
+    task: str = ""  # the question or task of a format other than review
+    attachments: tuple[Attachment, ...] = ()
+    lead: Role = Role.AUTHOR
+    cast: tuple[Member, ...] = ()  # all but the author and the reviewers
+    terms: Terms | None = None
+
+    @property
+    def members(self) -> tuple[Member, ...]:
+        return Member(self.lead, self.author), *(Member(Role.REVIEWER, seat) for seat in self.reviewers), *self.cast
+
+    def in_role(self, role: Role) -> list[Member]:
+        return [member for member in self.members if member.role is role]
 
     def seat(self, role: Role, index: int = 0) -> SeatSpec:
-        return self.author if role is Role.AUTHOR else self.reviewers[index]
+        """A role's seats take turns where it has more speakers than seats."""
+        members = self.in_role(role)
+        return members[index % len(members)].seat
+
+    def terms_of(self, kind: type[T]) -> T:
+        return self.terms if isinstance(self.terms, kind) else kind()
+
+    @property
+    def is_review(self) -> bool:
+        """Whether it is held under review's rules, with objections and a ledger."""
+        return self.format == "review" or self.terms_of(DiscussTerms).adversarial
 
     def parts_of(self, reviewer: int) -> tuple[Part, ...]:
         return self.parts[reviewer] if self.parts else ()
 
     @property
     def seats(self) -> tuple[SeatSpec, ...]:
-        return self.author, *self.reviewers
+        return tuple(member.seat for member in self.members)
 
     @property
     def runs_proofs(self) -> bool:

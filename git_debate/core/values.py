@@ -223,6 +223,8 @@ class Status(StrEnum):
     CONSENSUS = "CONSENSUS"
     ESCALATED = "ESCALATED"
     INCOMPLETE = "INCOMPLETE"
+    WAITING = "WAITING"
+    DECIDED = "DECIDED"
 
 
 class Decision(StrEnum):
@@ -242,12 +244,26 @@ class Question(Struct, frozen=True):
         return self.role or "tool"
 
 
+class Waiting(Struct, frozen=True):
+    """A move that is wanted from the seat `me`."""
+
+    key: str
+    role: Role
+    round: int
+
+    @property
+    def brief(self) -> str:
+        """Its path in the debate's folder. It is derived, so that no record can name a file elsewhere."""
+        return "waiting/" + "".join(letter if letter.isalnum() else "-" for letter in self.key[:100]) + ".md"
+
+
 class Outcome(Struct, frozen=True):
     status: Status
     decision: Decision
     reason: str
     detail: str
     questions: tuple[Question, ...] = ()
+    waiting: tuple[Waiting, ...] = ()
 
     @classmethod
     def incomplete(cls, reason: str, detail: str) -> "Outcome":
@@ -255,13 +271,13 @@ class Outcome(Struct, frozen=True):
 
     @property
     def finished(self) -> bool:
-        return self.status is not Status.INCOMPLETE
+        return self.status not in (Status.INCOMPLETE, Status.WAITING)
 
     @property
     def exit_code(self) -> int:
         if self.status is Status.CONSENSUS:
             return 0 if self.decision is Decision.PASS else 1
-        return 3 if self.status is Status.ESCALATED else 4
+        return {Status.DECIDED: 0, Status.ESCALATED: 3, Status.WAITING: 5}.get(self.status, 4)
 
 
 class Usage(Struct, frozen=True):

@@ -44,8 +44,15 @@ def commit_revision(repo: Repository, debate_id: str, parent: str, tree: str, fi
     subject = one_line(f"Fix: {titles[0]}", 72 - len(more)) + more
     body = "\n".join(f"- {objection.id}: {title}" for objection, title in zip(fixes, titles, strict=True))
     trailers = f"Debate: {debate_id}\nObjections: {', '.join(objection.id for objection in fixes)}"
-    message = f"{subject}\n\n{body}\n\n{trailers}\n".encode()
-    commit = _with_identity(repo.git).text("commit-tree", "--no-gpg-sign", tree, "-p", parent, stdin=message)
+    return _commit(repo, debate_id, parent, tree, f"{subject}\n\n{body}\n\n{trailers}\n")
+
+
+def commit_work(repo: Repository, debate_id: str, parent: str, tree: str, subject: str) -> str:
+    return _commit(repo, debate_id, parent, tree, f"{one_line(subject, 72)}\n\nDebate: {debate_id}\n")
+
+
+def _commit(repo: Repository, debate_id: str, parent: str, tree: str, message: str) -> str:
+    commit = _with_identity(repo.git).text("commit-tree", "--no-gpg-sign", tree, "-p", parent, stdin=message.encode())
     keep(repo, debate_id, commit)
     return commit
 

@@ -15,7 +15,6 @@ Json = dict[str, object]
 def result(record: Record) -> Json:
     topic, outcome, spending = record.topic, record.outcome, record.spending()
     change, recalled = record.recalled_for or topic.change, record.recalled_for is not None
-    started = {event.key: event for event in record.of(Started)}
     return {
         "schema": SCHEMA,
         "id": record.id,
@@ -46,8 +45,11 @@ def result(record: Record) -> Json:
         ],
         "applied": record.applied and record.applied.commit,
         "questions": [{"role": question.asker, "text": question.text} for question in outcome.questions],
-        "waiting": [],
-        "moves": [_move(move, started[move.key]) for move in record.of(Moved) if move.key in started],
+        "waiting": [
+            {"key": w.key, "role": w.role, "round": w.round, "brief": f"{record.path or record.folder}/{w.brief}"}
+            for w in outcome.waiting
+        ],
+        "moves": [_move(move, started) for started, move in record.moves],
         "usage": {"calls": 0 if recalled else spending.calls, **_usage(Usage() if recalled else spending.usage)},
         "next": next_step(record).command,
     }
@@ -103,7 +105,7 @@ def estimate(topic: Topic, calls: Sequence[int], sent: Sequence[int], judged_by:
 
 
 def _seats(topic: Topic) -> Json:
-    return {Role.AUTHOR: [topic.author.name], Role.REVIEWER: [seat.name for seat in topic.reviewers]}
+    return {role: [member.seat.name for member in members] for role in Role if (members := topic.in_role(role))}
 
 
 def _usage(usage: Usage) -> Json:

@@ -1,8 +1,10 @@
 """topic.md and verdict.md."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from git_debate.core.notes import Clarified
 from git_debate.core.record import Record
 from git_debate.core.topic import Role, Topic
 from git_debate.core.values import Objection, State
@@ -38,8 +40,8 @@ def dispute(objection: Objection) -> Dispute:
     return Dispute(objection, _best(objection, Role.AUTHOR), reviewer, list(tests.items()))
 
 
-def topic_document(topic: Topic) -> str:
-    return render("documents/topic", topic=topic, say=wording)
+def topic_document(topic: Topic, clarified: Sequence[Clarified] = ()) -> str:
+    return render("documents/topic", topic=topic, say=wording, clarified=clarified)
 
 
 def verdict_document(record: Record) -> str:

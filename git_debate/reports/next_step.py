@@ -18,6 +18,8 @@ class NextStep:
 
 def next_step(record: Record) -> NextStep:
     outcome, tally, name = record.outcome, record.tally, shlex.quote(record.id)
+    if outcome.status is Status.WAITING:
+        return NextStep("Read what is wanted, then hand in each move", f"git debate next {name}")
     if outcome.status is Status.INCOMPLETE:
         return _unfinished(record, name)
     if outcome.status is Status.ESCALATED:

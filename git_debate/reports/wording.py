@@ -19,7 +19,7 @@ SKIPPED = {
 
 
 def no_model_notice(topic: Topic) -> str | None:
-    if not all(seat.is_checks for seat in topic.reviewers):
+    if not topic.reviewers or not all(seat.is_checks for seat in topic.reviewers):
         return None
     if topic.author.is_checks:
         return "No model took part: this is static analysis by the built-in checks seat."
@@ -96,7 +96,7 @@ def budget(limits: Budget, timeout: float | None = None) -> str:
 
 
 def seat_line(seat: SeatSpec) -> str:
-    if seat.kind in ("checks", "cmd"):
+    if seat.kind in ("checks", "cmd", "me"):
         return seat.name + " (no model)" * seat.is_checks
     use = seat.kind + (f":{seat.model}" if seat.model else "")
     facts = [
@@ -143,6 +143,8 @@ def headline(record: Record) -> str:
     outcome, objections = record.outcome, record.tally.objections
     if outcome.status is Status.ESCALATED:
         return "the referee must decide"
+    if outcome.status is Status.WAITING:
+        return "it is your move"
     if outcome.status is not Status.CONSENSUS:
         return "this is not a pass"
     if outcome.decision is Decision.PASS:

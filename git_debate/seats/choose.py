@@ -15,12 +15,12 @@ from git_debate.core.topic import Analyser, SeatSpec
 from git_debate.process import find_program
 from git_debate.seats.agents import AGENTS
 from git_debate.seats.apis import APIS
-from git_debate.seats.base import Backend, Seat
+from git_debate.seats.base import Backend, Call, Health, Reply, Seat
 from git_debate.seats.command import Command
 
 CHECKS = SeatSpec("checks", "checks")
 BACKENDS: dict[str, type[Backend]] = {**AGENTS, **APIS}
-KINDS = (*BACKENDS, "checks", "cmd")
+KINDS = (*BACKENDS, "checks", "cmd", "me")
 
 
 def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> SeatSpec:
@@ -31,12 +31,12 @@ def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> Seat
         return SeatSpec(name, kind, argv=split_command(rest, f"The seat '{one_line(name, 80)}'", folder))
     if kind in BACKENDS and (rest or not colon):
         return SeatSpec(name, kind, model=rest or None)
-    if name == CHECKS.name:
-        return CHECKS
+    if name in (CHECKS.name, "me"):
+        return SeatSpec(name, name)
     close = difflib.get_close_matches(kind.lower(), [*BACKENDS, CHECKS.name, *aliases], 1, 0.7)
     raise UsageError(
         f"There is no seat named '{one_line(name, 80)}'.",
-        f"Did you mean '{close[0]}'?" if close else f"Use {', '.join(BACKENDS)}, checks or cmd:COMMAND.",
+        f"Did you mean '{close[0]}'?" if close else f"Use {', '.join(BACKENDS)}, checks, me or cmd:COMMAND.",
     )
 
 
@@ -50,7 +50,7 @@ def options_of(kind: str) -> frozenset[str]:
 def has_price(spec: SeatSpec) -> bool:
     """Whether what it costs is known."""
     return (
-        spec.kind in ("checks", "ollama")
+        spec.kind in ("checks", "me", "ollama")
         or spec.input_price is not None
         or (spec.kind in BACKENDS and BACKENDS[spec.kind].reports_cost)
     )
@@ -73,24 +73,34 @@ def fill_seats(author: SeatSpec | None, reviewer: SeatSpec | None) -> tuple[Seat
     if reviewer:
         # A second vendor is not sent the code just because the user named only one.
         return author or reviewer, reviewer, None
-    installed = [SeatSpec(name, name) for name, agent in AGENTS.items() if agent.by_default and find_program(name)]
-    with ThreadPoolExecutor() as pool:
-        healths = list(pool.map(lambda seat: AGENTS[seat.kind].health(seat), installed))
-    ready = [seat for seat, health in zip(installed, healths, strict=True) if health.ready and not health.problem]
-    if author and (ready or not author.is_checks):
+    ready, unready = agents_at_hand()
+    if author and (ready or not (author.is_checks or author.is_me)):
         reviewer = next((seat for seat in ready if seat.kind != author.kind), author)
         return author, reviewer, f"No reviewer was named, so {reviewer.name} takes that seat."
     if pair := ready[:2]:
         names = " and ".join(seat.name for seat in pair)
         return pair[0], pair[-1], f"No seat was named, so the logged-in {names} will debate."
-    if installed:
-        faults = [f"{s.name} ({h.problem or 'login unknown'})" for s, h in zip(installed, healths, strict=True)]
-        mends = " or ".join(f"`{health.way_out}`" for health in healths if health.way_out)
-        raise UsageError(
-            f"No installed agent CLI is ready: {', '.join(faults)}.",
-            f"{f'Run {mends}; or name' if mends else 'Name'} a seat with --reviewer (`checks` needs no model).",
-        )
-    return CHECKS, CHECKS, "No agent CLI is installed. `git debate doctor` lists the ways to seat a model."
+    if unready:
+        raise none_ready(unready, "a seat with --reviewer (`checks` needs no model)")
+    return author or CHECKS, CHECKS, "No agent CLI is installed. `git debate doctor` lists the ways to seat a model."
+
+
+def agents_at_hand() -> tuple[list[SeatSpec], dict[str, Health]]:
+    """The installed agent CLIs that may take a seat unasked: those that are ready, and those that are not."""
+    installed = [SeatSpec(name, name) for name, agent in AGENTS.items() if agent.by_default and find_program(name)]
+    with ThreadPoolExecutor() as pool:
+        healths = dict(zip(installed, pool.map(lambda seat: AGENTS[seat.kind].health(seat), installed), strict=True))
+    ready = [seat for seat, health in healths.items() if health.ready and not health.problem]
+    return ready, {seat.name: health for seat, health in healths.items() if seat not in ready}
+
+
+def none_ready(unready: Mapping[str, Health], name: str) -> UsageError:
+    faults = [f"{seat} ({health.problem or 'login unknown'})" for seat, health in unready.items()]
+    mends = " or ".join(f"`{health.way_out}`" for health in unready.values() if health.way_out)
+    return UsageError(
+        f"No installed agent CLI is ready: {', '.join(faults)}.",
+        f"{f'Run {mends}; or name' if mends else 'Name'} {name}.",
+    )
 
 
 def _command(argv: tuple[str, ...], owner: str) -> tuple[str, ...]:
@@ -101,8 +111,15 @@ def _command(argv: tuple[str, ...], owner: str) -> tuple[str, ...]:
     raise UsageError(f"{owner} cannot start: {argv[0]} was not found.", "Install it, or give its full path.")
 
 
+class _Me:
+    def answer(self, call: Call) -> Reply:
+        raise AssertionError("`me` is never called: its moves are handed in")
+
+
 def build_seat(spec: SeatSpec, analysers: Sequence[Analyser]) -> Seat:
     """Raises UsageError for a seat that is not installed, before any call is paid for."""
+    if spec.is_me:
+        return _Me()
     if spec.kind == "cmd":
         return Command(_command(spec.argv, f"The seat '{one_line(spec.name, 80)}'"))
     if spec.is_checks:

@@ -16,11 +16,11 @@ from git_debate.turns.trials import Trials
 class Turns:
     def __init__(self, repo: Repository, debate: Debate, seats: Mapping[SeatSpec, Seat], timeout: float) -> None:
         self._stop = threading.Event()
-        self._calls = Calls(repo, debate, seats, timeout, self._stop)
+        self.calls = Calls(repo, debate, seats, timeout, self._stop)
         self._trials = Trials(repo, debate, timeout, self._stop)
 
     def play(self, wanted: Ask | Trial) -> Moved | Failed | Tried:
-        return self._calls.make(wanted) if isinstance(wanted, Ask) else self._trials.run(wanted)
+        return self.calls.make(wanted) if isinstance(wanted, Ask) else self._trials.run(wanted)
 
     def stop(self) -> None:
         self._stop.set()

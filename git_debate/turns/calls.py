@@ -8,11 +8,14 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from msgspec import structs
+
 from git_debate.core.budget import priced
 from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.events import Failed, Moved
 from git_debate.core.hunks import new_side, size
 from git_debate.core.limits import MOST_REPLY_BYTES
+from git_debate.core.parsed import Parsed
 from git_debate.core.places import Locator
 from git_debate.core.replay import Ask
 from git_debate.core.replies import read_reply
@@ -22,13 +25,14 @@ from git_debate.core.values import Reading, Revision
 from git_debate.core.weakening import weakening
 from git_debate.repo.git import Repository
 from git_debate.repo.scratch import Checkout, checkout, seat_home
-from git_debate.reports.briefs import brief
+from git_debate.reports.briefs import Material, brief
 from git_debate.reports.transcript import transcript
 from git_debate.seats.base import Call, Reply, Seat
 from git_debate.secrets import find, masked
 from git_debate.store import Debate
 from git_debate.turns.material import Diffs
 from git_debate.turns.revising import Reviser, Unfit, answered_with_revise
+from git_debate.turns.showing import shown_change
 
 
 class Calls:
@@ -47,7 +51,7 @@ class Calls:
             result: Moved | Failed
             try:
                 call = self._prepare(ask, spec, scratch)
-                reply = _checked(self._answer(spec, call))
+                reply = checked(self._answer(spec, call))
             except CallFailed as failure:
                 if self._stop.is_set():
                     raise Cancelled from failure
@@ -55,10 +59,26 @@ class Calls:
                 result = Failed(ask.key, cause, priced(failure.usage, spec), _since(began))
             else:
                 seconds, reply = _since(began), replace(reply, usage=priced(reply.usage, spec))
-                problems, edited = self._edit_blocks(ask, reply, scratch), scratch.edited()
-                result = self._debate.with_room(lambda: self._move(call, reply, scratch, edited, problems, seconds))
+                result = structs.replace(self.interpret(ask, reply, scratch), seconds=seconds, sent=size(call.brief))
             self._debate.append(result)
         return result
+
+    def interpret(self, ask: Ask, reply: Reply, scratch: Checkout) -> Moved:
+        """The move that a reply and the edits in its checkout amount to."""
+        problems, edited = self._edit_blocks(ask, reply, scratch), scratch.edited()
+        return self._debate.with_room(lambda: self._move(ask, reply, scratch, edited, problems))
+
+    def material(self, ask: Ask, notes: Path) -> Material:
+        """It also writes the files that the brief points to."""
+        material = self._diffs.material(ask) if self._topic.is_review else shown_change(self._diffs, self._topic, ask)
+        if ask.sees.transcript:
+            material.transcript_file = notes / "transcript.md"
+            material.transcript_file.write_bytes(transcript(self._debate.record).encode())
+        if material.narrow:
+            material.diff_file = notes / "change.diff"
+            with material.diff_file.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+                file.writelines(diff.text for diff in self._diffs.at(ask.commit).values())
+        return material
 
     def _answer(self, spec: SeatSpec, call: Call) -> Reply:
         if spec.is_checks and self._topic.change.source is Source.TEXT:  # the checkout does not hold this change
@@ -67,14 +87,7 @@ class Calls:
         return self._seats[spec].answer(call)
 
     def _prepare(self, ask: Ask, spec: SeatSpec, scratch: Checkout) -> Call:
-        record, material = self._debate.record, self._diffs.material(ask)
-        if ask.sees.transcript:
-            material.transcript_file = scratch.notes / "transcript.md"
-            material.transcript_file.write_bytes(transcript(record).encode())
-        if material.narrow:
-            material.diff_file = scratch.notes / "change.diff"
-            with material.diff_file.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-                file.writelines(diff.text for diff in self._diffs.at(ask.commit).values())
+        record, material = self._debate.record, self.material(ask, scratch.notes)
         shown = {piece.path for piece in material.pieces}
         return Call(
             ask=ask,
@@ -85,7 +98,7 @@ class Calls:
             stop=self._stop,
             files=tuple(file for file in material.files if file.path in shown or not shown),
             base_checkout=self._base_checkout,
-            home=seat_home(self._repo, record.id, ask.key.partition("/")[2].removesuffix("/retry").replace("/", "-")),
+            home=seat_home(self._repo, record.id, _speaker(ask)),
             bare_brief=lambda context: brief(self._topic, ask, replace(material, context=context)),
             conversation=record.conversation(ask.role, ask.index, ask.part) if spec.continues else None,
             key_variables=self._topic.key_variables,
@@ -104,35 +117,38 @@ class Calls:
         problems = apply_edit_blocks(reply.text, scratch.path, self._topic.key_variables)
         return [f"None of the author's edit blocks was applied. {masked(' '.join(problems))}"] if problems else []
 
-    def _move(
-        self, call: Call, reply: Reply, scratch: Checkout, edited: list[str], problems: list[str], seconds: float
-    ) -> Moved:
+    def _move(self, ask: Ask, reply: Reply, scratch: Checkout, edited: list[str], problems: list[str]) -> Moved:
         # Only what is surely a secret: a password that a proof makes up must stay as it was written.
         text = masked(reply.text, self._diffs.secrets, [secret for secret in find(reply.text) if secret.issued])
-        reading = read_reply(text, call.ask.role)
-        revision, notes = self._revision(call.ask, reading, scratch, edited) if edited else (None, [])
-        reading = self._locate(reading, revision.commit if revision else call.ask.commit, scratch)
+        parsed = ask.read(text) if ask.read else read_reply(text, ask.role)
+        revision, notes = self._revision(ask, parsed, scratch, edited) if edited else (None, [])
+        if isinstance(parsed, Reading):
+            parsed = self._locate(parsed, revision.commit if revision else ask.commit, scratch)
         return Moved(
-            call.ask.key, text, reading, revision, (*problems, *notes), reply.uncovered, reply.usage, seconds,
-            reply.conversation, size(call.brief),
+            ask.key, text, parsed, revision, (*problems, *notes), reply.uncovered, reply.usage,
+            conversation=reply.conversation,
         )  # fmt: skip
 
     def _revision(
-        self, ask: Ask, reading: Reading, scratch: Checkout, edited: list[str]
+        self, ask: Ask, parsed: Parsed, scratch: Checkout, edited: list[str]
     ) -> tuple[Revision | None, list[str]]:
         try:
             if not ask.may_edit:
-                raise Unfit(
-                    "this turn allowed no revision" if ask.role is Role.AUTHOR else "only the author changes files"
-                )
-            if not answered_with_revise(ask, reading):
+                reviewing = ask.role is Role.REVIEWER and self._topic.is_review
+                raise Unfit("only the author changes files" if reviewing else "this turn allowed no revision")
+            if ask.work:
+                revision = self._reviser.build(ask.commit, ask.work, scratch, edited)
+            elif isinstance(parsed, Reading) and answered_with_revise(ask, parsed):
+                revision = self._reviser.revise(ask, parsed, scratch, edited)
+            else:
                 raise Unfit("no objection that a revision can fix was answered with revise")
-            revision = self._reviser.revise(ask, reading, scratch, edited)
         except Unfit as why:
             names = ", ".join(map(shown_path, edited[:5])) + (f" and {len(edited) - 5} more" if edited[5:] else "")
             return None, [f"The {ask.role}'s edits to {names} were discarded: {why}."]
-        diffs = self._diffs.between(ask.commit, revision.commit) if revision else []
-        return revision, [note for diff in diffs if (note := weakening(diff.file, diff.text))]
+        return revision, self.weakenings(ask.commit, revision.commit) if revision else []
+
+    def weakenings(self, old: str, new: str) -> list[str]:
+        return [note for diff in self._diffs.between(old, new) if (note := weakening(diff.file, diff.text))]
 
     def _locate(self, reading: Reading, commit: str, scratch: Checkout) -> Reading:
         change = self._topic.change
@@ -148,11 +164,17 @@ class Calls:
         return Locator(versions, (file.path for file in change.files), str(scratch.path)).locate(reading)
 
 
+def _speaker(ask: Ask) -> str:
+    if ask.stage:
+        return f"{ask.role}{ask.index + 1}"
+    return ask.key.partition("/")[2].removesuffix("/retry").replace("/", "-")
+
+
 def _since(began: float) -> float:
     return round(time.monotonic() - began, 3)
 
 
-def _checked(reply: Reply) -> Reply:
+def checked(reply: Reply) -> Reply:
     if size(reply.text) > MOST_REPLY_BYTES:
         raise CallFailed(f"the reply is longer than the limit of {MOST_REPLY_BYTES:,} bytes", reply.usage)
     if not without_colour(reply.text).strip("\ufeff\0 \t\r\n"):

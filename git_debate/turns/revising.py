@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from git_debate.core.parts import is_test, stem
 from git_debate.core.places import holds
-from git_debate.core.replay import Ask
+from git_debate.core.replay import Ask, Work
 from git_debate.core.text import decoded, shown_path
 from git_debate.core.topic import Change
 from git_debate.core.values import Commit, Objection, Reading, Revision, State, Word
 from git_debate.repo.fidelity import in_the_manner_of
 from git_debate.repo.git import Repository
-from git_debate.repo.revisions import changed_paths, commit_revision, executables, tree_of
+from git_debate.repo.revisions import changed_paths, commit_revision, commit_work, executables, tree_of
 from git_debate.repo.scratch import Checkout
 from git_debate.secrets import find, masked, unmasked
 
@@ -55,6 +55,16 @@ class Reviser:
             tuple(sorted(path for commit in commits for path in commit.paths)), commits=tuple(commits),
             differs=changed_paths(self.repo, self.change.head, parent),
         )  # fmt: skip
+
+    def build(self, start: str, work: Work, scratch: Checkout, edited: Sequence[str]) -> Revision | None:
+        """All the edits as one commit. It replaces `start`, if that was a failed attempt at the same work."""
+        self._restore(start, scratch, edited)
+        tree = scratch.snapshot(list(edited))
+        if tree in (tree_of(self.repo, start), tree_of(self.repo, work.parent)):
+            return None
+        commit = commit_work(self.repo, self.debate_id, work.parent, tree, work.subject)
+        paths = changed_paths(self.repo, work.parent, commit)
+        return Revision(commit, tree, (), paths, commits=(Commit(commit, (), paths),))
 
     def _restore(self, commit: str, scratch: Checkout, edited: Sequence[str]) -> None:
         """Put back what the author could not see or did not mean to change."""

@@ -1,0 +1,114 @@
+"""What a format has decided so far, so that reading a debate never replays it. These values are stored."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from git_debate.core.parsed import Fate, Finding
+
+
+class _Note(Struct, frozen=True, tag_field="kind", tag=str.lower):
+    pass
+
+
+class Remark(_Note, frozen=True):
+    text: str
+
+
+class Missing(_Note, frozen=True):
+    """An output that was tried as often as the rules allow."""
+
+    key: str
+    cause: str
+
+
+class Document(_Note, frozen=True):
+    """A file of the debate's folder. A later one of the same name replaces it."""
+
+    name: Literal["plan.md", "answer.md"]
+    text: str
+
+
+class Clarified(_Note, frozen=True):
+    question: str  # empty for an assumption that was made unasked
+    answer: str
+    assumed: bool
+
+
+class Attendance(_Note, frozen=True):
+    round: int
+    spoke: tuple[str, ...]
+    missed: tuple[str, ...] = ()
+    joined: tuple[str, ...] = ()
+    converged: tuple[str, ...] = ()
+
+
+class Built(_Note, frozen=True):
+    """One task, fix or ruling that the author of a plan has dealt with."""
+
+    label: str
+    title: str
+    commit: str | None = None
+    tested: bool = False
+    mended: bool = False
+    declined: str = ""
+
+
+class Raised(_Note, frozen=True):
+    """A point from the final review of a plan."""
+
+    finding: Finding
+    by: tuple[str, ...]
+    to_fix: bool
+
+
+class Card(Struct, frozen=True):
+    reasoning: str
+    method: str
+    priority: str
+
+
+class Dealt(_Note, frozen=True):
+    cards: dict[str, Card]
+
+
+class Attack(Struct, frozen=True):
+    id: str
+    target: str
+    finding: Finding
+    fate: Fate | None = None  # None: no judge verified it
+
+
+class Standing(Struct, frozen=True):
+    name: str
+    scores: tuple[float, ...] = ()  # one for each judge who gave one
+    fatal: bool = False
+    goes_on: bool = False
+
+    @property
+    def score(self) -> float | None:
+        return round(sum(self.scores) / len(self.scores), 2) if self.scores else None
+
+
+class Scored(_Note, frozen=True):
+    """Triage, a match or a council round, the best first."""
+
+    stage: Literal["triage", "match", "council"]
+    number: int
+    standings: tuple[Standing, ...]
+    attacks: tuple[Attack, ...] = ()
+    ideas: tuple[str, ...] = ()
+
+
+class Crowned(_Note, frozen=True):
+    leader: str
+    synthesis: bool  # whether the answer is a synthesis, and not the leader's own
+    why: str
+    attacks: tuple[Finding, ...] = ()  # the red team's, on the synthesis
+
+
+class Compared(_Note, frozen=True):
+    winner: Literal["champion", "baseline", "neither"]
+
+
+Note = Remark | Missing | Document | Clarified | Attendance | Built | Raised | Dealt | Scored | Crowned | Compared

@@ -1,0 +1,113 @@
+"""Replies as they were parsed, one kind for each grammar. These values are stored: add fields with defaults.
+
+Every default means that nothing was said, so an empty value never agrees to anything.
+"""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from git_debate.core.values import Reading
+
+
+class Said(Struct, frozen=True, kw_only=True, tag_field="grammar", tag=str.lower):
+    fault: str = ""  # why the reply cannot be used
+
+
+class Prose(Said, frozen=True):
+    """Any text will do."""
+
+
+class Stance(StrEnum):
+    SUPPORT = "SUPPORT"
+    OPPOSE = "OPPOSE"
+    UNCERTAIN = "UNCERTAIN"
+
+
+class Stanced(Said, frozen=True):
+    stance: Stance | None = None
+
+
+class Summary(Said, frozen=True):
+    position: str = ""
+    agreed: str = ""
+    disputed: str = ""
+
+
+class Query(Struct, frozen=True):
+    """A question for the user."""
+
+    text: str
+    options: tuple[str, ...] = ()
+    assumption: str = ""  # what holds if it gets no answer
+
+
+class Turn(Said, frozen=True):
+    position: str = ""
+    converged: bool = False
+    thin: bool = False
+    queries: tuple[Query, ...] = ()
+    assumptions: tuple[str, ...] = ()
+
+
+class Task(Struct, frozen=True):
+    title: str
+    text: str = ""
+    paths: tuple[str, ...] = ()
+
+
+class Planned(Said, frozen=True):
+    tasks: tuple[Task, ...] = ()
+    decisions: tuple[str, ...] = ()
+
+
+class Worked(Said, frozen=True):
+    declined: str = ""  # why the author holds that nothing should be edited
+
+
+class Weight(StrEnum):
+    FATAL = "fatal"
+    MAJOR = "major"
+    MINOR = "minor"
+    STYLE = "style"
+
+    @property
+    def serious(self) -> bool:
+        return self in (Weight.FATAL, Weight.MAJOR)
+
+
+class Finding(Struct, frozen=True):
+    weight: Weight
+    title: str
+    text: str = ""
+    path: str | None = None
+    line: int | None = None
+    against: str = ""  # the letter of an answer, where there are several
+
+
+class Findings(Said, frozen=True):
+    items: tuple[Finding, ...] = ()
+
+
+class Defence(Said, frozen=True):
+    rebuttal: str = ""
+    answer: str = ""
+
+
+class Fate(StrEnum):
+    """What a judge made of an attack."""
+
+    STANDS = "stands"
+    FIXED = "fixed"
+    REJECTED = "rejected"
+
+
+class Judged(Said, frozen=True):
+    scores: dict[str, float] = {}  # by the answer's letter
+    fates: dict[str, Fate] = {}  # by the attack's id
+    fatal: dict[str, str] = {}  # flaws that the judge found for itself, by the answer's letter
+    ideas: tuple[str, ...] = ()
+    prefers: str | None = None
+
+
+Parsed = Reading | Prose | Stanced | Summary | Turn | Planned | Worked | Findings | Defence | Judged

@@ -1,0 +1,91 @@
+"""Revisions by the seat `me`, which makes them in the user's own repository. Nothing of the user's is changed here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from git_debate.core.errors import UsageError
+from git_debate.core.replay import Ask
+from git_debate.core.text import shown_path
+from git_debate.core.topic import Change, Source
+from git_debate.core.values import Commit, Objection, Revision
+from git_debate.repo.diffs import read_diff
+from git_debate.repo.git import Repository
+from git_debate.repo.revisions import changed_paths, commit_revision, commit_work, keep, tree_of
+from git_debate.repo.targets import lookup
+from git_debate.repo.trees import is_ancestor
+from git_debate.repo.uncommitted import read_status, write_tree
+from git_debate.secrets.added import added_secrets
+
+
+@dataclass(frozen=True)
+class OwnWork:
+    repo: Repository
+    change: Change
+    debate_id: str
+
+    def revision(self, ask: Ask, fixes: Sequence[Objection]) -> Revision | None:
+        """What the user's work has gained over the commit under debate."""
+        if not (commit := self._committed(ask) if self._on_a_branch else self._uncommitted(ask, fixes)):
+            return None
+        keep(self.repo, self.debate_id, commit)
+        ids, paths = tuple(objection.id for objection in fixes), changed_paths(self.repo, ask.commit, commit)
+        return Revision(
+            commit, tree_of(self.repo, commit), ids, paths, commits=(Commit(commit, ids, paths),),
+            differs=changed_paths(self.repo, self.change.head, commit),
+        )  # fmt: skip
+
+    def holds(self, revision: Revision) -> bool:
+        if self._on_a_branch:
+            return bool(tip := self._tip()) and is_ancestor(self.repo, revision.commit, str(tip))
+        return self._tree() == revision.tree
+
+    def nothing_new(self, ask: Ask) -> UsageError:
+        where, how = {
+            Source.COMMITS: (self._branch, "Commit your edits there"),
+            Source.STAGED: ("the index", "Stage your edits"),
+            Source.WORKTREE: ("the work tree", "Make your edits there"),
+        }.get(self.change.source, ("the move", "Put an edit block in it for each edit"))
+        cause = f"The move claims an edit, but {where} holds nothing new since {ask.commit[:12]}."
+        return UsageError(cause, f"{how}, then hand the move in again.")
+
+    @property
+    def _on_a_branch(self) -> bool:
+        return self.change.source is Source.COMMITS
+
+    @property
+    def _branch(self) -> str:
+        return self.change.branch or "HEAD"
+
+    def _tip(self) -> str | None:
+        return lookup(self.repo, f"refs/heads/{self.change.branch}" if self.change.branch else "HEAD")
+
+    def _tree(self) -> str | None:
+        if self.change.source not in (Source.STAGED, Source.WORKTREE):
+            return None
+        return write_tree(self.repo, read_status(self.repo), self.change.source is Source.STAGED)
+
+    def _committed(self, ask: Ask) -> str | None:
+        tip = self._tip()
+        if not tip or not is_ancestor(self.repo, ask.commit, tip):
+            raise UsageError(
+                f"{self._branch} does not build on {ask.commit[:12]}, the commit under debate.",
+                f"Put your edits in new commits on top of it (after an amend: `git reset --soft {ask.commit[:12]}`, "
+                "then commit), and hand the move in again.",
+            )
+        return tip if self._is_new(ask, tree_of(self.repo, tip)) else None
+
+    def _uncommitted(self, ask: Ask, fixes: Sequence[Objection]) -> str | None:
+        if not (tree := self._tree()) or not self._is_new(ask, tree):
+            return None
+        if ask.work:
+            return commit_work(self.repo, self.debate_id, ask.work.parent, tree, ask.work.subject)
+        return commit_revision(self.repo, self.debate_id, ask.commit, tree, fixes)
+
+    def _is_new(self, ask: Ask, tree: str) -> bool:
+        diffs = read_diff(self.repo, ask.commit, tree)
+        for secret in added_secrets((diff.file.path, diff.text) for diff in diffs):
+            raise UsageError(
+                f"Your edits add a secret to {shown_path(secret.path or '')}.",
+                "Take it out, also of any commit that holds it, then hand the move in again.",
+            )
+        return bool(diffs)
