@@ -73,7 +73,7 @@ def _result(objection: Objection, record: Record, line: int | None, fingerprint:
             claim.title or objection.id,
             prose(objection),
             None if path else f"Its place is {place(claim.path, claim.line) or 'the change as a whole'}.",
-            proof and f"Its proof is {proofs.meaning(proof)}.",
+            f"Its proof is {proofs.meaning(proof)}." if proof else None,
             "An accepted revision fixes it, and is not applied yet." * (objection.state is State.RESOLVED),
         ),
         "locations": [location],
