@@ -49,7 +49,7 @@ def rule(
     repo, limits = Repository.find(), session.Limits(timeout, deadline, jobs, max_calls, max_tokens, max_cost)
     store = Store(repo)
     with store.open(store.find(debate)) as opened:
-        ruling = _ruling(opened.record, "\n\n".join(message or ()), dismiss or [], uphold or [], accept)
+        ruling = read_ruling(opened.record, "\n\n".join(message or ()), dismiss or [], uphold or [], accept)
         shared = dismissed_by(opened.record, Ruled(0, ruling))
         if share and not shared:
             raise UsageError("--share writes dismissals, and this ruling has none.", "Add --dismiss ID.")
@@ -62,7 +62,7 @@ def rule(
         raise session.report(record, as_json)
 
 
-def _ruling(record: "Record", text: str, dismiss: list[str], uphold: list[str], accept: bool) -> "Ruling":
+def read_ruling(record: "Record", text: str, dismiss: list[str], uphold: list[str], accept: bool) -> "Ruling":
     from git_debate.core.errors import UsageError
     from git_debate.core.text import one_line
     from git_debate.core.values import Ruling, Tests
