@@ -10,6 +10,9 @@ from git_debate.core.topic import Topic
 from git_debate.files import write_atomically
 from git_debate.repo.git import Repository
 
+# Among the seals, it says that the checked-out settings and rules apply, whatever a change does to them.
+CHECKOUT_RULES = "checkout-rules"
+
 
 def seal(name: str, content: bytes) -> str:
     return hashlib.sha256(os.fsencode(name) + b"\0" + content.replace(b"\r\n", b"\n")).hexdigest()

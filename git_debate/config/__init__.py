@@ -76,7 +76,7 @@ def load(repo: Repository, base: str | None = None, head: str | None = None) -> 
     altered = (
         base and head and repo.git.run("diff-tree", "--name-only", base, head, "--", f":(top,icase){PROJECT_FILE}")
     )
-    if base and altered and not (here and _seal(here) in trusted):
+    if base and altered and trust.CHECKOUT_RULES not in trusted and not (here and _seal(here) in trusted):
         (data,) = repo.files(PROJECT_FILE, base)
         file = None if data is None else File(f"The base's {PROJECT_FILE}", data, repo.top)
         notices.append(f"This change alters {PROJECT_FILE}, so the base's version applies until `git debate trust`.")

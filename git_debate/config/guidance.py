@@ -46,6 +46,9 @@ class Guidance:
     def _versions(self, paths: Sequence[str]) -> list[tuple[str, bytes]]:
         """The work tree's, unless the change alters the file and the user has not trusted the new one."""
         repo, change, found = self._repo, self._change, []
+        if trust.CHECKOUT_RULES in trust.seals(repo):
+            checked_out = zip(paths, follow(repo, [("HEAD", path) for path in paths]), strict=True)
+            return [(path, data) for path, data in checked_out if data is not None]
         committed = follow(repo, [(commit, path) for path in paths for commit in (change.base, change.head)])
         for path, old, new in zip(paths, committed[::2], committed[1::2], strict=True):
             here = _on_disk(repo.top / path)
