@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from git_debate import __version__
 from git_debate.core import events
@@ -79,6 +80,17 @@ class Memory:
                 return record
             if record.outcome.decision is not Decision.PASS:
                 return None  # an older pass does not outweigh a later objection
+        return None
+
+    def passed_within(self, topic: Topic, dismissals: Sequence[Dismissal]) -> Record | None:
+        """A pass for this same head from an earlier base, such as that of a branch whose start is pushed already."""
+        change = topic.change
+        bases = dict.fromkeys(entry.base for entry in reversed(self._read("debates", _Entry)[-20:]))
+        for base in bases.keys() - {change.base}:
+            if base == self._repo.empty_tree or is_ancestor(self._repo, base, change.base):
+                record = self.judged(replace(topic, change=replace(change, base=base)), dismissals)
+                if record and record.outcome.decision is Decision.PASS:
+                    return record
         return None
 
     def earlier(self, topic: Topic, dismissals: Sequence[Dismissal]) -> Earlier | None:

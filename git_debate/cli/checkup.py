@@ -1,5 +1,7 @@
 """What `doctor` looks at."""
 
+import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +13,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.topic import SeatSpec
 from git_debate.proofs import sandbox_problem
 from git_debate.repo.git import Git, Repository, require_git
+from git_debate.repo.hooks import Hooks
 from git_debate.seats.choose import BACKENDS, build_seat, fill_seats, parse_seat
 
 
@@ -69,12 +72,16 @@ def _sandbox() -> Check:
 
 
 def _hook(repo: Repository) -> Check:
-    # Not with our own settings, which switch hooks off.
-    plain = Git(repo.top, repo.git.env, settings=())
-    hook = Path(plain.text("rev-parse", "--path-format=absolute", "--git-path", "hooks/pre-push"))
-    if hook.is_file() and b"debate" in hook.read_bytes():
-        return Check("hook", True, f"{hook} reviews each push")
-    return Check("hook", None, "no pre-push hook runs a review")
+    hooks = Hooks(repo)
+    if shim := hooks.shim:
+        runs = os.access(shim, os.X_OK)
+        state = f"{shim} {'reviews each push' if runs else 'is not executable, so git skips it'}"
+        return Check("hook", runs or None, state, None if runs else "git debate hook install")
+    managers = (repo.top / name for name in (".husky/pre-push", "lefthook.yml", ".pre-commit-config.yaml"))
+    for path in (hooks.folder / "pre-push", *managers):
+        if path.is_file() and re.search(rb"git[ -]debate", path.read_bytes()):
+            return Check("hook", True, f"set up in {path}")
+    return Check("hook", None, "pushes are not reviewed", "git debate hook install")
 
 
 def _seats(settings: Config) -> list[Check]:

@@ -107,10 +107,10 @@ class Draft:
         topic = replace(topic, part_size=limits.get(topic.author, PART_BYTES), parts=parts if any(parts) else ())
         changed = {file.path for file in topic.change.files}
         dismissals = tuple(sorted(self.dismissals, key=lambda dismissal: dismissal.path not in changed))
-        return topic, Given(self._secrets, dismissals, earlier.objections if earlier else ())
+        return topic, Given(self.secrets, dismissals, earlier.objections if earlier else ())
 
     @cached_property
-    def _secrets(self) -> tuple[Claim, ...]:
+    def secrets(self) -> tuple[Claim, ...]:
         """Skipped files are searched too: a key is no safer for being in a lock file."""
         change = self._subject.change
         if change.source is Source.TEXT or not any(file.skipped for file in change.files):

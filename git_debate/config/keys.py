@@ -45,6 +45,8 @@ TOP: dict[str, Key] = {
     **dict.fromkeys(("quick", "classic", "no_revise", "no_format_retry", "no_cache", "yes", "search", "commit"), _FLAG),
     "timeout": _SECONDS,
     "deadline": _SECONDS,
+    "hook_deadline": _SECONDS,
+    "hook_allow_unreviewed": _FLAG,
     "max_calls": _whole(1, 10**6),
     "max_tokens": _TOKENS,
     "max_cost": _amount(10**6, "US dollars, above 0"),

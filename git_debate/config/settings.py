@@ -38,6 +38,8 @@ class Config:
     commit: bool | None = None
     timeout: float | None = None
     deadline: float | None = None
+    hook_deadline: float | None = None
+    hook_allow_unreviewed: bool | None = None
     max_calls: int | None = None
     max_tokens: int | None = None
     max_cost: float | None = None
