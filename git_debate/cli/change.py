@@ -6,10 +6,11 @@ from pathlib import Path, PurePosixPath
 
 from git_debate import config
 from git_debate.core.errors import UsageError
+from git_debate.core.limits import MOST_DIFF_LINES
 from git_debate.core.text import count, one_line, shown_path
 from git_debate.core.topic import Change, Source
 from git_debate.repo import pathspecs, targets
-from git_debate.repo.diffs import FileDiff, changed_paths, read_diff, touches_debate_folder
+from git_debate.repo.diffs import FileDiff, changed_paths, read_diff, too_large, touches_debate_folder
 from git_debate.repo.git import Repository
 from git_debate.repo.pathspecs import Pathspec
 from git_debate.repo.revisions import tree_of
@@ -57,6 +58,8 @@ def read_subject(repo: Repository, target: Target) -> Subject:
     specs = pathspecs.from_top(repo, target.paths)
     read = _read_git(repo, target, specs) if target.patch is None else _read_patch(repo, target.patch, specs)
     span = read.span
+    if sum((diff.file.added or 0) + (diff.file.removed or 0) for diff in read.diffs) > MOST_DIFF_LINES:
+        raise too_large(f"{MOST_DIFF_LINES:,} changed lines")
     settings = config.load(repo, span.base, span.head)
     # A patch in text has no base here, so the rules that it alters may be its own already.
     ignore = () if config.PROJECT_FILE in read.alters else settings.config.ignore or ()

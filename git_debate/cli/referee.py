@@ -143,7 +143,7 @@ def scope_rows(topic: Topic, numbered: bool = False) -> Iterator[Row]:
     change, indent = topic.change, "  " if numbered else ""
     yield Row.of(f"Debate: {topic.title}", "bold")
     yield Row.of(f"{change.target}: {wording.size(topic)}", lead=f"{indent}{'Change':<14}")
-    yield Row.of(f"git diff {change.base[:12]} {change.head[:12]}", lead=f"{indent}{'Diff':<14}")
+    yield Row.of(re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,}", r"\1", change.diff_command), lead=f"{indent}{'Diff':<14}")
     if skipped := [f"{shown_path(file.path)} ({file.skipped})" for file in change.files if file.skipped]:
         yield Row.of(", ".join(skipped[:10]) + (", ..." if skipped[10:] else ""), lead=f"{indent}{'Skipped':<14}")
     yield Row.of(wording.rules(topic), lead=f"{indent}{'Rules':<14}")

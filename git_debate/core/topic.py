@@ -1,5 +1,6 @@
 """The confirmed scope of a debate. These values are stored: add fields with defaults, and never rename one."""
 
+import shlex
 from enum import StrEnum
 from typing import TypeVar
 
@@ -159,7 +160,9 @@ class Change(Struct, frozen=True):
 
     @property
     def diff_command(self) -> str:
-        return f"git diff {self.base} {self.head}"
+        if self.patch:
+            return f"git cat-file blob {self.patch}"
+        return shlex.join(["git", "diff", self.base, self.head, *(["--", *self.paths] if self.paths else [])])
 
 
 class Topic(Struct, frozen=True):

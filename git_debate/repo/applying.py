@@ -158,10 +158,7 @@ class Applier:
         names = [
             careful.text("diff", *flags, *mode, commit, "--", *literal) for mode in ([], ["--cached"])[: 1 + cached]
         ]
-        # Git would overwrite an ignored file without a word.
-        absent = [path for path in paths if self.repo.git.ask("cat-file", "-e", f"{commit}:{path}") is None]
-        in_the_way = [path for path in absent if os.path.lexists(git.cwd / path) and not (git.cwd / path).is_dir()]
-        return sorted({*filter(None, "\0".join(names).split("\0")), *in_the_way})
+        return sorted({*filter(None, "\0".join(names).split("\0")), *_in_the_way(git, paths)})
 
     def _has_edits(self, commit: str, staged: bool) -> bool:
         paths = changed_paths(self.repo, self.change.head, self.revision)
@@ -207,3 +204,11 @@ class Applier:
                     f"Mend commit signing, then run `git debate apply {self.debate_id}`.",
                 ) from error
         return parent
+
+
+def _in_the_way(git: Git, paths: Sequence[str]) -> list[str]:
+    """Untracked files at, below or above these paths. Git would overwrite the ignored ones without a word."""
+    above = {str(parent) for path in paths for parent in Path(path).parents[:-1]}
+    files = [name for name in above if (git.cwd / name).is_symlink() or (git.cwd / name).is_file()]
+    untracked = git.text("ls-files", "-z", "--others", "--", *(f":(literal){path}" for path in (*paths, *files)))
+    return list(filter(None, untracked.split("\0")))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from git_debate.core.errors import UsageError
+from git_debate.core.limits import MOST_DIFF_BYTES
 from git_debate.core.text import shown_path
 from git_debate.core.topic import Change, ChangedFile
 from git_debate.repo.content import as_text, named_like_source
@@ -71,10 +72,20 @@ def _keeping_skips(change: Change, diffs: list[FileDiff]) -> list[FileDiff]:
 
 def read_diff(repo: Repository, base: str, head: str, paths: Sequence[str] = ()) -> list[FileDiff]:
     """Every file's diff. Only binary files are marked as skipped."""
-    entries = _entries(repo, base, head, paths)
-    hidden = [entry for entry in entries if entry.file.added is None]
-    revealed = _reveal(repo, base, head, hidden) if hidden else {}
-    return [revealed.get(entry.file.path) or entry.diff for entry in entries]
+    if (diffs := repo.latest_diff.get(key := (base, head, tuple(paths)))) is None:
+        entries = _entries(repo, base, head, paths)
+        hidden = [entry for entry in entries if entry.file.added is None]
+        revealed = _reveal(repo, base, head, hidden) if hidden else {}
+        diffs = [revealed.get(entry.file.path) or entry.diff for entry in entries]
+        repo.latest_diff.clear()
+        repo.latest_diff[key] = diffs
+    return list(diffs)
+
+
+def too_large(limit: str) -> UsageError:
+    return UsageError(
+        f"The change is larger than the limit of {limit}.", "Review it in several: by commits, or by paths after `--`."
+    )
 
 
 def changed_paths(repo: Repository, base: str, head: str, paths: Sequence[str] = ()) -> list[str]:
@@ -111,7 +122,10 @@ def _literally(paths: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _entries(repo: Repository, base: str, head: str, paths: Sequence[str], *flags: str) -> list[_Entry]:
-    output = repo.git.run("diff-tree", *_RENAMES, *_FLAGS, *flags, base, head, "--", *paths, _OUTSIDE_DEBATES)
+    command = ("diff-tree", *_RENAMES, *_FLAGS, *flags, base, head, "--", *paths, _OUTSIDE_DEBATES)
+    output = repo.git.run(*command, most=MOST_DIFF_BYTES)
+    if len(output) > MOST_DIFF_BYTES:
+        raise too_large(f"{MOST_DIFF_BYTES // 10**6} MB of diff")
     # Names come from the -z records alone: the patch's headers quote them, and are ambiguous around " b/".
     records, _, patch = output.partition(b"\0\0")
     sections = iter((b"\n" + patch.removesuffix(b"\n")).split(b"\ndiff --git ")[1:])

@@ -7,12 +7,18 @@ import shutil
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
+from git_debate.secrets.keys import blanked_keys
+
+if TYPE_CHECKING:
+    import git
 
 OLDEST = (2, 33)
 _NO_ATTRIBUTES = "core.attributesFile=/dev/null"
@@ -46,16 +52,14 @@ class Git:
         """For reading the user's own files, whose line endings and filters their global attributes may govern."""
         return replace(self, settings=tuple(setting for setting in self.settings if setting != _NO_ATTRIBUTES))
 
-    def run(self, *args: str, stdin: bytes = b"") -> bytes:
-        import git  # slow, and it raises where there is no git: `Repository.find` has looked first
-
+    def run(self, *args: str, stdin: bytes = b"", most: int | None = None) -> bytes:
+        """Past `most` bytes of output git is stopped, and what it has printed is given: one byte more than that."""
         command = ["git", "--no-pager", "--no-optional-locks", *(x for s in self.settings for x in ("-c", s)), *args]
-        running = git.Git(self.cwd).execute(
-            command, istream=subprocess.PIPE, as_process=True, env={"GIT_TERMINAL_PROMPT": "0", **self.env}
-        )
+        env = {"GIT_TERMINAL_PROMPT": "0", **blanked_keys(), **self.env}
+        running = _runner()(self.cwd).execute(command, istream=subprocess.PIPE, as_process=True, env=env)
         assert running.proc
-        stdout, stderr = running.proc.communicate(stdin)
-        if running.proc.returncode == 0:
+        stdout, stderr = _read_up_to(running.proc, most) if most else running.proc.communicate(stdin)
+        if running.proc.returncode == 0 or (most and len(stdout) > most):
             return bytes(stdout)
         message = stderr.decode(errors="replace")
         if _OUT_OF_SPACE.search(message) or running.proc.returncode == -signal.SIGXFSZ:
@@ -73,6 +77,35 @@ class Git:
             return None
 
 
+@cache
+def _runner() -> "type[git.Git]":
+    # Slow to import, and on import it would run a git of its own, twice, only to learn the version.
+    settings = {"GIT_PYTHON_REFRESH": "quiet", "GIT_PYTHON_GIT_EXECUTABLE": "/nonexistent/git"}
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
+    try:
+        import git
+    finally:
+        for name in settings:
+            del os.environ[name]
+        os.environ.update(before)
+    return git.Git
+
+
+def _read_up_to(process: "subprocess.Popen[bytes]", most: int) -> tuple[bytes, bytes]:
+    assert process.stdout and process.stderr
+    with process, ThreadPoolExecutor(1) as pool:
+        stderr = pool.submit(process.stderr.read)
+        try:
+            stdout = process.stdout.read(most + 1)
+        except BaseException:
+            process.kill()
+            raise
+        if len(stdout) > most:
+            process.kill()
+        return stdout, stderr.result()
+
+
 @dataclass(frozen=True)
 class Repository:
     top: Path
@@ -80,6 +113,7 @@ class Repository:
     object_format: str
     git: Git
     index: Path  # in a pre-commit hook, the one that is about to be committed
+    latest_diff: dict[object, Any] = field(default_factory=dict, compare=False)  # a review asks for one several times
 
     @classmethod
     def find(cls) -> "Repository":
@@ -157,8 +191,6 @@ def _askable(names: Sequence[str]) -> list[str]:
 def require_git() -> None:
     if not shutil.which("git"):
         raise UsageError("git is not installed, or not on PATH.", "Install it from https://git-scm.com/downloads.")
-    # GitPython would otherwise start a git of its own choosing on import, and raise if that fails.
-    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     version = re.search(r"(\d+)\.(\d+)", Git(Path("/")).text("version"))
     if version and (int(version[1]), int(version[2])) < OLDEST:
         raise UsageError(f"git {version[0]} is too old.", f"Install git {OLDEST[0]}.{OLDEST[1]} or later.")

@@ -10,12 +10,13 @@ PRIVATE_KEY = "Private Key"
 
 # Every pattern of the library holds one of these. It takes 0.1 s to import, and most changes hold none.
 _LIBRARY_HINT = re.compile(
-    r"A3T|ABIA|ACCA|AKIA|ASIA|AccountKey=|gh[pousr]_|gl[a-z]{2,5}-|GR1348941|T3BlbkFJ|pypi-Ag|SG\.|sq0csp-|k_live_"
+    r"A3T|ABIA|ACCA|AKIA|ASIA|AccountKey=|gh[pousr]_|gl[a-z]{2,5}-|GR1348941|pypi-Ag|SG\.|sq0csp-|k_live_"
     r"|(?i:aws.{0,20}?(?:key|pw|pass|token)|xox[abposr]-|hooks\.slack)"
 )
 # Formats that the library lacks, or matches by their name alone.
 _OWN = (
     ("Anthropic API Key", re.compile(r"sk-ant-[a-z]+\d\d-[\w-]{40,}")),
+    ("OpenAI Token", re.compile(r"sk-[\w-]{20,120}T3BlbkFJ[\w-]{20}")),  # the library's takes quadratic time
     ("OpenAI Token", re.compile(r"sk-(?:proj|svcacct|admin)-[\w-]{40,}")),
     ("GitHub Token", re.compile(r"github_pat_\w{22}_\w{59}")),
     ("Google API Key", re.compile(r"AIza[\w-]{35}(?![\w-])")),
@@ -23,7 +24,7 @@ _OWN = (
     ("Hugging Face Token", re.compile(r"hf_[A-Za-z]{34}\b")),
     ("xAI API Key", re.compile(r"xai-[A-Za-z0-9]{80}\b")),
 )
-_TOKEN_TAIL = re.compile(r"[A-Za-z0-9_]*")
+_TOKEN_TAIL = re.compile(r"[A-Za-z0-9_]{0,300}")
 _MADE_UP = re.compile("[xX]{12}|EXAMPLE(KEY)?$")
 
 _BEGIN_OR_END = re.compile(r"-{5}(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-{5}")
@@ -87,7 +88,6 @@ def library_patterns() -> list[tuple[str, re.Pattern[str]]]:
         azure_storage_key,
         github_token,
         gitlab_token,
-        openai,
         pypi_token,
         sendgrid,
         slack,
@@ -97,7 +97,7 @@ def library_patterns() -> list[tuple[str, re.Pattern[str]]]:
 
     detectors = (
         aws.AWSKeyDetector(), azure_storage_key.AzureStorageKeyDetector(), github_token.GitHubTokenDetector(),
-        gitlab_token.GitLabTokenDetector(), openai.OpenAIDetector(), pypi_token.PypiTokenDetector(),
+        gitlab_token.GitLabTokenDetector(), pypi_token.PypiTokenDetector(),
         sendgrid.SendGridDetector(), slack.SlackDetector(), square_oauth.SquareOAuthDetector(), stripe.StripeDetector(),
     )  # fmt: skip
     return [(detector.secret_type, pattern) for detector in detectors for pattern in detector.denylist]

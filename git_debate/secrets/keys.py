@@ -16,6 +16,11 @@ def without_keys(env: Mapping[str, str], more: Collection[str] = (), keep: Colle
     return {name: value for name, value in env.items() if name in keep or name not in (*_VARIABLES, *more)}
 
 
+def blanked_keys() -> dict[str, str]:
+    """For a child whose environment can be added to, but not taken from."""
+    return {name: "" for name in os.environ if name in _VARIABLES or name.endswith("_API_KEY")}
+
+
 def key_values(more: Collection[str] = ()) -> list[str]:
     values = {os.environ.get(name, "").strip() for name in (*_VARIABLES, *more, "GITHUB_TOKEN", "GH_TOKEN")}
     return sorted((value for value in values if len(value) >= _SHORTEST), key=len, reverse=True)

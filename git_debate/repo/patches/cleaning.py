@@ -3,9 +3,10 @@
 import re
 
 from git_debate.core.errors import UsageError
+from git_debate.core.limits import MOST_DIFF_BYTES
 from git_debate.repo.content import as_text
 
-MOST_BYTES = 100_000_000
+MOST_BYTES = MOST_DIFF_BYTES
 MOST_LINES = 2_000_000
 
 _COLOUR = re.compile(r"\x1b\[[0-9;:]*[mK]")
