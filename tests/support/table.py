@@ -91,7 +91,11 @@ class Table:
         standing = {objection.id for objection in ask.sees.objections if objection.stands}
         fixes = tuple(r.id for r in reading.responses if r.word is Word.REVISE and r.id in standing)
         revision = Revision(
-            f"commit-{ask.key}", tree, fixes, commits=(Commit(f"commit-{ask.key}", fixes, ("stats.py",)),)
+            f"commit-{ask.key}",
+            tree,
+            fixes,
+            ("stats.py",),
+            commits=(Commit(f"commit-{ask.key}", fixes, ("stats.py",)),),
         )
         revision = revision if tree and fixes and ask.may_edit else None
         return Moved(ask.key, text, reading, revision)

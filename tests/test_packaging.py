@@ -1,0 +1,47 @@
+"""The package as users get it, away from this checkout."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.support.world import ROOT, finish
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT]  # by way of the sdist
+    subprocess.run(command, check=True, capture_output=True)
+    return next(folder.glob("*.whl"))
+
+
+def test_the_wheel_holds_the_templates_and_the_shim(wheel):
+    shipped = [path for name in ("templates", "hooks") for path in (ROOT / name).rglob("*") if path.is_file()]
+    assert {f"git_debate/{path.relative_to(ROOT)}" for path in shipped} <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_the_wheels_own_files_review_and_install_the_hook(wheel, world):
+    zipfile.ZipFile(wheel).extractall(site := world.root / "site")
+    world.env["PYTHONPATH"] = str(site)
+    assert world.run("review", "HEAD", "--json", real=True).outcome == (0, "CONSENSUS", "pass", "agreed")
+    assert [world.run(*args, real=True).code for args in (["init"], ["hook", "install"])] == [0, 0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installed_afresh_it_reviews_its_own_history(request, empty, source):
+    venv = empty.root / "venv"
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    package = request.getfixturevalue("wheel") if source == "wheel" else f"git+file://{ROOT}"
+    subprocess.run([venv / "bin/pip", "install", "--quiet", package], check=True, cwd=empty.root)
+    shutil.rmtree(empty.repo)
+    empty.git("clone", "-q", ROOT, empty.repo, cwd=empty.root)
+    env = {"HOME": str(empty.home), "PATH": f"{venv}/bin:{empty.bin}"}
+    last = empty.git("rev-list", "-1", "HEAD", "--", "git_debate")
+    argv = ["git", "debate", "review", f"{last}~3..{last}", "--json"]
+    result = finish(subprocess.Popen(argv, cwd=empty.repo, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
+    assert result.json["status"] == "CONSENSUS"
+    assert any(file["reviewed"] and file["path"].endswith(".py") for file in result.json["files"])
