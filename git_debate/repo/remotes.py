@@ -1,0 +1,73 @@
+"""A CI checkout and its remote: fetching a pull request as objects, and moving revisions between runs."""
+
+import base64
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from git_debate.core.errors import UsageError
+from git_debate.repo.git import Git, Repository
+from git_debate.repo.revisions import ref_of
+
+_BASE_REF = "refs/git-debate/base"
+
+
+def remote_url(repo: Repository) -> str | None:
+    """In a clone of a fork, pull requests are on upstream."""
+    return repo.git.ask("remote", "get-url", "upstream") or repo.git.ask("remote", "get-url", "origin")
+
+
+def holds_credentials(repo: Repository) -> bool:
+    headers = repo.git.ask("config", "--get-regexp", r"^http\.(.*\.)?extraheader$") or ""
+    return "authorization" in headers.lower() or bool(
+        re.match(r"https?://[^/]*@", repo.git.ask("remote", "get-url", "origin") or "")
+    )
+
+
+def signed_in(repo: Repository, server: str, token: str) -> Git:
+    """The token goes through the environment, so that no file and no command line holds it."""
+    secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    setting = {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"http.{server.rstrip('/')}/.extraheader",
+        "GIT_CONFIG_VALUE_0": f"Authorization: Basic {secret}",
+    }
+    return replace(repo.git, env={**repo.git.env, **setting})
+
+
+def fetch_pull(git: Git, base_branch: str, head: str) -> tuple[str, str]:
+    """Gives the base's tip and the merge base. Short of the whole history, git may find a wrong one or none."""
+    deepen = ["--unshallow"] if git.text("rev-parse", "--is-shallow-repository") == "true" else []
+    wanted = f"+refs/heads/{base_branch}:{_BASE_REF}", f"+{head}:refs/git-debate/head"
+    git.run("fetch", "-q", "--no-tags", "--no-recurse-submodules", *deepen, "origin", *wanted)
+    if not (merge_base := git.ask("merge-base", _BASE_REF, head)):
+        raise UsageError("The pull request shares no history with its base.", "Rebase it on the base branch.")
+    return git.text("rev-parse", _BASE_REF), merge_base
+
+
+def touches(repo: Repository, base: str, head: str, folder: str) -> bool:
+    return bool(repo.git.run("diff-tree", "-r", "--name-only", base, head, "--", f":(literal,icase){folder}"))
+
+
+def checked_out(repo: Repository) -> str:
+    return repo.git.ask("symbolic-ref", "-q", "--short", "HEAD") or repo.git.text("rev-parse", "HEAD")
+
+
+def check_out(repo: Repository, name: str) -> None:
+    """Without force: git refuses where it would lose an edit."""
+    git = replace(repo.git, env={**repo.git.env, "GIT_LFS_SKIP_SMUDGE": "1"})
+    git.run("checkout", "-q", "--no-recurse-submodules", name, "--")
+
+
+def write_bundle(repo: Repository, debate_id: str, head: str, path: Path) -> None:
+    repo.git.run("bundle", "create", "-q", os.fspath(path), ref_of(debate_id), f"^{head}")
+
+
+def read_bundle(repo: Repository, debate_id: str, path: Path) -> None:
+    ref = ref_of(debate_id)
+    repo.git.run("fetch", "-q", "--no-tags", "--no-recurse-submodules", os.fspath(path), f"+{ref}:{ref}")
+
+
+def push_branch(git: Git, commit: str, branch: str) -> None:
+    git.run("push", "-q", "--no-recurse-submodules", "origin", f"{commit}:refs/heads/{branch}")
