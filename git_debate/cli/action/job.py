@@ -1,0 +1,55 @@
+"""What one step leaves for the next, outside the checkout."""
+
+import json
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from git_debate.cli.action.inputs import FAILURES
+from git_debate.core.errors import UsageError
+from git_debate.files import write_atomically
+from git_debate.github.commands import Command
+from git_debate.github.pulls import Pull
+
+
+def scratch() -> Path:
+    return Path(os.environ["RUNNER_TEMP"], "git-debate")
+
+
+def results() -> Path:
+    """It becomes the artifact."""
+    return scratch() / "debate"
+
+
+def run_url() -> str:
+    return "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}".format_map(os.environ)
+
+
+class Job(Struct):
+    pull: Pull
+    command: Command = Command()
+    comment: int | None = None  # the maintainer's, if one started this run
+    commented_at: float = 0.0
+    failing: tuple[int, ...] = tuple(FAILURES.values())
+    inline: bool = False
+    sarif: bool = False
+    push: bool = False
+    checkout: str | None = None  # to go back to
+    base: str = ""  # the tip of the base branch
+    earlier: str | None = None  # the debate on this change that an earlier run left
+    # How it ended. With none of these it crashed.
+    debate: str | None = None
+    nothing: str | None = None  # why there is nothing to review
+    problem: tuple[str, str] | None = None  # why no debate took place
+
+    @classmethod
+    def load(cls) -> "Job":
+        return msgspec.convert(json.loads((scratch() / "job.json").read_bytes()), cls)
+
+    def save(self) -> None:
+        write_atomically(scratch() / "job.json", json.dumps(msgspec.to_builtins(self)).encode())
+
+    def refuse(self, error: UsageError) -> None:
+        self.problem = error.cause, error.way_out

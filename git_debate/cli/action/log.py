@@ -1,0 +1,36 @@
+"""Talking to the runner, which takes commands from any line that a step prints."""
+
+import atexit
+import os
+import secrets
+import sys
+from collections.abc import Iterable
+
+from git_debate.cli.output import print_lines
+
+_PASSWORD = secrets.token_hex(16)
+
+
+def stop_commands() -> None:
+    """For the rest of this process, error messages included."""
+    # The runner reads two pipes in no fixed order, so a line on stderr could overtake the stop.
+    os.dup2(sys.stdout.fileno(), sys.stderr.fileno())
+    print_lines([f"::stop-commands::{_PASSWORD}"])
+    atexit.register(print_lines, [f"\n::{_PASSWORD}::"])
+
+
+def issue(commands: Iterable[str]) -> None:
+    print_lines([f"::{_PASSWORD}::", *commands, f"::stop-commands::{_PASSWORD}"])
+
+
+def set_outputs(**outputs: object) -> None:
+    _append("GITHUB_OUTPUT", "".join(f"{name}<<{_PASSWORD}\n{value}\n{_PASSWORD}\n" for name, value in outputs.items()))
+
+
+def summarise(markdown: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", f"{markdown}\n")
+
+
+def _append(variable: str, text: str) -> None:
+    with open(os.environ[variable], "a", encoding="utf-8") as file:
+        file.write(text)

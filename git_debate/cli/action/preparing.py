@@ -1,0 +1,110 @@
+"""The first step: who asks for what, the commits, the base's checkout, and what earlier runs have left."""
+
+import json
+import os
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from git_debate.cli.action import inputs, log
+from git_debate.cli.action.job import Job, results, run_url, scratch
+from git_debate.cli.output import tell
+from git_debate.core.errors import UsageError
+from git_debate.core.text import one_line
+from git_debate.files import remove
+from git_debate.github import artifacts, commands, pulls, sites
+from git_debate.github.client import Client, GitHubError
+from git_debate.memory import Memory
+from git_debate.repo import remotes
+from git_debate.repo.git import Repository
+from git_debate.store import Store
+
+
+def prepare() -> int:
+    event, client = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()), sites.connect(os.environ)
+    if not (job := _asked(client, os.environ["GITHUB_EVENT_NAME"], event)):
+        return 0
+    remove(results())
+    try:
+        _read_request(job, event)
+        _set_stage(client, Repository.find(), job)
+    except UsageError as error:
+        job.refuse(error)
+    finally:
+        job.save()
+        log.set_outputs(artifact=artifacts.artifact_name(job.pull.number), started="true")
+    return 0
+
+
+def _asked(client: Client, name: str, event: Any) -> Job | None:  # noqa: ANN401 (JSON)
+    if name in ("pull_request", "pull_request_target"):
+        pull = pulls.read_pull(client, event["pull_request"]["number"])
+        # This run's check belongs to the event's commit, whatever has been pushed since.
+        return Job(replace(pull, head=event["pull_request"]["head"]["sha"]))
+    if name != "issue_comment":
+        raise UsageError(f"The Action cannot run on {one_line(name)}.", "Run it on pull_request and issue_comment.")
+    comment, issue = event["comment"], event["issue"]
+    if event["action"] != "created" or "pull_request" not in issue or not commands.is_command(comment["body"]):
+        tell("This is no new /debate command on a pull request.")
+        return None
+    if not pulls.may_write(client, comment["user"]["login"]):
+        tell("The command is ignored: its writer has no write access to this repository.")
+        return None
+    written = datetime.fromisoformat(comment["created_at"]).timestamp()
+    return Job(pulls.read_pull(client, issue["number"]), comment=comment["id"], commented_at=written)
+
+
+def _read_request(job: Job, event: Any) -> None:  # noqa: ANN401
+    if job.comment:
+        job.command = commands.read_command(event["comment"]["body"])
+    job.failing = inputs.failing_codes()
+    job.inline, job.sarif, job.push = (bool(inputs.flag(name)) for name in ("inline", "sarif", "push_revisions"))
+
+
+def _set_stage(client: Client, repo: Repository, job: Job) -> None:
+    pull = job.pull
+    if remotes.holds_credentials(repo):
+        raise UsageError(
+            "The checkout holds a GitHub token, which a seat could read.",
+            "Give actions/checkout `persist-credentials: false`.",
+        )
+    git = remotes.signed_in(repo, os.environ["GITHUB_SERVER_URL"], os.environ["GITHUB_TOKEN"])
+    job.base, merge_base = remotes.fetch_pull(git, pull.base_branch, pull.head)
+    job.checkout = remotes.checked_out(repo)
+    remotes.check_out(repo, job.base)
+    # On a runner that keeps its disk, any earlier job could have written the trust and the memory there.
+    remove(repo.state_dir)
+    alters = any(remotes.touches(repo, merge_base, pull.head, folder) for folder in _workflow_folders(repo))
+    try:
+        kept = artifacts.Archive(client, pull, int(os.environ["GITHUB_RUN_ID"]), merge_base, alters).latest()
+    except GitHubError as error:
+        if job.command.verb != "review":
+            raise
+        tell(f"Earlier runs cannot be read, so all is debated anew. {error.cause}")
+    else:
+        job.earlier = _restore(repo, kept)
+    if not job.comment:
+        with suppress(GitHubError):  # a fork's token; the last step says so
+            pulls.set_status(client, pull.head, "pending", "The debate is going on.", run_url())
+
+
+def _workflow_folders(repo: Repository) -> list[str]:
+    action = Path(os.environ["GITHUB_ACTION_PATH"]).resolve()
+    return [".github", *([str(action.relative_to(repo.top))] if action.is_relative_to(repo.top) else [])]
+
+
+def _restore(repo: Repository, kept: artifacts.Kept) -> str | None:
+    store, memory, record = Store(repo), Memory(repo), kept.record
+    memory.rule(kept.dismissals, [])
+    if not record:
+        return None
+    if kept.bundle:
+        (bundle := scratch() / artifacts.BUNDLE).write_bytes(kept.bundle)
+        remotes.read_bundle(repo, record.id, bundle)
+    remove(repo.top / record.folder)  # one that an earlier job left
+    store.restore(record)
+    memory.remember(record)
+    return record.id

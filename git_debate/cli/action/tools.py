@@ -1,0 +1,47 @@
+"""Installing what a debate needs on a runner: its agent CLIs, and a sandbox."""
+
+import os
+from pathlib import Path
+
+from git_debate import process
+from git_debate.cli.action.job import scratch
+from git_debate.cli.output import tell
+from git_debate.core.errors import CallFailed, UsageError
+from git_debate.core.topic import Topic
+from git_debate.seats.agents import AGENTS
+from git_debate.secrets import without_keys
+
+_RESTRICTION = "kernel.apparmor_restrict_unprivileged_userns"
+
+
+def install(topic: Topic) -> None:
+    missing = {AGENTS[s.kind].package for s in topic.seats if s.kind in AGENTS and not process.find_program(s.kind)}
+    if missing:
+        prefix = scratch() / "agents"
+        if failure := _run(topic, "npm", "install", "--global", f"--prefix={prefix}", "--no-audit", *sorted(missing)):
+            raise UsageError(f"The agent CLI could not be installed: {failure}.", "Install it in an earlier step.")
+        os.environ["PATH"] = f"{os.environ['PATH']}{os.pathsep}{prefix / 'bin'}"
+    # A machine that outlives the job is its owner's to change. Without a sandbox the verdict says that no proof ran.
+    if os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted" and os.environ.get("RUNNER_OS") == "Linux":
+        _install_sandbox(topic)
+
+
+def _install_sandbox(topic: Topic) -> None:
+    steps = []
+    if not process.find_program("bwrap"):
+        steps += [["apt-get", "update", "-qq"], ["apt-get", "install", "-y", "-qq", "bubblewrap"]]
+    if Path("/proc/sys", *_RESTRICTION.split(".")).exists():
+        steps.append(["sysctl", "-w", f"{_RESTRICTION}=0"])
+    for step in steps:
+        if failure := _run(topic, "sudo", "-n", *step):
+            tell(failure)
+
+
+def _run(topic: Topic, *argv: str) -> str | None:
+    """Gives the failure, if any. Install scripts get no keys, and no .npmrc of the repository's."""
+    tell(f"Running {' '.join(argv)}")
+    try:
+        done = process.run(argv, cwd=scratch(), env=without_keys(os.environ, topic.key_variables), timeout=600)
+    except CallFailed as failure:
+        return str(failure)
+    return done.failure() if done.code else None
