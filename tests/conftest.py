@@ -33,3 +33,14 @@ def schemas(unavailable):
 
     schemas.install(unavailable)
     return schemas
+
+
+@pytest.fixture
+def github(world, schemas):
+    """The world's last commit is a pull request there."""
+    from tests.support.github_server import GitHub
+
+    github = GitHub(world)
+    github.push(base=world.base)
+    yield github
+    github.close()
