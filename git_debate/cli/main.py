@@ -11,7 +11,21 @@ from typing import Annotated, NoReturn
 import typer
 
 from git_debate import __version__
-from git_debate.cli import apply, comment, doctor, hook, init, listing, moves, resume, review, rule, show, trust
+from git_debate.cli import (
+    apply,
+    comment,
+    doctor,
+    hook,
+    init,
+    listing,
+    moves,
+    questions,
+    resume,
+    review,
+    rule,
+    show,
+    trust,
+)
 from git_debate.cli.output import tell
 
 app = typer.Typer(
@@ -23,6 +37,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command(cls=review.ReviewCommand)(review.review)
+for verb in (questions.discuss, questions.panel, questions.plan, questions.tournament):
+    app.command()(verb)
 app.command()(resume.resume)
 app.command("next")(moves.next_moves)
 app.command()(moves.move)

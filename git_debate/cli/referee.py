@@ -62,6 +62,13 @@ class Referee:
         print_rows([BLANK] if ask else [])
         return topic
 
+    def go_ahead(self) -> None:
+        if self.present:
+            if _prompt("Enter starts, q quits: ", at_end="q").strip().lower() not in ("", "y", "yes"):
+                print_rows([Row.of("Nothing was debated.")])
+                raise typer.Exit(130)
+            print_rows([BLANK])
+
     def permit(self, question: str) -> bool:
         if not self.present:
             return True

@@ -56,8 +56,7 @@ class Limits:
 def build_seats(repo: Repository, topic: Topic, budget: Budget) -> dict[SeatSpec, Seat]:
     """Refuses a seat that is missing, not trusted, or cannot be held to the budget."""
     require_sealed(repo, topic)
-    if topic.format != "review" and any(seat.is_checks for seat in topic.seats):
-        raise UsageError(f"The seat 'checks' has no model, so it cannot take part in {topic.format}.", "Name another.")
+    refuse_checks(topic)
     for spec in topic.seats if budget.cost is not None else ():
         if not has_price(spec):
             raise UsageError(
@@ -65,6 +64,14 @@ def build_seats(repo: Repository, topic: Topic, budget: Budget) -> dict[SeatSpec
                 "Use --max-tokens or --max-calls, or give the seat input_price and output_price in a [seats] table.",
             )
     return {spec: build_seat(spec, topic.analysers) for spec in dict.fromkeys(topic.seats)}
+
+
+def refuse_checks(topic: Topic) -> None:
+    if topic.format != "review" and any(seat.is_checks for seat in topic.seats):
+        raise UsageError(
+            f"The seat 'checks' has no model, so it cannot take part in {topic.format}.",
+            "Name another. `git debate doctor` lists the ways to seat a model.",
+        )
 
 
 def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None = None) -> Record:

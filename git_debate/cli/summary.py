@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from git_debate.cli.rows import BLANK, Row, objection_row, print_rows
+from git_debate.core.notes import Document
 from git_debate.core.record import Record
 from git_debate.core.text import count, shown_path
 from git_debate.core.values import Objection
@@ -25,7 +26,7 @@ def _summary(record: Record, arguments: bool) -> Iterator[Row]:
     colour = _COLOURS[outcome.exit_code]
     yield Row.of(wording.headline(record), f"bold {colour}", f"{outcome.status}: ", f"bold {colour}")
     yield Row.of(outcome.detail)
-    if arguments:
+    if arguments and record.topic.is_review:
         yield Row.of(
             f"{record.topic.title} ({change.base[:12]}..{change.head[:12]}; {wording.size(record.topic)})", "dim"
         )
@@ -38,15 +39,29 @@ def _summary(record: Record, arguments: bool) -> Iterator[Row]:
     for question in outcome.questions:
         yield from (BLANK, Row.of(question.text, "bold", f"The {question.asker} asks: "))
     yield BLANK
+    yield from _reviewed(record) if record.topic.is_review else _results(record, arguments)
     yield from (Row.of(f"{w.key} ({w.role})", lead="Waiting   ") for w in outcome.waiting)
-    yield from _unread(record)
-    for commit, state in wording.revisions(record):
-        yield Row.of(f"{commit.id[:12]} for {', '.join(commit.objections)}: {state}", lead="Revision  ")
     spent = f"{count(record.rounds, 'round')}, {wording.spent(record.spending())}"
     yield Row.of(f"nothing now; then {spent}" if record.recalled_for else spent, lead="Spent     ")
     yield Row.of(record.folder, lead="Folder    ")
     step = next_step(record)
     yield from (BLANK, Row.of(f"{step.why}:"), Row((("  ", ""),), ((step.command, "bold cyan"),), whole=True))
+
+
+def _reviewed(record: Record) -> Iterator[Row]:
+    yield from _unread(record)
+    for commit, state in wording.revisions(record):
+        yield Row.of(f"{commit.id[:12]} for {', '.join(commit.objections)}: {state}", lead="Revision  ")
+
+
+def _results(record: Record, whole: bool) -> Iterator[Row]:
+    from git_debate.cli.sections import section_rows
+    from git_debate.reports.results import sections
+
+    for section in sections(record):
+        yield from section_rows(section) if whole or section.chief else ()
+    for name in dict.fromkeys(document.name for document in record.notes(Document)):
+        yield Row.of(f"{record.folder}/{name}", lead="Written   ")
 
 
 def _arguments(objection: Objection, record: Record) -> Iterator[Row]:

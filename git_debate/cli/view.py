@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 
 from git_debate.cli.output import console, is_fancy
 from git_debate.cli.rows import BLANK, Row, objection_row, print_rows
-from git_debate.core.events import Closed, Event, Failed, Moved, Ruled, Started, Tallied, Tried
+from git_debate.cli.sections import said, section_rows
+from git_debate.core.events import Closed, Event, Failed, Moved, Noted, Ruled, Started, Tallied, Tried
+from git_debate.core.notes import Attendance, Dealt, Note
 from git_debate.core.record import Record
 from git_debate.core.replay import Ask, Trial, Wanted
-from git_debate.core.text import count, one_line, shown_path, without_colour
+from git_debate.core.text import count, one_line, shown_path
 from git_debate.core.topic import Role
 from git_debate.core.values import Objection
 from git_debate.reports import proofs
@@ -21,16 +23,9 @@ from git_debate.reports.wording import changes, duration, turn_usage
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-_ROLES = {Role.AUTHOR: "blue", Role.REVIEWER: "magenta"}
-_MOST_LINES = 40
-_LINE_STYLES = (
-    (r"\W*VERDICT\W+AGREE", "bold green"),
-    (r"\W*VERDICT\W", "bold yellow"),
-    (r"\W*\[(critical|major)\]", "red"),
-    (r"\W*\[minor\]", "yellow"),
-    (r"\W*O\d+\W", "bold"),
-    (r"\s*(>|```)", "dim"),
-)
+_ROLES = {**dict.fromkeys((Role.AUTHOR, Role.MODERATOR, Role.SYNTHESIST), "blue"), Role.JUDGE: "yellow"}
+_VOICES = ("magenta", "cyan", "green", "yellow", "red")
+_WAVES = ("answer", "triage")  # the stages whose size is known when they start
 
 
 class View:
@@ -40,6 +35,8 @@ class View:
         self.topic, self.tally = record.topic, record.tally
         self.wanted: Sequence[Wanted] = ()
         self.thinking: dict[str, Started] = {}
+        # A panel's first round is revealed at once, however many runs it takes.
+        self._sealed = [] if record.notes(Attendance) else [turn for turn in record.moves if self._is_blind(turn[0])]
 
     def show(self, event: Event) -> None:
         self._print(list(self._rows(event)))
@@ -60,7 +57,13 @@ class View:
             yield from self._started(event)
         elif isinstance(event, Moved):
             self.wanted = [wanted for wanted in self.wanted if wanted.key != event.key]
-            yield from self._move(self.thinking.pop(event.key), event)
+            started = self.thinking.pop(event.key)
+            if self._is_blind(started):
+                self._sealed.append((started, event))
+            else:
+                yield from self._move(started, event)
+        elif isinstance(event, Noted):
+            yield from self._note(event.note)
         elif isinstance(event, Tried):
             what = f"{'Tests' if event.test else 'Proof'} on {proofs.where(event, self.topic)}: {proofs.ending(event)}"
             last = event.not_run or ("" if event.passed else event.output.strip().rpartition("\n")[2])
@@ -75,15 +78,35 @@ class View:
             yield from (*rows, BLANK) if rows else ()
         elif isinstance(event, Ruled):
             ruling = event.ruling
-            said = [ruling.text, *(f"{i} dismissed" for i in ruling.dismissed), *(f"{i} upheld" for i in ruling.upheld)]
+            texts = [
+                ruling.text,
+                *(f"{i} dismissed" for i in ruling.dismissed),
+                *(f"{i} upheld" for i in ruling.upheld),
+            ]
             yield Row.of(f"Referee ruling · round {event.round}", "bold yellow")
-            yield from (*(Row.of(text, lead="  ") for text in said if text), BLANK)
+            yield from (*(Row.of(text, lead="  ") for text in texts if text), BLANK)
         elif isinstance(event, Closed):
             self.thinking.clear()
             self.wanted = ()
 
+    def _is_blind(self, started: Started) -> bool:
+        return self.topic.format == "panel" and started.stage == "opening"
+
+    def _note(self, note: Note) -> Iterator[Row]:
+        from git_debate.reports.notes import told
+
+        if isinstance(note, Attendance):
+            for turn in sorted(self._sealed, key=lambda turn: (turn[0].role is Role.VOICE, turn[0].index)):
+                yield from self._move(*turn)
+            self._sealed = []
+        section = told(note)
+        if section.table:
+            yield from (BLANK, *section_rows(section))
+        elif not isinstance(note, Dealt):
+            yield from (Row.of(one_line(" ".join(section.lines)), "", f"{section.heading}: ", "bold"), BLANK)
+
     def _started(self, event: Started) -> list[Row]:
-        return [self._heading(event, "thinking")]
+        return [] if self.topic.format == "tournament" else [self._heading(event, "thinking")]
 
     def _changes(self, objections: list[Objection]) -> list[Row]:
         return [objection_row(objection) for objection in objections]
@@ -92,12 +115,18 @@ class View:
         part = "" if started.part is None else f", part {started.part + 1} of {len(self.topic.parts_of(started.index))}"
         number = f" {started.index + 1}" if started.role is Role.REVIEWER and self.topic.reviewers[1:] else ""
         turn = f"Round {started.round} · {started.role}{number}{part}{', format retry' if started.retry else ''}"
+        if started.stage:
+            where = started.key.partition("/")[0] if self.topic.format == "tournament" else f"Round {started.round}"
+            stage = "" if started.stage in ("turn", where) else f", {started.stage}"
+            turn = f"{where.capitalize()} · {started.name or started.role}{stage}{', retry' * started.retry}"
         seat = one_line(re.sub(r"[^\s:]*/", "", started.seat) if started.seat[:4] == "cmd:" else started.seat, 24)
-        return Row(body=((turn, f"bold {_ROLES[started.role]}"), (f" ({seat}) · {state}", "dim")))
+        return Row(body=((turn, f"bold {_colour(started)}"), (f" ({seat}) · {state}", "dim")))
 
     def _move(self, started: Started, move: Moved) -> Iterator[Row]:
         yield self._heading(started, " · ".join(filter(None, (duration(move.seconds), turn_usage(move)))))
-        yield from _said(move.text, _ROLES[started.role])
+        if self.topic.format == "tournament":  # its scores tell more than a hundred replies
+            return
+        yield from said(move.text, _colour(started))
         for commit in move.revision.commits if move.revision else ():
             paths = ", ".join(map(shown_path, commit.paths))
             yield Row.of(f"{commit.id[:12]} changes {paths}", "green", "  revision ", "green")
@@ -150,20 +179,25 @@ class LiveView(View):
         spinner = frames[int(time.monotonic() * 8) % len(frames)]
         for started in list(self.thinking.values()):  # a copy: this runs in rich's thread
             heading = self._heading(started, f"thinking for {max(time.time() - started.at, 0):.0f} s")
-            rows.append(Row(((f"{spinner} ", _ROLES[started.role]),), heading.body))
+            rows.append(Row(((f"{spinner} ", _colour(started)),), heading.body))
         if trials := sum(isinstance(wanted, Trial) for wanted in self.wanted):
             rows.append(Row.of(f"{count(trials, 'run')} of proofs and tests to go", "dim", f"{spinner} ", "green"))
         return Group(*(row.rich(self._console, one_line=True) for row in (*rows, *self._progress())))
 
     def _progress(self) -> list[Row]:
-        left = sum(isinstance(wanted, Ask) and wanted.part is not None for wanted in self.wanted)
+        left = sum(isinstance(w, Ask) and (w.part is not None or w.stage in _WAVES) for w in self.wanted)
         self._parts = max(self._parts, left) if left else 0
         if not left:
             return []
         done, (full, empty) = self._parts - left, "━─" if self._console.encoding.startswith("utf") else "#-"
         filled = 30 * done // self._parts
         bar = ((full * filled, "magenta"), (empty * (30 - filled), "dim"))
-        return [Row((("  ", ""),), (*bar, (f" {done} of {self._parts} parts read", "")))]
+        return [
+            Row(
+                (("  ", ""),),
+                (*bar, (f" {done} of {self._parts} {'parts read' if self.topic.is_review else 'done'}", "")),
+            )
+        ]
 
 
 @contextmanager
@@ -176,16 +210,9 @@ def open_view(record: Record) -> Iterator[View]:
         yield view
 
 
+def _colour(started: Started) -> str:
+    return _ROLES.get(started.role) or _VOICES[started.index % len(_VOICES) if started.name else 0]
+
+
 def _notice(text: str) -> Row:
     return Row.of(text, "yellow", "  note: ", "yellow")
-
-
-def _said(text: str, colour: str) -> Iterator[Row]:
-    lines = [line.rstrip()[:1000] for line in without_colour(text).expandtabs(4).strip().split("\n")]
-    if len(lines) > _MOST_LINES:
-        left_out = f"… {len(lines) - _MOST_LINES + 1} more lines are in transcript.md"
-        lines = [*lines[: _MOST_LINES - 4], left_out, *lines[-3:]]
-    for line in lines:
-        style = next((style for pattern, style in _LINE_STYLES if re.match(pattern, line, re.IGNORECASE)), "")
-        # The bar sets a seat's words apart from the tool's own, which a reply could imitate.
-        yield Row((("  │ ", colour),), ((line, style),), gutter=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from git_debate.core.limits import LEAST_PART_BYTES, MOST_DIFF_BYTES, MOST_JOBS, MOST_ROUNDS, MOST_SECONDS
+from git_debate.core.terms import Mode
 from git_debate.core.topic import Proofs, Severity
 
 Key = tuple[Callable[[Any], bool], str]
@@ -38,6 +39,10 @@ _PRICE: Key = (lambda value: type(value) in (int, float) and 0 <= value < 10**6,
 TOP: dict[str, Key] = {
     "author": _TEXT,
     "reviewer": _TEXTS,
+    "with": _TEXTS,
+    "moderator": _TEXT,
+    "judge": _TEXT,
+    "mode": (lambda value: value in list(Mode), '"eco", "std" or "max"'),
     "rounds": _whole(1, MOST_ROUNDS),
     "goal": _TEXT,
     "constraint": _TEXTS,
@@ -65,7 +70,7 @@ TOP: dict[str, Key] = {
 }
 SEAT: dict[str, Key] = {
     "use": _TEXT,
-    "model": _TEXT,
+    **dict.fromkeys(("model", "cheap_model", "strong_model"), _TEXT),
     "effort": _like("[a-z]+", 'a word such as "high"'),
     **dict.fromkeys(("fast", "search", "continue", "tools"), _FLAG),
     "base_url": _like(r"https?://[^\s/@?#]+(/[^\s?#]*)?", "an http:// or https:// URL without a password or a query"),

@@ -55,7 +55,8 @@ class File:
             self._fail(("classic",), "quick and classic exclude each other.", "Keep one of them.")
         seats = {name: self._seat(name, table) for name, table in top.get("seats", {}).items()}
         readers: dict[str, Any] = {
-            "author": lambda name: Named(name, self.folder),
+            **dict.fromkeys(("author", "moderator", "judge"), lambda name: Named(name, self.folder)),
+            "with": lambda names: [Named(name, self.folder) for name in _listed(names)],
             "reviewer": lambda names: [Named(name, self.folder) for name in _listed(names)],
             "constraint": _listed,
             "expose": lambda paths: [os.path.abspath(self.folder / os.path.expanduser(p)) for p in _listed(paths)],
@@ -66,7 +67,8 @@ class File:
             "rules": lambda tables: [self._rule(index, table) for index, table in enumerate(tables)],
             "dismissed": lambda tables: [self._dismissal(index, table) for index, table in enumerate(tables)],
         }
-        return Config(**{key: readers[key](value) if key in readers else value for key, value in top.items()})
+        values = {key: readers[key](value) if key in readers else value for key, value in top.items()}
+        return Config(with_=values.pop("with", None), **values)
 
     def _seat(self, name: str, table: object) -> SeatSpec:
         path = ("seats", name)

@@ -1,5 +1,6 @@
 """The settings, from wherever they come."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,10 @@ class Config:
 
     author: Named | None = None
     reviewer: Sequence[Named] | None = None
+    with_: Sequence[Named] | None = None
+    moderator: Named | None = None
+    judge: Named | None = None
+    mode: str | None = None
     rounds: int | None = None
     goal: str | None = None
     constraint: Sequence[str] | None = None
@@ -67,7 +72,10 @@ class Config:
     @property
     def commands(self) -> list[tuple[str, ...]]:
         """All in it that would run a program outside the sandbox."""
-        named = [seat for seat in (self.author, *(self.reviewer or ())) if seat and seat.name.startswith("cmd:")]
+        # A voice's role is no part of its command.
+        voices = [Named(re.sub(r"=[\w -]+$", "", seat.name), seat.folder) for seat in self.with_ or ()]
+        given = (self.author, self.moderator, self.judge, *(self.reviewer or ()), *(self.with_ or ()), *voices)
+        named = [seat for seat in given if seat and seat.name.startswith("cmd:")]
         seats = [*(parse_seat(*seat, {}) for seat in named), *self.seats.values()]
         analysers = [argv for analyser in self.analysers.values() for argv in (analyser.command, analyser.fix)]
         return [argv for argv in (*(seat.argv for seat in seats), *analysers) if argv]

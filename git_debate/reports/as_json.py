@@ -52,7 +52,16 @@ def result(record: Record) -> Json:
         "moves": [_move(move, started) for started, move in record.moves],
         "usage": {"calls": 0 if recalled else spending.calls, **_usage(Usage() if recalled else spending.usage)},
         "next": next_step(record).command,
+        **_details(record),
     }
+
+
+def _details(record: Record) -> Json:
+    if record.topic.is_review:
+        return {}
+    from git_debate.reports.results import details
+
+    return details(record)
 
 
 def nothing_to_review(base: str, head: str, files: Sequence[ChangedFile], why: str) -> Json:
@@ -105,7 +114,7 @@ def estimate(topic: Topic, calls: Sequence[int], sent: Sequence[int], judged_by:
 
 
 def _seats(topic: Topic) -> Json:
-    return {role: [member.seat.name for member in members] for role in Role if (members := topic.in_role(role))}
+    return {role: [m.seat.name for m in members if not m.reserve] for role in Role if (members := topic.in_role(role))}
 
 
 def _usage(usage: Usage) -> Json:

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from git_debate.core.events import Started
 from git_debate.core.notes import Clarified
 from git_debate.core.record import Record
+from git_debate.core.terms import TournamentTerms
 from git_debate.core.topic import Role, Topic
 from git_debate.core.values import Objection, State
 from git_debate.reports import proofs, wording
@@ -41,10 +43,33 @@ def dispute(objection: Objection) -> Dispute:
 
 
 def topic_document(topic: Topic, clarified: Sequence[Clarified] = ()) -> str:
-    return render("documents/topic", topic=topic, say=wording, clarified=clarified)
+    if topic.is_review:
+        return render("documents/topic", topic=topic, say=wording)
+    from git_debate.reports import notes, outline
+
+    terms = topic.terms_of(TournamentTerms)
+    texts = [(f"The file {attachment.name}", attachment.text) for attachment in topic.attachments]
+    texts += [("Rubric", terms.rubric), ("Baseline", terms.baseline or ""), ("What was disliked", terms.disliked)]
+    said = list(map(notes.clarified, clarified))
+    return render("documents/question", topic=topic, outline=outline.outline(topic), clarified=said, texts=texts)
+
+
+def _result_document(record: Record) -> str:
+    from git_debate.reports.results import sections
+
+    topic, calls = record.topic, dict[str, list[Started]]()
+    for started in record.of(Started):
+        seat = wording.seat_line(topic.seat(started.role, started.index))
+        calls.setdefault(f"{started.role.capitalize()}, {seat}", []).append(started)
+    return render(
+        "documents/result", record=record, topic=topic, outcome=record.outcome, say=wording, step=next_step(record),
+        sections=sections(record), spent=[(who, record.spending_on(started)) for who, started in sorted(calls.items())],
+    )  # fmt: skip
 
 
 def verdict_document(record: Record) -> str:
+    if not record.topic.is_review:
+        return _result_document(record)
     objections = record.objections
     return render(
         "documents/verdict",

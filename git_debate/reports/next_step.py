@@ -24,11 +24,13 @@ def next_step(record: Record) -> NextStep:
         return _unfinished(record, name)
     if outcome.status is Status.ESCALATED:
         return _escalated(record, name)
+    if record.to_apply and not record.topic.is_review:
+        return NextStep("Land the commits", f"git debate apply {name}")
     if record.to_apply:
         standing = any(objection.blocker and objection.stands for objection in tally.objections)
         why = "Take the accepted revisions" + (", then fix the rest" if standing else "")
         return NextStep(why + (", if you want them" if outcome.decision is Decision.PASS else ""), _take(record, name))
-    if outcome.decision is Decision.PASS:
+    if outcome.decision is Decision.PASS or record.topic.format != "review":
         return NextStep("Read the whole debate", f"git debate show {name} --format markdown")
     commit = " commit," if record.topic.change.source is Source.COMMITS else ""
     return NextStep(f"Fix the blockers,{commit} and review again", _again(record.topic))
@@ -56,6 +58,8 @@ def _unfinished(record: Record, name: str) -> NextStep:
 
 
 def _escalated(record: Record, name: str) -> NextStep:
+    if record.outcome.reason == "declined":
+        return NextStep("Rule on what was declined", f'git debate rule {name} -m "..."')
     questions = record.outcome.questions
     asked = [question.objection for question in questions if question.objection]
     disputed = asked or [objection.id for objection in record.tally.objections if objection.contested]

@@ -1,5 +1,8 @@
 """transcript.md. More events only ever add to the end of it, which is what lets the file be append-only."""
 
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
 from git_debate.core.events import (
     Applied,
     Budgeted,
@@ -7,18 +10,24 @@ from git_debate.core.events import (
     Event,
     Failed,
     Moved,
+    Noted,
     Permitted,
     Ruled,
     Started,
     Tallied,
     Tried,
 )
+from git_debate.core.notes import Note
 from git_debate.core.record import Record
 from git_debate.core.topic import Topic
 from git_debate.core.values import Tally
 from git_debate.reports import proofs
 from git_debate.reports.markdown import code, fence, inline
+from git_debate.reports.rendering import render
 from git_debate.reports.wording import budget, changes, describe, duration, no_model_notice, turn_usage
+
+if TYPE_CHECKING:
+    from git_debate.reports.notes import Section
 
 
 def transcript(record: Record) -> str:
@@ -51,21 +60,24 @@ def transcript(record: Record) -> str:
 def _move(started: Started, move: Moved) -> str:
     heading = f"## Round {started.round} — {started.role} ({inline(started.seat)})"
     parts = [f"### {started.role.capitalize()} format retry" if started.retry else heading]
-    parts += (
-        [f"Pass {code(voice)}."]
-        if (voice := started.key.partition("/")[2].removesuffix("/retry")) != started.role
-        else []
-    )
+    if started.stage:
+        parts.append(
+            f"{inline((started.name or started.role).capitalize())}, {inline(started.stage)}: {code(started.key)}."
+        )
+    elif (voice := started.key.partition("/")[2].removesuffix("/retry")) != started.role:
+        parts.append(f"Pass {code(voice)}.")
     parts.append(fence(move.text))
     for commit in move.revision.commits if move.revision else ():
         paths = ", ".join(map(code, commit.paths))
-        parts.append(f"Revision {code(commit.id)} for {', '.join(commit.objections)} changes {paths}.")
+        reason = f" for {', '.join(commit.objections)}" if commit.objections else ""
+        parts.append(f"Revision {code(commit.id)}{reason} changes {paths}.")
     parts += [f"Usage: {used}."] if (used := turn_usage(move)) else []
     return "\n\n".join([*parts, *(f"Note: {inline(note)}" for note in move.notes)])
 
 
 def _failure(started: Started, failed: Failed) -> str:
-    return f"### Failed call — round {started.round}, {started.role} ({inline(started.seat)})\n\n{fence(failed.cause)}"
+    who = inline(started.name) or started.role
+    return f"### Failed call — round {started.round}, {who} ({inline(started.seat)})\n\n{fence(failed.cause)}"
 
 
 def _run(run: Tried, topic: Topic) -> str:
@@ -83,6 +95,17 @@ def _tally(before: Tally, tally: Tally) -> str:
     return "\n".join([f"### Ledger — round {tally.round}\n", *lines]) if lines else ""
 
 
+@lru_cache(maxsize=1024)  # the transcript is rendered anew after each event
+def _section(section: "Section") -> str:
+    return render("documents/_section", section=section, level="###").rstrip("\n")
+
+
+def _noted(note: Note) -> str:
+    from git_debate.reports.notes import told
+
+    return _section(told(note))
+
+
 def _other(event: Event) -> str:
     if isinstance(event, Ruled):
         ruling = event.ruling
@@ -93,6 +116,8 @@ def _other(event: Event) -> str:
             if ids
         ]
         return "\n\n".join(filter(None, [*parts, "Accepted: the latest revision" * ruling.accept]))
+    if isinstance(event, Noted):
+        return _noted(event.note)
     if isinstance(event, Applied):
         return f"### Applied\n\nThe revisions up to {code(event.commit)} are in {inline(event.where)}."
     if isinstance(event, Budgeted):

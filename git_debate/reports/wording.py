@@ -12,6 +12,14 @@ _PRESETS = {
     Preset.QUICK: "quick: no opening by the author; an AGREE in round 1 binds",
     Preset.CLASSIC: "classic: strict alternation; the reviewer reads the defence first",
 }
+_ENDINGS = {
+    "planned": "the plan is written",
+    "built": "the plan is built",
+    "ruled": "the plan is built",
+    "judged": "an answer is chosen",
+    "baseline-won": "your old answer is the better one",
+    "baseline-tied": "the new answer is no better than your old one",
+}
 SKIPPED = {
     "no-analyser": "no analyser covers it; searched for conflict markers and secrets only",
     "unreviewed": "no usable review was given",
@@ -145,6 +153,8 @@ def headline(record: Record) -> str:
         return "the referee must decide"
     if outcome.status is Status.WAITING:
         return "it is your move"
+    if not record.topic.is_review:
+        return _ENDINGS.get(outcome.reason, "they agree") if outcome.finished else "this is not a result"
     if outcome.status is not Status.CONSENSUS:
         return "this is not a pass"
     if outcome.decision is Decision.PASS:

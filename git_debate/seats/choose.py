@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -40,11 +41,17 @@ def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> Seat
     )
 
 
+def split_seats(text: str) -> list[str]:
+    """At each comma outside quotes."""
+    parts = re.findall(r"""(?:"[^"]*"|'[^']*'|[^,])+""", text)
+    return [part.strip() for part in parts if part.strip()] or [text]
+
+
 def options_of(kind: str) -> frozenset[str]:
     """The fields of SeatSpec that a seat of this kind may be given."""
     if kind not in BACKENDS:
         return frozenset(["context"] if kind == "cmd" else [])
-    return BACKENDS[kind].options | {"model", "context", "input_price", "output_price"}
+    return BACKENDS[kind].options | {"model", "context", "input_price", "output_price", "cheap_model", "strong_model"}
 
 
 def has_price(spec: SeatSpec) -> bool:

@@ -1,0 +1,1 @@
+"""What discuss, panel, plan and tournament have in common."""
