@@ -91,7 +91,7 @@ def panel(
         _text("SEAT[=ROLE],...", "The voices. Roles: sceptic, implementer, realist, analyst, advocate, hawk, lateral.",
               "--with", "--reviewer"),
     ] = None,
-    moderator: Annotated[str | None, _text("SEAT", "Who leads, and argues from risk.", "--moderator", "--author")] = None,
+    moderator: Annotated[str | None, _text("SEAT", "Who leads it.", "--moderator", "--author")] = None,
     about: Annotated[str | None, _text("TARGET", "A range, a branch or a commit, as for review; or a file.")] = None,
     file: _Files = None,
     rounds: Annotated[int | None, _rounds("Run exactly this many. Default: until they converge, 8 at most.")] = None,

@@ -55,7 +55,7 @@ class Sitting:
         self.draft = _Draft(self.repo, self.subject, self.flags)
         self.settings = self.draft.settings
         self.task = self._task()
-        paths = dict.fromkeys([*(given.get("file") or ()), *([about] if about_file else [])])
+        paths = dict.fromkeys([*(given.get("file") or ()), *([str(about)] if about_file else [])])
         self.attachments = tuple(Attachment(self.masked(path), self.read(path, "--file")) for path in paths)
         if sum(size(attachment.text) for attachment in self.attachments) > MOST_TASK_BYTES:
             raise UsageError(f"The files hold more than the limit of {MOST_TASK_BYTES:,} bytes.", "Give fewer.")

@@ -1,6 +1,7 @@
 """discuss: the author proposes, the reviewer takes a stance, and the author revises until it is supported."""
 
 import re
+from itertools import pairwise
 
 from git_debate.core.events import Moved
 from git_debate.core.parsed import Stance, Stanced
@@ -33,7 +34,7 @@ def read_stance(text: str) -> Stanced:
     """The last stance line counts. Support with a condition is no support."""
     lines = split_lines(text)
     said = [match[1] for match in labelled(lines, "(?:my |final )*stance")]
-    said = said or [b.plain for a, b in zip(lines, lines[1:], strict=False) if is_said(a) and a.plain == "STANCE"]
+    said = said or [b.plain for a, b in pairwise(lines) if is_said(a) and a.plain == "STANCE"]
     match = _STANCE.fullmatch(said[-1]) if said else None
     if match and not _CHOICES.match(match[2]):
         stance = Stance(match[1].upper())

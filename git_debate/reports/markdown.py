@@ -16,6 +16,11 @@ def inline(text: str) -> str:
     return _BLOCK_START.sub(r"\1\\\2", escaped)
 
 
+def cell(text: str) -> str:
+    """No block can start inside a table, so a number keeps its plain point."""
+    return text if re.fullmatch(r"\d[\d.,a-z ]*", text) else inline(text)
+
+
 def _ticks(text: str, least: int) -> str:
     return "`" * max(least, max(map(len, re.findall("`+", text)), default=0) + 1)
 

@@ -38,6 +38,7 @@ def _environment(overrides: tuple[tuple[str, str], ...]) -> "Environment":
     )
     environment.filters.update(
         inline=markdown.inline,
+        cell=markdown.cell,
         code=markdown.code,
         fence=markdown.fence,
         line=one_line,

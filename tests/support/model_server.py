@@ -1,6 +1,6 @@
 """Run a command in this network namespace beside a scripted model server: `model_server.py SCRIPT COMMAND...`.
 
-SCRIPT maps "author" and "reviewer" to a list of steps, one for each request; the last one repeats. A step is
+SCRIPT maps a role, or "role/stage", to a list of steps, one for each request; the last one repeats. A step is
 {"text": ...}, {"tool": name, "args": {...}}, {"custom": name, "input": ...}, {"status": 401}, {"hang": true} or {}.
 A text may have an "end": "limit" for the token limit, or "broken" for a stream that stops before its last events.
 "CHECKOUT" in a step stands for the seat's folder. Requests are appended to SCRIPT.log. With "find": NAME
@@ -118,11 +118,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
-        role = re.search(r"You are the (author|reviewer) of a code change", body)
+        role = re.search(r"You are the (\w+) (?:of a code change|in a [\w ]+\. This turn: ([\w-]+))", body)
         wire = next((wire for part, wire in WIRES.items() if part in self.path), None)
         if not role or not wire or _is_aside(self.path, body):
             return self.do_GET()
-        steps = self.server.steps[role[1]]
+        steps = self.server.steps.get(f"{role[1]}/{role[2]}") or self.server.steps[role[1]]
         checkout = re.findall(r"The checkout for this turn is (/.*?/tree)", body)[-1]  # as JSON spells it
         step = json.loads(json.dumps(steps.pop(0) if steps[1:] else steps[0]).replace("CHECKOUT", checkout))
         self._log({"role": role[1], "path": self.path, "body": body}, step.get("find"))

@@ -1,6 +1,6 @@
 """A scripted seat: `seat.py SCRIPT`. It shows that the machinery works, and nothing about the quality of reviews.
 
-SCRIPT maps a key ("r2/author") or a role to a reply, or to a step:
+SCRIPT maps a key ("r2/author"), a role and a stage ("judge/triage") or a role to a reply, or to a step:
 {"say": text, "write": {path: text or null}, "sh": command, "sleep": seconds, "exit": status}.
 """
 
@@ -13,10 +13,12 @@ script = sys.argv[1]
 key, role = os.environ["GIT_DEBATE_KEY"], os.environ["GIT_DEBATE_ROLE"]
 with open(script) as file:
     steps = json.load(file)
-step = steps.get(key, steps.get(role, "The change is sound." if role == "author" else {"exit": 9}))
+brief = sys.stdin.buffer.read().decode()
+staged = f"{role}/{brief.partition(chr(10))[0].partition('This turn: ')[2].rstrip('.')}"
+step = steps.get(key, steps.get(staged, steps.get(role, "The change is sound." if role == "author" else {"exit": 9})))
 step = {"say": step} if isinstance(step, str) else step
 
-call = {"key": key, "brief": sys.stdin.buffer.read().decode(), "cwd": os.getcwd(), "pid": os.getpid()}
+call = {"key": key, "brief": brief, "cwd": os.getcwd(), "pid": os.getpid()}
 with open(script + ".log", "ab", buffering=0) as log:
     log.write(json.dumps({**call, "env": dict(os.environ), "files": sorted(os.listdir())}).encode() + b"\n")
 

@@ -1,15 +1,29 @@
-"""The review format against a record in memory: the real engine and parser, without git or processes."""
+"""A format against a record in memory: the real engine and parser, without git or processes."""
 
 from msgspec.structs import replace
 
-from git_debate.core.events import Closed, Failed, Moved, Opened, Permitted, Ruled, Started, Tried, decode, encode
+from git_debate.core.events import (
+    Answered,
+    Closed,
+    Failed,
+    Halted,
+    Moved,
+    Opened,
+    Permitted,
+    Ruled,
+    Started,
+    Tried,
+    decode,
+    encode,
+)
 from git_debate.core.places import Locator
 from git_debate.core.record import Record
-from git_debate.core.replay import Permission, Trial, replay
+from git_debate.core.replay import Halt, Inquiry, Permission, Trial, replay
 from git_debate.core.replies import read_reply
 from git_debate.core.topic import Change, ChangedFile, SeatSpec, Topic
 from git_debate.core.values import Commit, Given, Outcome, Revision, Ruling, Word
-from git_debate.formats.review import review
+from git_debate.formats import rules_of
+from git_debate.reports.briefs import Material, brief
 
 SEAT = SeatSpec("scripted", "cmd")
 FILES = (ChangedFile("stats.py", None, "M", 1, 1),)
@@ -21,10 +35,11 @@ FAIL = object()
 class Table:
     """`script` maps a key or a role to a reply, to (reply, the tree it leaves), or to FAIL; or it is a function."""
 
-    def __init__(self, script, permit=True, runs=None, given=None, **topic):
+    def __init__(self, script, permit=True, runs=None, given=None, answers=(), events=None, **topic):
         """`runs` gives a trial's exit code and output, or the fields of its event. Without it there is no sandbox."""
         self.script, self.permit, self.runs = script, permit, runs
-        self.events = [Opened(replace(TOPIC, **topic), given=given or Given())]
+        self.answers, self.inquiries = list(answers), []
+        self.events = list(events or [Opened(replace(TOPIC, **topic), given=given or Given())])
         self.asks = {}
         self.run()
 
@@ -45,6 +60,9 @@ class Table:
     def keys(self):
         return [event.key for event in self.record.of(Started)]
 
+    def brief(self, key):
+        return brief(self.record.topic, self.asks[key], Material((), ""))
+
     def rule(self, text="", dismiss=(), uphold=(), accept=False):
         self._append(Ruled(self.record.rounds, Ruling(text, tuple(dismiss), tuple(uphold), accept)))
         return self.run()
@@ -52,15 +70,23 @@ class Table:
     def run(self):
         failed = False
         while True:
-            step = replay(review, self.record)
+            step = replay(rules_of(self.record.topic), self.record)
             assert not step.diverged
             self._append(*step.tallies)
             if step.outcome or failed:
                 self._append(*([step.so_far()] if step.so_far else []))
                 self._append(Closed(step.outcome or Outcome.incomplete("seat-failed", "")))
                 return self
-            for ask in step.asks:
-                if isinstance(ask, Permission):
+            if all(isinstance(ask, Halt) for ask in step.asks):
+                self._append(*(Halted(halt.key) for halt in step.asks), Closed(step.asks[0].outcome))
+                return self
+            for ask in (ask for ask in step.asks if not isinstance(ask, Halt)):
+                if isinstance(ask, Inquiry):
+                    self.inquiries.append(ask.queries)
+                    self._append(
+                        Answered(ask.key, tuple(self.answers.pop(0) if self.answers else "" for _ in ask.queries))
+                    )
+                elif isinstance(ask, Permission):
                     self._append(Permitted(ask.key, self.permit))
                 elif isinstance(ask, Trial):
                     ran = self.runs(ask) if self.runs else {"not_run": "there is no sandbox"}
@@ -69,11 +95,8 @@ class Table:
                 else:
                     self.asks[ask.key] = ask
                     result = self._play(ask)
-                    failed |= isinstance(result, Failed)
-                    self._append(
-                        Started(ask.key, ask.role, "scripted", ask.round, bool(ask.sees.unusable), ask.index, ask.part),
-                        result,
-                    )
+                    failed |= isinstance(result, Failed) and not ask.optional
+                    self._append(ask.started(self.record.topic), result)
 
     def _append(self, *events):
         self.events += [decode(encode(event)) for event in events]
@@ -86,6 +109,11 @@ class Table:
         if step is FAIL:
             return Failed(ask.key, "it failed")
         text, tree = step if isinstance(step, tuple) else (step, None)
+        if ask.read:
+            commit = Commit(f"commit-{ask.key}", (), ("stats.py",))
+            return Moved(
+                ask.key, text, ask.read(text), Revision(commit.id, tree, (), commits=(commit,)) if tree else None
+            )
         locator = Locator(lambda path: [CODE] if path == "stats.py" else [], ["stats.py"], "/checkout")
         reading = locator.locate(read_reply(text, ask.role))
         standing = {objection.id for objection in ask.sees.objections if objection.stands}
