@@ -18,7 +18,9 @@ def install(topic: Topic) -> None:
     missing = {AGENTS[s.kind].package for s in topic.seats if s.kind in AGENTS and not process.find_program(s.kind)}
     if missing:
         prefix = scratch() / "agents"
-        if failure := _run(topic, "npm", "install", "--global", f"--prefix={prefix}", "--no-audit", *sorted(missing)):
+        # Some put their program in place with an install script, which newer releases of npm want named.
+        options = "--global", f"--prefix={prefix}", "--no-audit", f"--allow-scripts={','.join(sorted(missing))}"
+        if failure := _run(topic, "npm", "install", *options, *sorted(missing)):
             raise UsageError(f"The agent CLI could not be installed: {failure}.", "Install it in an earlier step.")
         os.environ["PATH"] = f"{os.environ['PATH']}{os.pathsep}{prefix / 'bin'}"
     # A machine that outlives the job is its owner's to change. Without a sandbox the verdict says that no proof ran.
