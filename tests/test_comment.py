@@ -72,6 +72,14 @@ class TestComment:
         comment()
         assert [(c["path"], c["line"]) for c in github.inline] == [("stats.py", 2)]
 
+    def test_a_later_objection_on_the_same_line_is_posted_and_the_first_is_not_again(self, world, github, comment):
+        later = "O1: upheld\n\n[major] stats.py:2 — `Decimal` input loses precision\n\n" + DISAGREE
+        world.debate({"r1/reviewer": BLOCKER + DISAGREE, "author": "O1: rebut", "reviewer": later}, "--rounds", "1")
+        comment()
+        world.run("rule", "-m", "Go on.")
+        comment()
+        assert [re.search(r"\*\*(O\d)", posted["body"])[1] for posted in github.inline] == ["O1", "O2"]
+
     def test_a_long_and_hostile_debate_fits_and_stays_text(self, world, github, comment):
         world.commit({"@team `x` <img src=x>.bin": b"\0\1", "stats.py": BUGGY + f"# {HOSTILE}\n"}, HOSTILE)
         github.push()

@@ -154,3 +154,12 @@ class TestHtml:
         page = Page(world)
         assert page.source.count("<tr") < MOST_ROWS + 100
         assert page.in_order("left out of this page", "line 25000", "wrong", "line 25001", "left out of this page")
+
+
+def test_a_debate_without_a_change_is_refused_clearly(world):
+    world.debate({"reviewer": AGREE}, "--quick")
+    events = world.folders[0] / "events.jsonl"
+    events.write_text(events.read_text().replace('"format":"review"', '"format":"panel"'))
+    world.run("trust", world.folders[0].name)
+    for command in (("show", "--format", "sarif"), ("show", "--format", "html"), ("comment", "--dry-run")):
+        assert world.run(*command).refused("is a panel debate", "--format markdown")

@@ -43,10 +43,10 @@ def verdict(record: Record, patches: Patches, notes: Sequence[str] = ()) -> str:
     parts = room.take([*_opening(record), *notes, *_scope(record)])
     # Every objection is named before any is given room for its proof.
     titles = room.take(map(title, record.objections), keep=5_000)
-    folds = room.take(folded("Arguments and proof", *_details(o, record)) for o in record.objections[: len(titles)])
+    folds = room.take(_details(o, record) for o in record.objections[: len(titles)])
     parts += ["### Objections"] * bool(record.objections)
     for index, line in enumerate(titles):
-        parts += [line, *folds[index : index + 1]]
+        parts += [line, *filter(None, folds[index : index + 1])]
     parts += [f"And {len(record.objections) - len(titles):,} more."] * (len(titles) < len(record.objections))
     parts += room.take(_revisions(record, patches))
     if turns := room.take(_transcript(record)):
@@ -74,12 +74,12 @@ def evidence(objection: Objection, record: Record) -> Iterator[str]:
                 yield block(proofs.tail(run.output, 600), 700)
 
 
-def _details(objection: Objection, record: Record) -> list[str]:
+def _details(objection: Objection, record: Record) -> str:
     parts = list(evidence(objection, record))
     for argument in objection.arguments[-4:]:
         parts.append(f"Round {argument.round}, {argument.role}: **{argument.response.word}**")
         parts += [block(argument.response.text, 800)] if argument.response.text else []
-    return parts or ["Nothing more was said."]
+    return folded("Arguments and proof" if objection.proof else "Arguments", *parts) if parts else ""
 
 
 def _opening(record: Record) -> Iterator[str]:

@@ -49,7 +49,8 @@ def in_the_change(objection: Objection, record: Record) -> bool:
 def fingerprinted(record: Record) -> Iterator[tuple[Objection, str]]:
     """By the text of the line, since its number moves and a model words its title anew each time."""
     seen: Counter[str] = Counter()
-    for objection in sorted(record.tally.objections, key=lambda o: (o.claim.line or 0, o.claim.title)):
+    # Those on equal lines are counted, and one from a later round must not take the number of an earlier one.
+    for objection in sorted(record.tally.objections, key=lambda o: (o.round, o.claim.line or 0)):
         claim = objection.claim
         identity = f"{claim.path}\0{_squeezed(claim.source or claim.quote or claim.title)}"
         digest = hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:32]
