@@ -154,6 +154,13 @@ def test_the_key_of_the_users_own_provider_is_kept(world):
     assert [name for name in KEYS if f"{name}_API_KEY=" in (world.home / "env").read_text()] == ["OPENROUTER"]
 
 
+def test_opencode_starts_once_more_if_it_lost_the_race_for_its_database(world):
+    lose = 'echo >> "$HOME/starts"; echo "Failed query: ALTER TABLE" >&2; exit 1'
+    world.program("opencode", f'[ "$1" = --version ] && echo 999.0.0 && exit; {lose}')
+    assert "Failed query" in review(world, named("opencode")).json["detail"]
+    assert (world.home / "starts").read_text() == "\n\n"
+
+
 @pytest.mark.slow
 @EACH
 def test_output_of_another_shape_is_a_failed_call(world, agent):

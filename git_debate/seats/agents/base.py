@@ -54,6 +54,7 @@ class Said:
     text: str
     usage: Usage  # as the program reports it
     conversation: str | None
+    carried_over: bool = True  # whether its running totals, if it keeps any, include the earlier turns
 
 
 @dataclass(frozen=True)
@@ -175,7 +176,7 @@ class Agent(Backend):
             raise CallFailed(one_line(str(failure), 400) + hint, spent) from failure
         # A program that cannot find a conversation may begin another without a word.
         continued = turn.resume is not None and said.conversation == turn.resume
-        usage = since(before if continued else None, said.usage, self.running_totals)
+        usage = since(before if continued and said.carried_over else None, said.usage, self.running_totals)
         if not (self.spec.continues and said.conversation):
             return Reply(said.text, usage)
         return Reply(said.text, usage, conversation=Conversation(said.conversation, said.usage, continued))

@@ -5,11 +5,12 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import ClassVar
 
+from git_debate.core.values import Usage
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
 from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
 from git_debate.seats.agents.settings import table
-from git_debate.seats.agents.usage import anthropic_usage
+from git_debate.seats.agents.usage import anthropic_usage, total
 from git_debate.seats.base import Call
 
 
@@ -64,11 +65,19 @@ class Claude(Agent):
             raise cut_short(done, result.get("stop_reason") or "the stream broke", usage)
         if len(_closing_messages(events)) > 1:
             raise cut_short(done, "it came in pieces, after the token limit or a broken stream", usage)
-        return Said(text, usage, result.get("session_id"))
+        return Said(text, usage, result.get("session_id"), _carried_over(result, usage, turn.call))
 
     def last_error(self, so_far: Finished) -> str | None:
         retries = [event for event in json_lines(so_far.stdout) if event.get("subtype") == "api_retry"]
         return f"{retries[-1].get('error_status') or 'no answer'} ({retries[-1].get('error')})" if retries else None
+
+
+def _carried_over(result: Event, usage: Usage, call: Call) -> bool:
+    """Older releases count the cost anew in each call. The tokens by model cover the same span as the cost."""
+    models = [table(row) for row in table(result, "modelUsage").values()]
+    priced: int = total(models, "inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+    earlier = call.conversation.total.input_tokens if call.conversation else None
+    return priced >= (usage.input_tokens or 0) + (earlier or 0)
 
 
 def _closing_messages(events: list[Event]) -> set[str]:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -18,10 +19,11 @@ from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
 from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
 from git_debate.seats.agents.settings import any_set, parse_json, read_json, table, user_folder, variables_named
 from git_debate.seats.agents.usage import reported, total
-from git_debate.seats.base import Health
+from git_debate.seats.base import Call, Health, Reply
 
 _AGENT = "git-debate"
 _MOST_BROKEN_STREAMS = 3
+_LOST_RACE = re.compile("Failed query: |database is locked")
 _NAME_A_MODEL = "opencode:PROVIDER/MODEL"
 # Any other provider's variable is its name and _API_KEY.
 _KEYS = {"google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"), "ollama-cloud": ("OLLAMA_API_KEY",)}
@@ -74,6 +76,16 @@ class Opencode(Agent):
         provider = self._provider()
         usual = _KEYS.get(provider) or (f"{provider.partition('-')[0].upper()}_API_KEY",)
         return {*usual, *variables_named(_configured("provider", provider))}
+
+    def answer(self, call: Call) -> Reply:
+        deadline = time.monotonic() + call.timeout
+        try:
+            return super().answer(call)
+        except CallFailed as failure:
+            # Two that start at once after an install or an update both try to migrate its database, and one loses.
+            if not _LOST_RACE.search(str(failure)) or failure.usage != Usage() or time.monotonic() >= deadline:
+                raise
+        return super().answer(replace(call, timeout=round(deadline - time.monotonic(), 1)))
 
     def launch(self, turn: Turn) -> Launch:
         arguments = [
