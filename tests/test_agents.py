@@ -161,6 +161,7 @@ def test_an_awkward_home_and_a_long_brief(world, agent):
         "reviewer": [say(BLOCKER + DISAGREE), say("O1: resolved\n\n" + AGREE)],
         "author": [write(agent, world.home / "new.txt"), *fix(agent), say("O1: revise — done")],
     }
+    world.configure("part_size = 1_000_000\n")
     result = quick(world, steps, agent)
 
     assert result.states == {"O1": "resolved"}, result.err

@@ -23,7 +23,6 @@ from git_debate.seats.base import Call, Health, Reply
 
 _AGENT = "git-debate"
 _MOST_BROKEN_STREAMS = 3
-_LOST_RACE = re.compile("Failed query: |database is locked")
 _NAME_A_MODEL = "opencode:PROVIDER/MODEL"
 # Any other provider's variable is its name and _API_KEY.
 _KEYS = {"google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"), "ollama-cloud": ("OLLAMA_API_KEY",)}
@@ -83,7 +82,8 @@ class Opencode(Agent):
             return super().answer(call)
         except CallFailed as failure:
             # Two that start at once after an install or an update both try to migrate its database, and one loses.
-            if not _LOST_RACE.search(str(failure)) or failure.usage != Usage() or time.monotonic() >= deadline:
+            # The message varies, but the loser exits before it has called a model.
+            if "exited with status" not in str(failure) or failure.usage != Usage() or time.monotonic() >= deadline:
                 raise
         return super().answer(replace(call, timeout=round(deadline - time.monotonic(), 1)))
 
