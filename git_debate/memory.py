@@ -17,12 +17,13 @@ from msgspec.structs import replace
 from git_debate import __version__
 from git_debate.core import events
 from git_debate.core.applying import as_applied, as_submitted
-from git_debate.core.precedent import carried, is_judgement, still_holds, strict_enough
+from git_debate.core.precedent import carried, is_judgement, objects, still_holds, strict_enough
 from git_debate.core.record import Record
 from git_debate.core.topic import Source, Topic
-from git_debate.core.values import Decision, Dismissal, Objection
+from git_debate.core.values import Decision, Dismissal, Given, Objection
 from git_debate.files import locked_folder, write_atomically
 from git_debate.repo.git import Repository
+from git_debate.repo.revisions import changed_paths
 from git_debate.repo.trees import fingerprint, is_ancestor
 
 _MOST_DEBATES = 300
@@ -48,9 +49,9 @@ class Memory:
         self._repo, self._folder = repo, repo.state_dir / "memory"
 
     def remember(self, record: Record) -> None:
-        """Only a judgement is kept. A debate that has been reopened is forgotten until it ends again."""
+        """A judgement is kept, and so is a debate that raised a blocker without reaching one: it vetoes a pass."""
         change, accepted = record.topic.change, record.tally.accepted
-        if not is_judgement(record):
+        if not is_judgement(record) and not objects(record):
             return self.forget(record.id)
         revised = fingerprint(self._repo, change, accepted.commit) if accepted else None
         entry = _Entry(record.id, change.base, fingerprint(self._repo, change, change.head), revised, __version__)
@@ -67,28 +68,34 @@ class Memory:
                 entries[:] = [entry for entry in entries if entry.id != debate_id]
                 (self._folder / f"{debate_id}.jsonl").unlink()
 
-    def judged(self, topic: Topic, dismissals: Sequence[Dismissal]) -> Record | None:
+    def judged(self, topic: Topic, given: Given) -> Record | None:
         """The debate that has already judged this very change, with the outcome that it has as it now stands."""
         entries = self._read("debates", _Entry)
         wanted = fingerprint(self._repo, topic.change, topic.change.head) if entries else None
         for entry in reversed([entry for entry in entries if wanted in (entry.submitted, entry.revised)]):
             if not (record := self.record(entry.id)):
                 continue
+            if not is_judgement(record):
+                return None
             record = as_submitted(record) if wanted == entry.submitted else as_applied(record)
             current = entry.version == __version__ or not any(seat.is_checks for seat in topic.reviewers)
-            if current and strict_enough(record, topic) and still_holds(record, topic, dismissals):
+            if current and strict_enough(record, topic) and still_holds(record, topic, given):
                 return record
             if record.outcome.decision is not Decision.PASS:
                 return None  # an older pass does not outweigh a later objection
         return None
 
-    def passed_within(self, topic: Topic, dismissals: Sequence[Dismissal]) -> Record | None:
+    def passed_within(self, topic: Topic, given: Given) -> Record | None:
         """A pass for this same head from an earlier base, such as that of a branch whose start is pushed already."""
         change = topic.change
-        bases = dict.fromkeys(entry.base for entry in reversed(self._read("debates", _Entry)[-20:]))
-        for base in bases.keys() - {change.base}:
+        for entry in reversed(self._read("debates", _Entry)[-20:]):
+            base, earlier = entry.base, self.record(entry.id)
+            if base == change.base:
+                if earlier and objects(earlier) and earlier.topic.change.tree == change.tree:
+                    return None
+                continue
             if base == self._repo.empty_tree or is_ancestor(self._repo, base, change.base):
-                record = self.judged(replace(topic, change=replace(change, base=base)), dismissals)
+                record = self.judged(replace(topic, change=replace(change, base=base)), given)
                 if record and record.outcome.decision is Decision.PASS:
                     return record
         return None
@@ -104,11 +111,15 @@ class Memory:
             if old.source is not Source.COMMITS or not is_ancestor(self._repo, old.head, change.head):
                 continue
             applied = next((a for a in self._applied_as(record) if is_ancestor(self._repo, a, change.head)), None)
-            usable = old.paths == change.paths and record.outcome.reason != "needs-user"
+            usable = old.paths == change.paths and is_judgement(record) and record.outcome.reason != "needs-user"
             if not usable or not strict_enough(record, topic) or change.head in (old.head, applied):
                 return None
-            return Earlier(record.id, applied or old.head, carried(record, applied is not None, dismissals))
+            touched = changed_paths(self._repo, old.head, change.head)
+            return Earlier(record.id, applied or old.head, carried(record, applied is not None, touched, dismissals))
         return None
+
+    def latest(self, most: int) -> list[Record]:
+        return list(filter(None, (self.record(entry.id) for entry in self._read("debates", _Entry)[-most:])))
 
     def record(self, debate_id: str) -> Record | None:
         with suppress(OSError, ValueError):

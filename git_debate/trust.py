@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
@@ -32,7 +34,12 @@ def grant(repo: Repository, new: Iterable[str], files: Sequence[str]) -> None:
 
 def named_files(repo: Repository, commands: Sequence[Sequence[str]]) -> tuple[str, ...]:
     """The words that may be files of the repository: a program, which is absolute, or an argument such as a script."""
-    words = [word for command in commands for word in command[1:] if not word.startswith(("/", "-"))]
+    arguments = [argument for command in commands for argument in command[1:]]
+    # Also inside a shell's script or an option's value, and as a Python module.
+    inner = [word for argument in arguments for word in re.findall(r"[^\s=;&|<>()'\"]+", argument)]
+    modules = [name.replace(".", "/") for flag, name in pairwise(inner) if flag == "-m"]
+    named = [*arguments, *inner, *(m + end for m in modules for end in (".py", "/__init__.py", "/__main__.py"))]
+    words = [word for word in named if word and not word.startswith(("/", "-"))]
     programs = [command[0] for command in commands if command[0].startswith(f"{repo.top}/")]
     return tuple(dict.fromkeys([*programs, *map(os.path.normpath, words)]))
 

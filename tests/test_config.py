@@ -80,7 +80,7 @@ def test_a_change_cannot_soften_its_own_review(world):
     assert settings(world)["rounds"] == 1
 
 
-@pytest.mark.parametrize("command", ["./review.sh", "sh ./review.sh"])
+@pytest.mark.parametrize("command", ["./review.sh", "sh ./review.sh", "sh -c 'true; sh review.sh'"])
 def test_a_change_cannot_rewrite_the_script_that_was_trusted(world, command):
     world.write({"review.sh": "#!/bin/sh\necho 'VERDICT: NEEDS-USER — so?'\n"})
     (world.repo / "review.sh").chmod(0o755)

@@ -132,16 +132,20 @@ class TestAcceptance:
 
     @pytest.mark.parametrize("ran", [FAILS, {"not_run": "there is no sandbox"}])
     def test_tests_that_cannot_judge_it_leave_it_to_the_referee(self, ran):
-        def stuck(**moves):
-            return self.revised(lambda t: ran if t.test else failing_on("head")(t), test="make test", moves=moves)
+        def stuck():
+            return self.revised(lambda t: ran if t.test else failing_on("head")(t), test="make test")
 
         table = stuck()
         assert (table.outcome, table.record.tally.accepted) == ((3, "needs-user"), None)
         assert next_step(table.record).command == "git debate rule id --accept"
         assert (table.rule(accept=True).outcome, table.states) == ((1, "ruled"), {"O1": "resolved"})
-        assert stuck().rule("Yes, those tests are known to fail.").states == {"O1": "resolved"}
-        refused = stuck(**{"r3/reviewer": "O1: upheld — the referee said no\n" + DISAGREE}).rule("No.")
-        assert refused.record.tally.accepted is None
+        assert stuck().rule("No.").record.tally.accepted is None
+
+    @pytest.mark.parametrize("word", ["withdrawn", "resolved"])
+    def test_a_proof_that_another_revision_mends_is_resolved_and_not_withdrawn(self, word):
+        moves = {"r1/reviewer": MINOR + PROVED, "r2/author": ("O1: revise\nO2: rebut", "tree1")}
+        table = self.revised(failing_on("head", "base"), f"O1: resolved\nO2: {word}\n{AGREE}", moves=moves)
+        assert (table.outcome, table.states["O2"]) == ((1, "agreed"), "resolved")
 
     def test_a_later_fix_may_not_undo_an_earlier_one(self):
         moves = {

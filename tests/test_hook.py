@@ -192,15 +192,58 @@ def test_a_setting_lets_an_unreviewed_push_go_but_not_past_a_blocker(world, seat
     world.seats({"r1/reviewer": BLOCKER + DISAGREE})
     assert push(world).code == 1
     world.seats({})
-    world.commit({"notes.txt": "more\n"})
-    result = push(world, **env)
-    assert (result.code, "blocker O1" in result.err) == (1, True)
+    world.write({"notes.txt": "amended\n"})
+    for step in (["commit", "-qa", "--amend", "--no-edit"], ["clean", "-qfdx"]):
+        world.git(*step)
+        result = push(world, **env)
+        assert (result.code, "raised a blocker" in result.err) == (1, True)
 
 
 def test_nor_past_a_secret(world):
     world.configure(ALLOW)
     world.commit({"key.txt": "ghp_" + "a1B2c3D4e5F6" * 3})
-    assert push(world, GIT_DEBATE_REVIEWER="claude").code == 1
+    world.commit({"key.txt": None})
+    world.write({".debate.toml": "a typo"})
+    assert "add a secret" in push(world).err
+
+
+def test_an_older_pass_does_not_outweigh_a_blocker_in_a_debate_that_is_unfinished(world):
+    assert world.run("review", "HEAD", "--quick").code == 0
+    world.seats({"reviewer": BLOCKER + DISAGREE, "author": {"exit": 1}})
+    assert world.run("review", "HEAD", "--quick", "--no-cache").code == 4
+    assert (push(world).code, remote_main(world)) == (1, world.base)
+
+
+def test_the_way_on_is_right_for_work_that_was_reviewed_before_it_was_committed(world):
+    world.git("reset", "-q", "--soft", "HEAD~1")
+    world.seats(REVISED)
+    world.run("review", "--staged", "--quick")
+    world.git("commit", "-qm", "Later")
+    world.git(*push(world).err.partition("Run `git ")[2].partition("`")[0].split())
+    assert (push(world).code, len(world.calls)) == (0, 3)
+
+
+def test_a_raised_budget_lets_the_next_push_go_on(world):
+    world.seats({"r1/reviewer": "Hm.", "reviewer": AGREE})
+    for calls, code in ((1, 1), (5, 0)):
+        world.configure(f"max_calls = {calls}\n")
+        assert push(world).code == code
+
+
+def test_an_existing_hook_that_goes_by_its_name_keeps_it(world):
+    world.run("hook", "uninstall")
+    world.write(
+        {".git/hooks/dispatch": '#!/bin/sh\n. "${0%/*}/${0##*/}.rules"\n', ".git/hooks/pre-push.rules": "exit 7"}
+    )
+    (world.repo / ".git/hooks/dispatch").chmod(0o755)
+    (world.repo / ".git/hooks/pre-push").symlink_to("dispatch")
+    before = sorted((world.repo / ".git/hooks").iterdir())
+    world.run("hook", "install")
+    assert (push(world).code, world.calls) == (1, [])
+    world.write({".git/hooks/pre-push.rules": "exit 0"})
+    assert push(world).code == 0
+    world.run("hook", "uninstall")
+    assert sorted((world.repo / ".git/hooks").iterdir()) == before
 
 
 @pytest.mark.parametrize("name", ["GIT_DEBATE_SKIP", "GIT_DEBATE_ROLE"])

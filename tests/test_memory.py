@@ -5,6 +5,8 @@ import tomllib
 
 import pytest
 
+from git_debate.core.likeness import was_dismissed
+from git_debate.core.values import Claim, Dismissal
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED, REVISED
 
 CONCEDED = {"r1/reviewer": BLOCKER + DISAGREE, "author": "O1: concede"}
@@ -145,6 +147,13 @@ class TestNewCommits:
         assert "divides by zero" in world.brief("r1/reviewer")
         assert (result.code == 0, result.states["O1"] == "resolved") == (passes, passes)
 
+    @pytest.mark.parametrize(("path", "code"), [("notes.txt", 1), ("stats.py", 0)])
+    def test_what_the_referee_upheld_is_not_closed_by_words_alone(self, world, path, code):
+        review(world, CONCEDED, "--quick")
+        world.run("rule", "--uphold", "O1")
+        world.commit({path: FIXED})
+        assert review(world, {"reviewer": "O1: resolved\n" + AGREE}, "--quick")[0].code == code
+
     def test_a_carried_regression_needs_its_proof_to_pass(self, world):
         check = "case $(cat stats.py) in *if*|*max*) exit 0;; esac; echo gone; exit 1"
         proof = f"```proof\n# expect: gone\n{check}\n```\n"
@@ -155,6 +164,22 @@ class TestNewCommits:
         assert review(world, resolves, *flags)[0].code == 1
         world.commit({"stats.py": FIXED})
         assert review(world, resolves, *flags)[0].code == 0
+
+
+@pytest.mark.parametrize(
+    ("title", "same"),
+    [
+        ("mean() fails on an empty list", True),
+        ("an empty list crashes mean", True),
+        ("mean() fails on a generator", False),
+        ("mean() fails on a list of strings", False),
+        ("mean() fails", False),
+    ],
+)
+def test_which_objections_a_dismissal_covers(title, same):
+    dismissal = Dismissal("a.py", "mean() fails on an empty list", "return x")
+    assert was_dismissed(Claim("major", title, "a.py", 9, source="return x"), dismissal) == same
+    assert not was_dismissed(Claim("major", title, "a.py", 9, source="return y"), dismissal)
 
 
 class TestDismissals:

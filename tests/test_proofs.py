@@ -31,6 +31,7 @@ def debate(world, project, text, *flags):
     steps = {
         "r1/reviewer": objection(project, "an empty list breaks mean", project.proof) + DISAGREE,
         "r2/author": {"say": "O1: revise — fixed", "write": {project.path: text}},
+        "author": "It is fixed.",
         "reviewer": "O1: resolved — it is fine now\n" + AGREE,
     }
     return world.debate(steps, "--quick", "--rounds", "2", "--commit", "--test", project.test, *flags)
@@ -135,3 +136,19 @@ def test_setup_runs_first(world):
     world.configure('setup = "echo 1 > generated.txt"\n')
     steps = {"reviewer": objection(project, "x", f"test -f generated.txt\n{project.proof}") + DISAGREE}
     assert world.debate(steps, "--quick", "--rounds", "1").json["objections"][0]["proof"] == "regression"
+
+
+def test_where_the_tests_failed_before_only_a_plain_yes_accepts(world):
+    project = python_project(world)
+    assert debate(world, project, project.fixed, "--test", "false").json["reason"] == "needs-user"
+    for words in ("No. Do not accept it.", "Why accept it?"):
+        assert (world.run("rule", "-m", words).code, world.git("rev-parse", "HEAD")) == (3, world.head)
+    assert world.run("rule", "-m", "They were failing already; accept it.").code == 0
+
+
+def test_a_password_of_the_diffs_is_masked_in_what_a_proof_prints(world):
+    project = python_project(world)
+    world.commit({"conf.py": 'password = "c0rrect' + 'Horse9"\n'})
+    proof = "python -c 'import conf; print(conf.password)'"
+    world.debate({"reviewer": objection(project, "x", proof) + DISAGREE}, "--quick", "--rounds", "1")
+    assert ("Horse9" in world.read("events.jsonl"), "[REDACTED:key]" in world.read("transcript.md")) == (False, True)

@@ -100,6 +100,8 @@ def test_only_an_added_token_in_a_known_format_is_a_blocker():
 
     assert added(" x", f"+{TOKEN}") == [8]
     assert added(*(f"+{line}" for line in [BEGIN, *BODY, END])) == [8]
+    another = [BEGIN, BODY[0], BODY[1].swapcase(), END]
+    assert added(*(f"-{line}" for line in [BEGIN, *BODY, END]), *(f"+{line}" for line in another)) == [9]
     assert added(f"-{OTHER}", f"+{TOKEN}") == [7]
     assert added(f"-a = {TOKEN}", f"+b = {TOKEN}") == added(f" {TOKEN}") == added(f"-{TOKEN}") == []
     assert added(f'+password = "{PASSWORD}"') == []
@@ -122,6 +124,37 @@ def test_an_added_token_is_masked_everywhere_and_only_a_ruling_closes_it(world):
     assert world.debate(steps, "--quick").code == 0
     world.commit({"conf.py": f'TOKEN = "{OTHER}"\n'})
     assert world.debate(steps, "--quick", "--rounds", "1").states == {"O1": "open"}
+
+
+@pytest.mark.parametrize("more", [{}, {"notes.txt": "x\n"}])
+def test_a_token_that_a_later_commit_removes_is_still_in_the_history(world, more):
+    def review():
+        steps = {"reviewer": AGREE, "author": "O1: concede"}
+        return world.debate(steps, "--quick", target=f"{world.head}..HEAD", cache=True)
+
+    def squash():
+        world.git("reset", "-q", "--soft", world.head)
+        world.commit(more)
+
+    squash()
+    assert review().code == 0
+    leak = world.commit({"a.env": TOKEN})
+    world.commit({"a.env": None})
+    assert (review().code, leak[:12] in world.run("show").out) == (1, True)
+    squash()
+    assert review().code == 0
+
+
+def test_a_token_in_a_change_of_skipped_files_alone(world):
+    world.commit({"package-lock.json": f'{{"auth": "{TOKEN}"}}'})
+    assert world.run("review", "HEAD").code == 1
+    assert world.run("rule", "--dismiss", "O1").code == 0
+    assert "nothing to review" in world.run("review", "HEAD").out
+
+
+def test_a_command_with_a_token_in_it_is_refused(world):
+    result = world.debate({}, "--test", f"GH={TOKEN} make test")
+    assert (result.refused("holds a secret"), TOKEN in result.err) == (True, False)
 
 
 def test_taking_it_out_in_a_revision_does_not_close_it_nor_does_ignoring_its_file(world):

@@ -4,12 +4,17 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from msgspec.structs import replace
+
 from git_debate import config
 from git_debate.core.errors import UsageError
+from git_debate.core.likeness import undismissed
 from git_debate.core.limits import MOST_DIFF_LINES
 from git_debate.core.text import count, one_line, shown_path
 from git_debate.core.topic import Change, Source
-from git_debate.repo import pathspecs, targets
+from git_debate.core.values import Claim, Dismissal
+from git_debate.memory import Memory
+from git_debate.repo import leaks, pathspecs, targets
 from git_debate.repo.diffs import FileDiff, changed_paths, read_diff, too_large, touches_debate_folder
 from git_debate.repo.git import Repository
 from git_debate.repo.pathspecs import Pathspec
@@ -37,6 +42,8 @@ class Subject:
     settings: config.Loaded
     notices: tuple[str, ...]
     why_empty: str | None
+    secrets: tuple[Claim, ...]
+    dismissals: tuple[Dismissal, ...]
 
 
 @dataclass(frozen=True)
@@ -69,7 +76,18 @@ def read_subject(repo: Repository, target: Target) -> Subject:
         pathspecs.forms(specs), read.patch,
     )  # fmt: skip
     title, goal = _title(change, span, read.messages), _goal(change, read.messages)
-    return Subject(change, title, goal, settings, _notices(read), _why_empty(change, read))
+    secrets, dismissals = leaks.in_diffs(read.diffs), _dismissals(repo, settings, change)
+    if span.source is Source.COMMITS and read.commits > 1:
+        secrets += tuple(leaks.in_history(repo, span.base, span.head, change.paths, secrets))
+    why_empty = None if undismissed(secrets, dismissals) else _why_empty(change, read)
+    return Subject(change, title, goal, settings, _notices(read), why_empty, secrets, dismissals)
+
+
+def _dismissals(repo: Repository, settings: config.Loaded, change: Change) -> tuple[Dismissal, ...]:
+    """Also under the names that their files now have."""
+    renamed = {file.old_path: file.path for file in change.files}
+    known = dict.fromkeys((*settings.config.dismissed, *Memory(repo).dismissals()))
+    return (*known, *(replace(d, path=renamed[d.path]) for d in known if d.path in renamed))
 
 
 def _require_one(target: Target) -> None:

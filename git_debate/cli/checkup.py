@@ -77,9 +77,11 @@ def _hook(repo: Repository) -> Check:
         runs = os.access(shim, os.X_OK)
         state = f"{shim} {'reviews each push' if runs else 'is not executable, so git skips it'}"
         return Check("hook", runs or None, state, None if runs else "git debate hook install")
-    managers = (repo.top / name for name in (".husky/pre-push", "lefthook.yml", ".pre-commit-config.yaml"))
+    managers = (
+        repo.top / name for name in (".husky/pre-push", ".lefthook/pre-push/debate.sh", ".pre-commit-config.yaml")
+    )
     for path in (hooks.folder / "pre-push", *managers):
-        if path.is_file() and re.search(rb"git[ -]debate", path.read_bytes()):
+        if path.is_file() and re.search(rb"(?m)^[^#\n]*(git[ -]debate hook run|id: *git-debate)", path.read_bytes()):
             return Check("hook", True, f"set up in {path}")
     return Check("hook", None, "pushes are not reviewed", "git debate hook install")
 

@@ -14,14 +14,18 @@ from git_debate.cli.scope import Draft, named_seats
 from git_debate.cli.summary import print_summary
 from git_debate.config import Config
 from git_debate.core.errors import UsageError
-from git_debate.core.likeness import was_dismissed
-from git_debate.core.precedent import strict_enough
+from git_debate.core.likeness import undismissed
+from git_debate.core.precedent import objects, strict_enough
 from git_debate.core.record import Record
 from git_debate.core.topic import Topic
-from git_debate.core.values import Decision, Fix, State
+from git_debate.core.values import Decision
+from git_debate.memory import Memory
+from git_debate.repo import leaks
+from git_debate.repo.diffs import read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.pushes import Outgoing, outgoing, pre_commit_updates, read_updates
 from git_debate.repo.trees import is_ancestor
+from git_debate.reports.next_step import next_step
 from git_debate.store import Store
 
 _DEADLINE = 240  # servers drop an idle push after about six minutes
@@ -90,11 +94,12 @@ class _Gate:
         self._draft = draft = Draft(self._repo, subject, flags)
         topic = draft.topic()
         if not draft.settings.reviewer and topic.reviewers[0].is_checks:
+            tell(*subject.settings.notices)
             raise UsageError(
                 "No agent CLI is ready, and the hook uses the checks seat only when it is named.",
                 'Install and log in to one, or put reviewer = "checks" in .debate.toml.',
             )
-        if not reviewing.remembered(draft, topic) and (wider := draft.memory.passed_within(topic, draft.dismissals)):
+        if not reviewing.remembered(draft, topic) and (wider := draft.memory.passed_within(topic, draft.given)):
             tell(f"{wider.id} has already passed these commits, so no call is made.")
             return replace(wider, recalled_for=topic.change)
         allowed = draft.settings.hook_deadline or min(draft.settings.deadline or _DEADLINE, _DEADLINE)
@@ -102,19 +107,24 @@ class _Gate:
         draft.settings = replace(draft.settings, deadline=left)
         if not reviewing.remembered(draft, topic) and (paused := self._paused(topic)):
             tell(f"Going on with {paused}.", "")
-            with Store(self._repo).open(paused) as debate:
-                return session.run(self._repo, debate, session.Limits(deadline=left))
+            budget, store = topic.budget, Store(self._repo)
+            if kept := draft.memory.record(paused):
+                store.restore(kept)
+            with store.open(paused) as debate:
+                limits = session.Limits(topic.timeout, left, topic.jobs, budget.calls, budget.tokens, budget.cost)
+                return session.run(self._repo, debate, limits)
         return reviewing.review(self._repo, draft, ask=False, topic=topic)
 
     def _recent(self) -> list[Record]:
         """This clone's own debates of a change, the latest first."""
-        records = []
+        records = {record.id: record for record in Memory(self._repo).latest(_RECENT)}  # outlives `git clean`
         with suppress(UsageError):
             store = Store(self._repo)
             for name in filter(store.is_ours, reversed(store.names()[-_RECENT:])):
                 with suppress(UsageError):
-                    records.append(store.read(name))
-        return [record for record in records if record.topic.format == "review"]
+                    records[name] = store.read(name)
+        reviews = (record for record in records.values() if record.topic.format == "review")
+        return sorted(reviews, key=lambda record: -record.opened.at)
 
     def _paused(self, topic: Topic) -> str | None:
         def same(record: Record) -> bool:
@@ -144,32 +154,47 @@ class _Gate:
         return Config()
 
     def _blocker(self) -> str | None:
-        """One that was raised against any of these commits, and that nothing is known to have fixed."""
-        repo, change, draft = self._repo, self._change, self._draft
-        for claim in draft.secrets if draft else ():
-            if draft and not any(was_dismissed(claim, d) and d.title == claim.title for d in draft.dismissals):
-                return "These commits add a secret, and no setting lets that through."
+        """One that was raised against this work, and that nothing is known to have fixed."""
+        repo, change = self._repo, self._change
+        dismissals = (*self._settings().dismissed, *Memory(repo).dismissals())
+        try:
+            diffs = read_diff(repo, change.base, change.head)
+            secrets = list(leaks.in_diffs(diffs))
+            secrets += leaks.in_history(repo, change.base, change.head, (), secrets)
+        except UsageError:  # too large to read; what was raised against it still counts
+            diffs, secrets = [], []
+        if undismissed(secrets, dismissals):
+            return "These commits add a secret, and no setting lets that through."
+        paths = {diff.file.path for diff in diffs}
         for record in self._recent():
-            head, accepted = record.topic.change.head, record.tally.accepted
-            if not is_ancestor(repo, head, change.head) or is_ancestor(repo, head, change.base):
+            old = record.topic.change
+            within = is_ancestor(repo, old.head, change.head)
+            reworked = not within and any(o.claim.path in paths for o in record.tally.objections)
+            alike = old.base == change.base or old.branch == change.name
+            if not (within or (reworked and alike)) or is_ancestor(repo, old.head, change.base):
                 continue
-            fixes = [accepted and accepted.commit, record.applied and not record.to_apply and record.applied.commit]
-            applied = any(isinstance(fix, str) and is_ancestor(repo, fix, change.head) for fix in fixes)
-            for o in record.tally.objections:
-                if o.blocker and (
-                    o.stands or (o.state is State.RESOLVED and o.fix is not Fix.COMMITTED and not applied)
-                ):
-                    return f"{record.id} has raised the blocker {o.id}, and no setting lets that through."
-            if record.outcome.finished and record.topic.change.base == change.base:
+            if objects(record) and not self._has_its_fixes(record):
+                return f"{record.id} has raised a blocker, and no setting lets that through."
+            if record.outcome.finished and within and old.base == change.base:
                 break  # it has judged whatever the ones before it raised
         return None
 
+    def _has_its_fixes(self, record: Record) -> bool:
+        accepted, applied = record.tally.accepted, record.applied
+        if not accepted or any(objection.blocker and objection.stands for objection in record.tally.objections):
+            return False
+        fixes = [accepted.commit, *([applied.commit] if applied and not record.to_apply else [])]
+        return any(is_ancestor(self._repo, fix, self._change.head) for fix in fixes)
+
 
 def _way_on(record: Record) -> str:
-    standing = any(objection.blocker and objection.stands for objection in record.tally.objections)
+    standing = [objection for objection in record.tally.objections if objection.blocker and objection.stands]
+    rule, take = f"`git debate rule {record.id}`", f"Run `{next_step(record).command}`"
     if record.outcome.decision is not Decision.CHANGES_NEEDED:
-        return "Rule on it with `git debate rule`, then push again."
+        return f"Rule on it with {rule}, then push again."
+    if any(not objection.owners for objection in standing):
+        return f"Rewrite the commits so that none holds the secret, or dismiss it with {rule}, then push again."
     if record.to_apply and not standing:
-        return "Run `git debate apply`, then push again: that push costs no call."
-    first = "Run `git debate apply`, fix the other blockers" if record.to_apply else "Fix the blockers"
-    return f"{first} or dismiss them with `git debate rule`, then push again."
+        return f"{take}, then push again: that push costs no call."
+    first = f"{take}, fix the other blockers" if record.to_apply else "Fix the blockers"
+    return f"{first} or dismiss them with {rule}, then push again."

@@ -41,7 +41,7 @@ def review(repo: Repository, draft: Draft, ask: bool = True, topic: Topic | None
 
 
 def remembered(draft: Draft, topic: Topic) -> Record | None:
-    return None if draft.settings.no_cache else draft.memory.judged(topic, draft.dismissals)
+    return None if draft.settings.no_cache else draft.memory.judged(topic, draft.given)
 
 
 def first_briefs(repo: Repository, topic: Topic, given: Given) -> list[int]:

@@ -11,6 +11,12 @@ if TYPE_CHECKING:
     from git_debate.core.record import Record
     from git_debate.core.values import Ruling
 
+# An answer in words accepts a revision only if it plainly says so.
+_YES = re.compile(r"\b(yes|accept(ed)?|approved?|go ahead)\b", re.IGNORECASE)
+_DOUBT = re.compile(
+    r"\?|n['’]t\b|\b(no|not|never|dont|cannot|unless|until|if|once|only|after|but|reject)\b", re.IGNORECASE
+)
+
 
 def rule(
     debate: DebateName = None,
@@ -80,6 +86,8 @@ def read_ruling(record: "Record", text: str, dismiss: list[str], uphold: list[st
         raise UsageError(f"{record.id} has no objection '{one_line(unknown[0], 40)}'.", way_out)
     if both := [id_ for id_ in dismissed if id_ in upheld]:
         raise UsageError(f"{both[0]} cannot be both dismissed and upheld.", "Choose one.")
+    if any(question.revision for question in record.outcome.questions) and not upheld:
+        accept |= bool(_YES.search(text)) and not _DOUBT.search(text)
     latest = next(reversed(record.tally.revisions), None)
     if accept and not (latest and not latest.accepted and latest.tests in (Tests.FAILED_BEFORE, Tests.NOT_RUN)):
         raise UsageError(

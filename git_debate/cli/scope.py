@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,17 +13,15 @@ from git_debate.core.errors import UsageError
 from git_debate.core.hunks import size
 from git_debate.core.limits import LEAST_PART_BYTES, MOST_REVIEWERS, PART_BYTES
 from git_debate.core.parts import plan
-from git_debate.core.text import count
+from git_debate.core.text import count, one_line
 from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Topic
-from git_debate.core.values import Claim, Dismissal, Given
+from git_debate.core.values import Given
 from git_debate.memory import Memory
-from git_debate.repo.diffs import change_diff, read_diff
 from git_debate.repo.git import Repository
 from git_debate.reports.rendering import brief_templates, check_templates
 from git_debate.seats.base import Backend
 from git_debate.seats.choose import build_seat, fill_seats, options_of, parse_seat
-from git_debate.secrets import masked
-from git_debate.secrets.added import added_secrets
+from git_debate.secrets import find, masked
 from git_debate.turns.material import under_debate
 
 _CRITERIA = "The change does what its goal says, and breaks nothing that worked before."
@@ -43,24 +40,28 @@ def named_seats(author: str | None, reviewers: Sequence[str] | None) -> Config:
     )
 
 
+def _require_no_secret(*commands: str | None) -> None:
+    """A command is stored as it is, so that the debate can be resumed."""
+    if leaked := [command for command in commands if command and any(secret.issued for secret in find(command))]:
+        raise UsageError(
+            f"The command `{one_line(masked(leaked[0]), 80)}` holds a secret, which would be stored and sent.",
+            "Have it read the secret from a file or, for a seat, from the environment.",
+        )
+
+
 class Draft:
     def __init__(self, repo: Repository, subject: Subject, flags: Config) -> None:
         self._repo, self._subject, self.memory = repo, subject, Memory(repo)
         self.settings = flags.over(subject.settings.config)
+        self.given = Given(subject.secrets, subject.dismissals)
 
     def seat(self, name: str, folder: Path = Path()) -> SeatSpec:
         return self._searching(parse_seat(name, folder, self.settings.seats))
 
-    @cached_property
-    def dismissals(self) -> tuple[Dismissal, ...]:
-        """Under the names that their files now have."""
-        renamed = {file.old_path: file.path for file in self._subject.change.files}
-        known = dict.fromkeys((*self.settings.dismissed, *self.memory.dismissals()))
-        return (*known, *(replace(d, path=renamed[d.path]) for d in known if d.path in renamed))
-
     def topic(self) -> Topic:
         subject, settings = self._subject, self.settings
         author, reviewers, how = self._seats()
+        _require_no_secret(settings.test, settings.setup, *(" ".join(seat.argv) for seat in (author, *reviewers)))
         guidance, applies = Guidance(self._repo, subject.change), subject.change.source is not Source.TEXT
         rules, templates = guidance.rules(settings.rules), self._templates(guidance)
         return Topic(
@@ -94,7 +95,7 @@ class Draft:
 
     def complete(self, topic: Topic, ask_seats: bool = True) -> tuple[Topic, Given]:
         """Add what depends on the seats: what an earlier debate of theirs has read, and the parts."""
-        earlier = None if self.settings.no_cache else self.memory.earlier(topic, self.dismissals)
+        earlier = None if self.settings.no_cache else self.memory.earlier(topic, self.given.dismissals)
         if earlier:
             notice = (
                 f"{earlier.id} has judged the change up to {earlier.commit[:12]}, so only what came after it and "
@@ -106,19 +107,8 @@ class Draft:
         parts = tuple(plan(sizes, limits[seat]) if seat in limits else () for seat in topic.reviewers)
         topic = replace(topic, part_size=limits.get(topic.author, PART_BYTES), parts=parts if any(parts) else ())
         changed = {file.path for file in topic.change.files}
-        dismissals = tuple(sorted(self.dismissals, key=lambda dismissal: dismissal.path not in changed))
-        return topic, Given(self.secrets, dismissals, earlier.objections if earlier else ())
-
-    @cached_property
-    def secrets(self) -> tuple[Claim, ...]:
-        """Skipped files are searched too: a key is no safer for being in a lock file."""
-        change = self._subject.change
-        if change.source is Source.TEXT or not any(file.skipped for file in change.files):
-            diffs = change_diff(self._repo, change, change.head)
-        else:
-            diffs = read_diff(self._repo, change.base, change.head)
-        changed = {file.path for file in change.files}
-        return added_secrets((diff.file.path, diff.text) for diff in diffs if diff.file.path in changed)
+        dismissals = tuple(sorted(self.given.dismissals, key=lambda dismissal: dismissal.path not in changed))
+        return topic, Given(self.given.findings, dismissals, earlier.objections if earlier else ())
 
     def _seats(self) -> tuple[SeatSpec, tuple[SeatSpec, ...], list[str]]:
         reviewers = [self.seat(*named) for named in self.settings.reviewer or ()]

@@ -53,7 +53,7 @@ def _seal(file: File) -> str:
 
 def _parse_project(file: File | None) -> Config:
     config = file.parse() if file else Config()
-    if file and config.templates and posixpath.normpath(config.templates).startswith(("/", "../", "~")):
+    if file and config.templates and f"{posixpath.normpath(config.templates)}/".startswith(("/", "../", "~")):
         raise UsageError(f"{file.name} names templates outside the repository.", "Give a folder inside it.")
     return config
 

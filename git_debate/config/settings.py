@@ -93,5 +93,6 @@ class Config:
             *["run proofs without a sandbox"] * (self.proofs is Proofs.UNSANDBOXED),
             *["let seats use the web"] * bool(self.search or any(seat.search for seat in seats)),
             *["commit to your branch"] * bool(self.commit),
+            *["let unreviewed pushes go"] * bool(self.hook_allow_unreviewed),
         ]
         return list(dict.fromkeys(wanted))

@@ -17,7 +17,7 @@ def is_source(path: str) -> bool:
 
 
 def nothing_read(change: Change, uncovered: Collection[str]) -> bool:
-    return none_vouches(change.files, uncovered)
+    return any(not file.skipped for file in change.files) and none_vouches(change.files, uncovered)
 
 
 def none_vouches(files: Iterable[ChangedFile], uncovered: Collection[str]) -> bool:

@@ -6,7 +6,7 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from git_debate.core.likeness import was_dismissed, words
+from git_debate.core.likeness import undismissed, was_dismissed
 from git_debate.core.pooling import Review, duplicate_of, identity, joint_word
 from git_debate.core.revising import Revisions
 from git_debate.core.topic import Change, Role
@@ -46,7 +46,7 @@ class Ledger:
             id_ = self._raise(earlier.claim, 0, earlier.owners)
             if self.objections[id_].stands:
                 state = earlier.state if earlier.stands else State.OPEN
-                self._set(id_, state=state, fix=Fix.OFFERED, proofs=earlier.proofs)
+                self._set(id_, state=state, fix=earlier.fix, proofs=earlier.proofs)
         for claim in given.findings:
             self._raise(claim, 0, ())
 
@@ -144,17 +144,11 @@ class Ledger:
         self._accept()
         return notices + [self._unaccepted(o) for o in self.objections.values() if o.stands and o.fix is Fix.APPROVED]
 
-    def rule(self, ruling: Ruling, asked: Sequence[Question]) -> None:
+    def rule(self, ruling: Ruling) -> None:
         self._abandoned = frozenset()
-        about_tests = any(question.revision for question in asked)
-        if self.revisions.all and (ruling.accept or about_tests):
+        if self.revisions.all and ruling.accept:
             waived = self.revisions.waived | {self.revisions.all[-1].commit}
             self.revisions = dataclasses.replace(self.revisions, waived=waived)
-        if about_tests and not ruling.accept:
-            # The answer is in words, and may be no. The reviewer, who is bound by it, judges the revision again.
-            for objection in self.objections.values():
-                if objection.stands and objection.fix is Fix.APPROVED:
-                    self._set(objection.id, fix=Fix.UNJUDGED)
         for id_ in ruling.dismissed:
             self._set(id_, state=State.DISMISSED)
         for id_ in ruling.upheld:
@@ -171,9 +165,8 @@ class Ledger:
         self.objections[id_] = Objection(
             id_, claim, round_, self.tree, evidence=_evidence(claim), commit=self.commit, owners=owners
         )
-        # The tool's own findings differ in little but a digest.
-        known = [d for d in self._dismissals if owners or words(d.title) == words(claim.title)]
-        if any(was_dismissed(claim, dismissal) for dismissal in known):
+        known = self._dismissals
+        if any(was_dismissed(claim, each) for each in known) if owners else not undismissed([claim], known):
             self._set(id_, state=State.DISMISSED)
             self.remembered |= {id_}
         return id_
@@ -266,6 +259,10 @@ class Ledger:
             return []
         if state is State.CONCEDED or (state is State.UPHELD and not objection.revision):
             return [f"{id_} stays {state}: only an accepted revision or a ruling closes it now."]
+        if objection.proved and not failing and not objection.revision and self.revisions.all:
+            # Its proof says that a revision made for something else has fixed it. The user's commit still has it.
+            self._set(id_, revision=self.commit, fix=Fix.UNJUDGED)
+            objection = self.objections[id_]
         if objection.is_regression and word is Word.WITHDRAWN and (failing or not objection.revision):
             self._abandoned |= {id_}
             return [f"{id_} stays {state}: words cannot close a regression."]

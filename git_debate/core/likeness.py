@@ -2,6 +2,7 @@
 fault can be cited at two lines."""
 
 import re
+from collections.abc import Iterable
 
 from git_debate.core.proofs import expected
 from git_debate.core.values import Claim, Dismissal
@@ -10,6 +11,8 @@ _FILLER = frozenset(
     "a an and are as at be but by can does for from has if in is it its no not of on or so still that the this to "  # noqa: SIM905
     "when will with".split()
 )
+# True of nearly any fault, so they say nothing of which it is.
+_GENERIC = "fails crashes raises throws breaks broken errors exception wrong incorrect returns causes makes bugs issue"
 _NAME = re.compile(r"`([^`]{1,60}?)(?:\(\))?`|\b(\w+)\(|\b([a-z]\w*(?:_|[a-z][A-Z])\w+|\w*\d\w*)")
 
 
@@ -23,7 +26,8 @@ def _stems(text: str) -> set[str]:
 
 
 def _overlap(one: str, other: str, without: str = "") -> float:
-    first, second = _stems(one) - _stems(without), _stems(other) - _stems(without)
+    left_out = _stems(f"{without} {_GENERIC}")
+    first, second = _stems(one) - left_out, _stems(other) - left_out
     return len(first & second) / min(len(first), len(second)) if first and second else 0.0
 
 
@@ -84,8 +88,15 @@ def was_dismissed(claim: Claim, dismissal: Dismissal) -> bool:
     """Lines move, so the code at its place identifies it. The same words about other code are a new objection."""
     if (claim.path or "") != dismissal.path or _about_other_things(claim.title, dismissal.title):
         return False
-    if not dismissal.quote:
-        return _overlap(claim.title, dismissal.title) >= 0.8
+    if dismissal.quote and _code(dismissal.quote) not in (_code(claim.quote), _code(claim.source)):
+        return False
     names = " ".join(_names(claim.title) | _names(dismissal.title))
-    alike = words(claim.title) == words(dismissal.title) or _overlap(claim.title, dismissal.title, names) >= 0.5
-    return alike and _code(dismissal.quote) in (_code(claim.quote), _code(claim.source))
+    shared = (_stems(claim.title) & _stems(dismissal.title)) - _stems(f"{names} {_GENERIC}")
+    alike = _overlap(claim.title, dismissal.title, names) >= (0.6 if dismissal.quote else 0.8) and len(shared) >= 2
+    return alike or words(claim.title) == words(dismissal.title)
+
+
+def undismissed(findings: Iterable[Claim], dismissals: Iterable[Dismissal]) -> list[Claim]:
+    """For the tool's own findings, which differ in little but a digest."""
+    known = {(dismissal.path, dismissal.title) for dismissal in dismissals}
+    return [claim for claim in findings if (claim.path, claim.title) not in known]

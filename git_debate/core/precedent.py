@@ -1,12 +1,14 @@
 """When an earlier debate may stand for a new one, or for a part of it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+
+from msgspec.structs import replace
 
 from git_debate.core.events import Ruled
-from git_debate.core.likeness import was_dismissed
+from git_debate.core.likeness import undismissed, was_dismissed
 from git_debate.core.record import Record
 from git_debate.core.topic import Preset, Topic
-from git_debate.core.values import Decision, Dismissal, Fix, Objection, Ruling, State, Status
+from git_debate.core.values import Decision, Dismissal, Fix, Given, Objection, Ruling, State, Status
 
 
 def is_judgement(record: Record) -> bool:
@@ -34,9 +36,13 @@ def strict_enough(record: Record, new: Topic) -> bool:
     )
 
 
-def still_holds(record: Record, new: Topic, dismissals: Sequence[Dismissal]) -> bool:
+def still_holds(record: Record, new: Topic, given: Given) -> bool:
     """Whether the outcome would be the same with what the new debate is allowed, and what has been ruled since."""
-    old, objections = record.topic, record.tally.objections
+    old, objections, dismissals = record.topic, record.tally.objections, given.dismissals
+    # Equal diffs can differ in the secrets that their commits hold.
+    secrets = {claim.title for claim in undismissed(given.findings, dismissals)}
+    if secrets != {objection.claim.title for objection in objections if not objection.owners and objection.stands}:
+        return False
     if any(_dismissed(objection, dismissals) for objection in objections if objection.stands and objection.blocker):
         return False
     if any(o.state is State.DISMISSED and not _dismissed(o, dismissals) for o in objections):
@@ -46,7 +52,9 @@ def still_holds(record: Record, new: Topic, dismissals: Sequence[Dismissal]) -> 
     return old.revise >= new.revise and (record.outcome.status is not Status.ESCALATED or old.rounds >= new.rounds)
 
 
-def carried(record: Record, applied: bool, dismissals: Sequence[Dismissal]) -> tuple[Objection, ...]:
+def carried(
+    record: Record, applied: bool, touched: Collection[str], dismissals: Sequence[Dismissal]
+) -> tuple[Objection, ...]:
     """What the user's next commits still have to answer."""
 
     def owed(objection: Objection) -> bool:
@@ -54,8 +62,19 @@ def carried(record: Record, applied: bool, dismissals: Sequence[Dismissal]) -> t
             return objection.blocker and objection.fix is not Fix.COMMITTED and not applied
         return objection.stands or (objection.state is State.DISMISSED and not _dismissed(objection, dismissals))
 
+    def fix(objection: Objection) -> Fix:
+        """Against the referee, a reviewer's word is not enough where nothing suggests a fix."""
+        plausible = objection.proved or objection.claim.path is None or objection.claim.path in touched
+        return Fix.OFFERED if plausible or objection.state is not State.UPHELD else Fix.NONE
+
     # The tool finds its own again.
-    return tuple(objection for objection in record.tally.objections if objection.owners and owed(objection))
+    return tuple(replace(o, fix=fix(o)) for o in record.tally.objections if o.owners and owed(o))
+
+
+def objects(record: Record) -> bool:
+    """Whether it holds a blocker against the change as it was submitted."""
+    fixed = (o for o in record.tally.objections if o.state is State.RESOLVED and o.fix is not Fix.COMMITTED)
+    return any(o.blocker for o in (*fixed, *(o for o in record.tally.objections if o.stands)))
 
 
 def dismissal_of(objection: Objection, ruling: Ruling) -> Dismissal:

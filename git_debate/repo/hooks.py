@@ -1,16 +1,19 @@
 """Putting the pre-push shim in place, and taking it out again."""
 
 import os
+import re
 import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from git_debate.core.errors import UsageError
-from git_debate.files import write_atomically
+from git_debate.files import remove, write_atomically
 from git_debate.repo.git import Git, Repository
 
 _MARK = b"# git-debate pre-push shim"
+_NAMESAKE = "before-debate"
+_OWN_NAME = re.compile(rb"basename|\$\{0#|argv\[[01]\]|PROGRAM_NAME|__file__")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Hooks:
                 raise UsageError(
                     f"Both {path} and {self.earlier.name} beside it hold other hooks.", "Merge or remove one of them."
                 )
+            self._keep_its_name(path)
             path.replace(self.earlier)
         write_atomically(path, shim.replace(b"\r\n", b"\n"))
         path.chmod(0o755)
@@ -57,7 +61,24 @@ class Hooks:
     def uninstall(self) -> Path | None:
         if path := self.shim:
             self.earlier.replace(path) if os.path.lexists(self.earlier) else path.unlink()
+            remove(self.folder / _NAMESAKE)
         return path
+
+    def _keep_its_name(self, hook: Path) -> None:
+        """A hook that acts on its own name is run through a link of that name, with links to its neighbours."""
+        text = hook.read_bytes() if hook.is_file() else b""
+        remove(folder := self.folder / _NAMESAKE)
+        if not _OWN_NAME.search(text):
+            return
+        if b"/.." in text:
+            raise UsageError(
+                f"{hook} depends on both its name and its folder, so it cannot be moved aside.",
+                """Have it run `git debate hook run "$@"` with git's input instead.""",
+            )
+        links = {path.name: path.name for path in self.folder.iterdir()} | {hook.name: self.earlier.name}
+        folder.mkdir()
+        for name, target in links.items():
+            (folder / name).symlink_to(f"../{target}")
 
 
 def _alike(one: Path, other: Path) -> bool:

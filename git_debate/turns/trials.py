@@ -9,8 +9,9 @@ from git_debate.core.text import one_line, without_colour
 from git_debate.core.topic import Proofs
 from git_debate.repo.git import Repository
 from git_debate.repo.scratch import checkout
-from git_debate.secrets import key_values, masked
+from git_debate.secrets import masked
 from git_debate.store import Debate
+from git_debate.turns.material import Diffs
 
 
 class Trials:
@@ -22,7 +23,7 @@ class Trials:
         from git_debate.proofs import NotRun, Workspace, run_script, sandbox_problem
 
         topic, asked = self._topic, (trial.key, trial.script, trial.commit)
-        sandboxed, keys = topic.proofs is not Proofs.UNSANDBOXED, key_values(topic.key_variables)
+        sandboxed, keys = topic.proofs is not Proofs.UNSANDBOXED, self._secrets
         try:
             if sandboxed and (problem := sandbox_problem()):
                 raise NotRun(" ".join(problem))
@@ -40,6 +41,14 @@ class Trials:
             result = Tried(*asked, ran.code, output, round(ran.seconds, 3), ran.limit, test=trial.test)
         self._debate.append(result)
         return result
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        """A script can print a password of the diff's without the name that gave it away there."""
+        diffs = Diffs(self._repo, self._topic)
+        if self._topic.is_review:
+            diffs.at(self._topic.change.head)
+        return diffs.secrets
 
     @cached_property
     def _ignored(self) -> tuple[str, ...]:

@@ -49,7 +49,7 @@ class _Review:
         """The outcome, if the ruling leaves nothing to argue about."""
         table, ledger = self.table, self.table.ledger
         table.rulings.append(("\n".join(question.text for question in overruled.questions), ruling))
-        ledger.rule(ruling, overruled.questions)
+        ledger.rule(ruling)
         self.history = History(ledger.tree)
         table.post(f"ruling{len(table.rulings)}", [])
         # Minor points that a consensus left as they are were not in dispute.
