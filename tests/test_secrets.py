@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from git_debate.secrets import PLACEHOLDER, find, masked, unmasked
+from git_debate.secrets import PLACEHOLDER, find, masked, unmasked, without_keys
 from git_debate.secrets.added import added_secrets
 from git_debate.secrets.finding import _LIBRARY_HINT, library_patterns
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED
@@ -196,4 +196,7 @@ def test_an_api_key_reaches_no_record_and_no_child_that_does_not_need_it(world):
     result = world.run("review", "HEAD", "--author", "cmd:loud", "--reviewer", "checks", env={"OPENAI_API_KEY": key})
     assert (result.code, "[REDACTED:key]" in world.read("transcript.md")) == (4, True)
     assert key not in everything(world, result)
+    assert without_keys(
+        {"GH_TOKEN": key, "OURS": key, "XAI_API_KEY": key, "A": ""}, ["OURS"], keep=["XAI_API_KEY"]
+    ).keys() == {"XAI_API_KEY", "A"}
     assert key not in (world.root / "lint.env").read_text() + (world.root / "git.env").read_text()

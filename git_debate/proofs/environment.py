@@ -23,10 +23,8 @@ _ALWAYS = {
     # Unbuffered, so that the two streams stay in order and a script that is stopped has said what it had to.
     "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1", "UV_NO_SYNC": "1",
 }  # fmt: skip
-# Tokens of our own, and what would lead a tool to the user's checkout or to its build output.
+# What would lead a tool to the user's checkout or to its build output.
 _DROPPED = (
-    "GITHUB_TOKEN",
-    "GH_TOKEN",
     "BASH_ENV",
     "ENV",
     "CDPATH",

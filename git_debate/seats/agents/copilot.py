@@ -12,6 +12,7 @@ from git_debate.seats.agents.folders import put
 from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
 from git_debate.seats.agents.settings import any_set, read_json, table, user_folder
 from git_debate.seats.agents.usage import reported, total
+from git_debate.secrets.keys import GITHUB_TOKENS
 
 _USAGE = ".usage.json"
 
@@ -34,7 +35,7 @@ class Copilot(Agent):
         return None  # it also takes GH_TOKEN and the login of gh, whose owner may have no Copilot
 
     def keys(self) -> Collection[str]:
-        return "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"
+        return "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY", "COPILOT_PROVIDER_BEARER_TOKEN", *GITHUB_TOKENS
 
     def launch(self, turn: Turn) -> Launch:
         # Which of these a model is offered depends on its family.

@@ -25,7 +25,11 @@ _AGENT = "git-debate"
 _MOST_BROKEN_STREAMS = 3
 _NAME_A_MODEL = "opencode:PROVIDER/MODEL"
 # Any other provider's variable is its name and _API_KEY.
-_KEYS = {"google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"), "ollama-cloud": ("OLLAMA_API_KEY",)}
+_KEYS = {
+    "github-copilot": ("GITHUB_TOKEN",),
+    "google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "ollama-cloud": ("OLLAMA_API_KEY",),
+}
 
 
 class Opencode(Agent):
