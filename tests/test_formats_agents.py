@@ -26,6 +26,19 @@ def test_discuss_continues_the_conversation(world):
 
 
 @pytest.mark.slow
+def test_with_no_seat_named_the_logged_in_clis_take_the_roles(world):
+    (world.bin / "gemini").unlink()
+    seats = run(world, {}, "panel", "Q", "--estimate").json["seats"]
+    assert seats["moderator"] == ["claude"]
+    assert len(seats["voice"]) in (3, 4)
+    assert "opencode" not in seats["voice"]
+    assert run(world, {}, "discuss", "Q", "--estimate").json["seats"] == {
+        "author": ["claude"],
+        "reviewer": [seats["voice"][1]],
+    }
+
+
+@pytest.mark.slow
 def test_panel(world):
     steps = {"moderator": [say(CONVERGED)], "voice": [say(CONVERGED)], "moderator/closing": [say(CLOSING)]}
     result = run(world, steps, "panel", "Guard mean()?", "--with", "claude,codex")

@@ -72,6 +72,27 @@ def test_an_amended_commit_or_a_secret_is_refused(world):
     assert move(world, "r2/author", REVISE).refused("add a secret to key.py")
 
 
+def test_a_commit_counts_as_a_fix_of_what_it_touches_whatever_the_move_calls_it(world):
+    script = {"r1/reviewer": "[minor] notes.txt:1 — a typo\n\n" + REVISED["r1/reviewer"], "reviewer": AGREE}
+    defending(world, script=script).commit({"stats.py": FIXED, "notes.txt": "One\n"})
+    run = move(world, "r2/author", "O1: revise — in notes.txt\nO2: rebut — it cannot happen")
+    assert run.json["revisions"][0]["objections"] == ["O1", "O2"]
+
+
+def test_a_commit_that_no_answer_claims_is_said_to_be_left_out(world):
+    defending(world).commit({"stats.py": FIXED})
+    assert move(world, "r2/author", "O1: concede — true").code == 1
+    assert f"Only {world.head[:12]} is debated" in world.read("transcript.md")
+
+
+def test_a_waiting_review_can_be_shown_in_every_way(world):
+    defending(world)
+    for format_ in ("text", "markdown", "sarif", "html"):
+        shown = world.run("show", "--format", format_)
+        assert (shown.code, "WAITING" in shown.out or "waits for" in shown.out) == (0, True), shown.err
+    assert world.run("rule", "-m", "Go.").refused("git debate next")
+
+
 def test_uncommitted_work_is_revised_in_place(world):
     world.git("reset", "HEAD~1")
     defending(world, "--worktree").write({"stats.py": FIXED})
@@ -120,6 +141,11 @@ def test_on_a_terminal_the_brief_opens_in_gits_editor(world):
     assert opened.count("THE QUESTION") == 4
     assert "# Refused: The move cannot be used." in opened
     assert move(world, "r1/author/closing", CLOSING).code == 0
+
+
+def test_doctor_knows_the_seat(world):
+    world.configure('author = "me"\nreviewer = "checks"\n')
+    assert "me against checks" in world.run("doctor").out
 
 
 def test_next_follows_no_link(world):

@@ -178,6 +178,7 @@ def test_a_ruling_has_the_champion_reworked():
     table = tournament({"ruling1/synthesist": "worth 100"}).rule("Say it in French.")
     assert answer(table) == ["worth 100.0"]
     assert "Say it in French." in table.brief("ruling1/judge")
+    assert (table.rule("And shorter.").outcome, answer(table)) == ((3, "ruling-unmet"), ["worth 100.0"])
 
 
 @pytest.mark.parametrize(("mode", "least", "most"), [(Mode.ECO, 27, 34), (Mode.STD, 60, 85), (Mode.MAX, 90, 132)])

@@ -98,6 +98,8 @@ def _seats(settings: Config) -> list[Check]:
 
 
 def _seat(spec: SeatSpec, settings: Config, needed: bool) -> Check:
+    if spec.is_me:
+        return Check(spec.name, True, "you, through the editor or `git debate move`")
     if spec.kind not in BACKENDS:
         try:
             build_seat(spec, tuple(settings.analysers.values()))

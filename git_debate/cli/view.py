@@ -103,7 +103,7 @@ class View:
         if section.table:
             yield from (BLANK, *section_rows(section))
         elif not isinstance(note, Dealt):
-            yield from (Row.of(one_line(" ".join(section.lines)), "", f"{section.heading}: ", "bold"), BLANK)
+            yield from (Row.of("\n".join(map(one_line, section.lines)), "", f"{section.heading}: ", "bold"), BLANK)
 
     def _started(self, event: Started) -> list[Row]:
         return [] if self.topic.format == "tournament" else [self._heading(event, "thinking")]
@@ -116,9 +116,7 @@ class View:
         number = f" {started.index + 1}" if started.role is Role.REVIEWER and self.topic.reviewers[1:] else ""
         turn = f"Round {started.round} · {started.role}{number}{part}{', format retry' if started.retry else ''}"
         if started.stage:
-            where = started.key.partition("/")[0] if self.topic.format == "tournament" else f"Round {started.round}"
-            stage = "" if started.stage in ("turn", where) else f", {started.stage}"
-            turn = f"{where.capitalize()} · {started.name or started.role}{stage}{', retry' * started.retry}"
+            turn = _staged(started)
         seat = one_line(re.sub(r"[^\s:]*/", "", started.seat) if started.seat[:4] == "cmd:" else started.seat, 24)
         return Row(body=((turn, f"bold {_colour(started)}"), (f" ({seat}) · {state}", "dim")))
 
@@ -208,6 +206,14 @@ def open_view(record: Record) -> Iterator[View]:
     view = LiveView(record)
     with view.live:
         yield view
+
+
+def _staged(started: Started) -> str:
+    """A key begins with the place of its turn: r2, task1, match3, final."""
+    place, number = re.findall(r"([a-z]*)(\d*)", started.key)[0]
+    where = f"{'Round' if place == 'r' else place.capitalize()} {number}".strip()
+    stage = "" if started.stage in ("turn", place) else f", {started.stage}"
+    return f"{where} · {started.name or started.role}{stage}{', retry' * ('/retry' in started.key)}"
 
 
 def _colour(started: Started) -> str:

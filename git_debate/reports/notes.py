@@ -38,7 +38,7 @@ def told(note: Note) -> Section:
         case Clarified():
             return Section("Clarified", (clarified(note),))
         case Attendance():
-            return Section(f"End of round {note.round}", (attendance(note),))
+            return Section(f"End of round {note.round}", attendance(note))
         case Built():
             return Section("Declined" if note.declined else "Committed", (built(note),))
         case Raised():
@@ -57,9 +57,9 @@ def clarified(note: Clarified) -> str:
     return f"{note.question} {'Assumed' if note.assumed else 'Answered'}: {note.answer or 'nothing'}".strip()
 
 
-def attendance(note: Attendance) -> str:
+def attendance(note: Attendance) -> tuple[str, ...]:
     groups = {"Spoke": note.spoke, "Missed it": note.missed, "Joined": note.joined, "Converged": note.converged}
-    return " ".join(f"{what}: {', '.join(names)}." for what, names in groups.items() if names)
+    return tuple(f"{what}: {', '.join(names)}." for what, names in groups.items() if names)
 
 
 def built(note: Built) -> str:

@@ -123,7 +123,7 @@ def _panel(record: Record) -> Iterator[Section]:
     for name, trace in traces.items():
         lines = (f"Round {t['round']}{', converged' if t['converged'] else ''}: {t['position']}" for t in trace)
         yield Section(f"How the {name} moved", tuple(lines))
-    yield Section("Who spoke", tuple(f"Round {note.round}. {notes.attendance(note)}" for note in rounds))
+    yield Section("Who spoke", tuple(f"Round {note.round}. {' '.join(notes.attendance(note))}" for note in rounds))
 
 
 def _panel_json(record: Record) -> Json:

@@ -58,6 +58,8 @@ class Desk:
             raise UsageError(f"The move cannot be used. {fault}", _AGAIN)
         if ask.may_edit and not move.revision:
             move = self._with_own_work(ask, move)
+        if ask.role is Role.AUTHOR and self._topic.format == "review" and not move.revision:
+            move = replace(move, notes=(*move.notes, *self._own.left_out(ask)))
         self._debate.append(ask.started(self._topic))
         self._debate.append(move)
         for leftover in (path := self._path(ask), path.with_suffix(""), self.draft(ask)):
@@ -91,7 +93,7 @@ class Desk:
         fixes = answered_with_revise(ask, move.reading)
         if not fixes and (not ask.work or move.read_as(Worked).declined):
             return move
-        if revision := self._own.revision(ask, fixes):
+        if revision := self._own.revision(ask, move.reading):
             return replace(move, revision=revision, notes=tuple(self._calls.weakenings(ask.commit, revision.commit)))
         if ask.work or any(objection.fix not in (Fix.UNJUDGED, Fix.APPROVED) for objection in fixes):
             raise self._own.nothing_new(ask)

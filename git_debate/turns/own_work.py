@@ -7,14 +7,16 @@ from git_debate.core.errors import UsageError
 from git_debate.core.replay import Ask
 from git_debate.core.text import shown_path
 from git_debate.core.topic import Change, Source
-from git_debate.core.values import Commit, Objection, Revision
+from git_debate.core.values import Commit, Objection, Reading, Revision
 from git_debate.repo.diffs import read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import changed_paths, commit_revision, commit_work, keep, tree_of
+from git_debate.repo.scratch import checkout
 from git_debate.repo.targets import lookup
 from git_debate.repo.trees import is_ancestor
 from git_debate.repo.uncommitted import read_status, write_tree
 from git_debate.secrets.added import added_secrets
+from git_debate.turns.revising import Reviser, answered_with_revise
 
 
 @dataclass(frozen=True)
@@ -23,16 +25,29 @@ class OwnWork:
     change: Change
     debate_id: str
 
-    def revision(self, ask: Ask, fixes: Sequence[Objection]) -> Revision | None:
+    def revision(self, ask: Ask, reading: Reading) -> Revision | None:
         """What the user's work has gained over the commit under debate."""
+        fixes = answered_with_revise(ask, reading)
         if not (commit := self._committed(ask) if self._on_a_branch else self._uncommitted(ask, fixes)):
             return None
         keep(self.repo, self.debate_id, commit)
-        ids, paths = tuple(objection.id for objection in fixes), changed_paths(self.repo, ask.commit, commit)
+        paths = changed_paths(self.repo, ask.commit, commit)
+        if fixes:
+            with checkout(self.repo, commit) as scratch:
+                fixes = Reviser(self.repo, self.change, self.debate_id).fixes(ask, reading, scratch, paths)
+        ids = tuple(objection.id for objection in fixes)
         return Revision(
             commit, tree_of(self.repo, commit), ids, paths, commits=(Commit(commit, ids, paths),),
             differs=changed_paths(self.repo, self.change.head, commit),
         )  # fmt: skip
+
+    def left_out(self, ask: Ask) -> list[str]:
+        """A note, if the user's work has moved on in a turn that revises nothing."""
+        tip = self._tip() if self.change.branch else None
+        tree = (tip and tree_of(self.repo, tip)) if self._on_a_branch else self._tree()
+        if tree in (None, self.change.tree, tree_of(self.repo, ask.commit)):
+            return []
+        return [f"The author's own work has changes that no revise answers for. Only {ask.commit[:12]} is debated."]
 
     def holds(self, revision: Revision) -> bool:
         if self._on_a_branch:

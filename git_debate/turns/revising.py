@@ -40,7 +40,7 @@ class Reviser:
 
     def revise(self, ask: Ask, reading: Reading, scratch: Checkout, edited: Sequence[str]) -> Revision | None:
         self._restore(ask.commit, scratch, edited)
-        groups = _groups(self._fixes(ask, reading, scratch, edited), reading, edited)
+        groups = _groups(self.fixes(ask, reading, scratch, edited), reading, edited)
         commits, parent, tree = [], ask.commit, tree_of(self.repo, ask.commit)
         for group in groups:
             if (after := scratch.snapshot(sorted(group.paths))) != tree:
@@ -81,7 +81,7 @@ class Reviser:
             if path in runnable and restored != old:  # a tool that replaces a file drops its mode
                 file.chmod(file.stat().st_mode | stat.S_IXUSR)
 
-    def _fixes(self, ask: Ask, reading: Reading, scratch: Checkout, edited: Sequence[str]) -> list[Objection]:
+    def fixes(self, ask: Ask, reading: Reading, scratch: Checkout, edited: Sequence[str]) -> list[Objection]:
         """An edit to what an objection is about is a fix for it, whatever the author called it.
 
         Otherwise the reviewer could withdraw it on seeing the fix, and the unfixed commit would pass.

@@ -32,10 +32,12 @@ def tournament(floor: Floor, topic: Topic) -> Outcome:
     outcome = _crown(arena, "final", champion, crowned, leader)
     while ruling := floor.ruling():
         arena.rulings.append(("", ruling))
-        key, merged = f"ruling{len(arena.rulings)}", crowned.synthesis
+        key = f"ruling{len(arena.rulings)}"
         champion, crowned = _synthesis(arena, key, leader, champion, others)
-        crowned = Crowned(leader.name, merged or crowned.synthesis, crowned.why, crowned.attacks)
-        outcome = _crown(arena, key, champion, crowned, leader)
+        if crowned.synthesis:
+            outcome = _crown(arena, key, champion, crowned, leader)
+        else:
+            outcome = Outcome(Status.ESCALATED, Decision.UNDECIDED, "ruling-unmet", crowned.why)
     return outcome
 
 
