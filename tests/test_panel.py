@@ -108,6 +108,10 @@ def test_a_new_voice_joins_only_if_fewer_than_two_remain():
     assert third.spoke == (*SPEAKERS, "analyst")
 
 
+def test_one_who_joins_in_round_one_is_blind_too():
+    assert "<r1" not in panel({"r1/sceptic*": FAIL, "r1/realist*": FAIL}).brief("r1/analyst")
+
+
 def test_a_voice_that_never_speaks_is_named():
     table = panel({"r?/realist*": FAIL})
     assert table.outcome == (0, "agreed")

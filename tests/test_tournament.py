@@ -91,6 +91,13 @@ def test_a_verified_fatal_flaw_loses(fate, winner):
     assert stage(table, "match")[0][0] == winner
 
 
+def test_a_flaw_that_only_the_second_judge_finds_is_fatal_too():
+    def judge(ask):
+        return judging(more=f"FLAW {max(shown(ask), key=shown(ask).get)}: it cannot work")(ask)
+
+    assert stage(tournament({"match2/judge2": judge}), "match")[1] == [3, -2]
+
+
 def test_a_missing_defence_fixes_nothing():
     table = tournament({"match1/debater4/attack": "[FATAL] it is wrong", "match1/debater1/defence*": "No."})
     assert stage(table, "match")[0] == [4, -1]
