@@ -146,7 +146,7 @@ class Sitting:
             notices = [f"The seats see your files as they are now{', uncommitted work included' * bool(head)}."]
             head, source = targets.uncommitted(repo, Source.WORKTREE, None).head, Source.WORKTREE
         change = Change("HEAD", head, head, tree_of(repo, head), (), 0, source, targets.current_branch(repo))
-        return Subject(change, "", "", config.load(repo), tuple(notices), None)
+        return Subject(change, "", "", config.load(repo), tuple(notices), None, (), ())
 
 
 class _Draft(Draft):
