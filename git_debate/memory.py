@@ -51,7 +51,7 @@ class Memory:
     def remember(self, record: Record) -> None:
         """A judgement is kept, and so is a debate that raised a blocker without reaching one: it vetoes a pass."""
         change, accepted = record.topic.change, record.tally.accepted
-        if not is_judgement(record) and not objects(record):
+        if record.topic.format != "review" or not (is_judgement(record) or objects(record)):
             return self.forget(record.id)
         revised = fingerprint(self._repo, change, accepted.commit) if accepted else None
         entry = _Entry(record.id, change.base, fingerprint(self._repo, change, change.head), revised, __version__)

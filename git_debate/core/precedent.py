@@ -13,8 +13,7 @@ from git_debate.core.values import Decision, Dismissal, Fix, Given, Objection, R
 
 def is_judgement(record: Record) -> bool:
     """A seat that failed or could not be understood has judged nothing."""
-    judged = record.outcome.finished and record.outcome.reason != "malformed" and record.tally.uncovered is not None
-    return judged and record.topic.format == "review"
+    return record.outcome.finished and record.outcome.reason != "malformed" and record.tally.uncovered is not None
 
 
 def strict_enough(record: Record, new: Topic) -> bool:
