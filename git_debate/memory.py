@@ -35,6 +35,7 @@ class _Entry(Struct, frozen=True):
     submitted: str  # fingerprints
     revised: str | None
     version: str
+    since: str | None = None  # up to there it relies on an earlier debate
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,14 @@ class Memory:
         change, accepted = record.topic.change, record.tally.accepted
         if record.topic.format != "review" or not (is_judgement(record) or objects(record)):
             return self.forget(record.id)
-        revised = fingerprint(self._repo, change, accepted.commit) if accepted else None
-        entry = _Entry(record.id, change.base, fingerprint(self._repo, change, change.head), revised, __version__)
+        # A fingerprint through a path filter would not tell the whole revision from a part of it.
+        whole = accepted and (not change.paths or set(accepted.differs or ()) <= {file.path for file in change.files})
+        revised = fingerprint(self._repo, change, accepted.commit) if accepted and whole else None
+        submitted = fingerprint(self._repo, change, change.head)
+        entry = _Entry(record.id, change.base, submitted, revised, __version__, record.topic.since)
+        for later in self._read("debates", _Entry) if objects(record) else ():
+            if later.since and later.id != record.id and is_ancestor(self._repo, change.head, later.since):
+                self.forget(later.id)  # it took these commits for judged
         with self._editing("debates", _Entry) as entries:
             write_atomically(self._folder / f"{record.id}.jsonl", b"".join(map(events.encode, record.events)))
             entries[:] = [*(other for other in entries if other.id != record.id), entry]

@@ -218,3 +218,19 @@ class TestDismissals:
         assert review(world, steps, "--quick")[0].code == 0
         world.commit({})
         assert review(world, steps, "--quick")[0].code == 1
+
+
+def test_a_pass_for_later_commits_falls_with_the_debate_that_it_rests_on(world):
+    first = review(world, CONCEDED, "--quick")[0].json["id"]
+    world.run("rule", "--dismiss", "O1")
+    world.commit({"notes.txt": "two\n"})
+    assert review(world, AGREES, "--quick")[0].code == 0
+    assert world.run("rule", first, "--uphold", "O1").code == 1
+    assert review(world, AGREES, "--quick")[0].code == 1
+
+
+def test_half_of_a_revision_that_left_the_path_filter_is_not_the_revision(world):
+    steps = {**REVISED, "r2/author": {"say": "O1: revise", "write": {"stats.py": FIXED, "notes.txt": "needed\n"}}}
+    review(world, steps, "--quick", "--", "stats.py")
+    world.commit({"stats.py": FIXED})
+    assert review(world, AGREES, "--quick", "--", "stats.py")[1] > 0

@@ -206,3 +206,17 @@ def test_past_the_limits_a_change_is_refused(world):
     assert world.debate({}).refused("limit of 500,000 changed lines", "paths after `--`")
     world.commit({"wide.txt": ("x" * 999 + "\n") * 100_001})
     assert world.debate({}).refused("limit of 100 MB")
+
+
+def test_a_line_longer_than_a_part_makes_no_empty_parts(world):
+    world.commit({"a.txt": "short\n" * 5 + "long " * 20_000 + "\n" + "short\n" * 5})
+    assert world.debate({"reviewer": AGREE}, "--quick", "--part-size", "5000").code == 0
+    assert [call["brief"].count("\n+short") for call in sorted(world.calls, key=lambda call: call["key"])] == [5, 5]
+
+
+def test_parts_leave_room_for_the_rules(world):
+    world.commit({"AGENTS.md": "Be careful.\n" * 1500})
+    world.commit({"a.txt": "some words\n" * 3000})
+    world.configure(f"[seats.small]\nuse = '''{world.seats({'reviewer': AGREE})[1]}'''\ncontext = 16000\n")
+    assert world.run("review", "HEAD", "--quick", "--reviewer", "small").code == 0
+    assert max(len(call["brief"]) for call in world.calls) < 30_000

@@ -14,7 +14,7 @@ from git_debate.core.topic import SeatSpec
 from git_debate.proofs import sandbox_problem
 from git_debate.repo.git import Git, Repository, require_git
 from git_debate.repo.hooks import Hooks
-from git_debate.seats.choose import BACKENDS, build_seat, fill_seats, parse_seat
+from git_debate.seats.choose import BACKENDS, build_seat, fill_seats, has_price, parse_seat
 
 
 @dataclass(frozen=True)
@@ -119,4 +119,6 @@ def _default(named: list[SeatSpec], settings: Config) -> Check:
         author, reviewer, _ = fill_seats(named[0] if settings.author else None, next(iter(reviewers), None))
     except UsageError as error:
         return _failed("a review", error)
+    if settings.max_cost and (unpriced := [s.name for s in (author, *(reviewers or [reviewer])) if not has_price(s)]):
+        return Check("a review", False, f"max_cost is set, but {unpriced[0]} reports no cost", "Give the seat prices.")
     return Check("a review", True, f"{author.name} against {', '.join(seat.name for seat in reviewers or [reviewer])}")

@@ -61,6 +61,7 @@ def move(
     """
     from git_debate.cli import session
     from git_debate.cli.inputs import read_text
+    from git_debate.cli.output import tell
     from git_debate.core.limits import MOST_REPLY_BYTES
     from git_debate.repo.git import Repository
     from git_debate.store import Store
@@ -74,6 +75,7 @@ def move(
         session.require_commits(repo, opened.record)
         session.build_seats(repo, opened.record.topic, limits.budget(opened.record.budget))
         _hand_in(repo, opened, ask, text)
+        tell(f"Your move {key} is recorded.", "")
         raise session.report(session.run(repo, opened, limits), as_json)
 
 

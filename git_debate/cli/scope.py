@@ -10,7 +10,7 @@ from git_debate.cli.change import Subject
 from git_debate.config import Config, Named
 from git_debate.config.guidance import Guidance, own_templates
 from git_debate.core.errors import UsageError
-from git_debate.core.hunks import size
+from git_debate.core.hunks import size, weight
 from git_debate.core.limits import LEAST_PART_BYTES, MOST_REVIEWERS, PART_BYTES
 from git_debate.core.parts import plan
 from git_debate.core.text import count, one_line
@@ -27,6 +27,8 @@ from git_debate.turns.material import under_debate
 _CRITERIA = "The change does what its goal says, and breaks nothing that worked before."
 # The rest of the context is for the instructions, the files that the seat reads and its reply.
 _DIFF_BYTES_PER_TOKEN = 1.2
+_BRIEF_BYTES_PER_TOKEN = 1.8
+_INSTRUCTION_BYTES = 4000
 
 
 def named_seats(author: str | None, reviewers: Sequence[str] | None) -> Config:
@@ -102,9 +104,12 @@ class Draft:
                 f"{count(len(earlier.objections), 'open objection')} are debated (--no-cache debates it all)."
             )
             topic = replace(topic, since=earlier.commit, notices=(*topic.notices, notice))
-        sizes = {diff.file.path: size(diff.text) for diff in under_debate(self._repo, topic, topic.change.head)}
-        limits = {seat: self._part_size(seat, ask_seats) for seat in topic.seats if not seat.is_checks}
-        parts = tuple(plan(sizes, limits[seat]) if seat in limits else () for seat in topic.reviewers)
+        diffs = under_debate(self._repo, topic, topic.change.head)
+        limits = {seat: self._part_size(seat, topic, ask_seats) for seat in topic.seats if not seat.is_checks}
+        plans = {
+            limit: plan({d.file.path: weight(d.text, limit) for d in diffs}, limit) for limit in {*limits.values()}
+        }
+        parts = tuple(plans[limits[seat]] if seat in limits else () for seat in topic.reviewers)
         topic = replace(topic, part_size=limits.get(topic.author, PART_BYTES), parts=parts if any(parts) else ())
         changed = {file.path for file in topic.change.files}
         dismissals = tuple(sorted(self.given.dismissals, key=lambda dismissal: dismissal.path not in changed))
@@ -125,12 +130,20 @@ class Draft:
     def _searching(self, seat: SeatSpec) -> SeatSpec:
         return replace(seat, search=True) if self.settings.search and "search" in options_of(seat.kind) else seat
 
-    def _part_size(self, spec: SeatSpec, ask_seat: bool) -> int:
+    def _part_size(self, spec: SeatSpec, topic: Topic, ask_seat: bool) -> int:
         if self.settings.part_size:
             return self.settings.part_size
         seat = build_seat(spec, ()) if ask_seat and not spec.context else None
         context = spec.context or (seat.context_tokens() if isinstance(seat, Backend) else None)
-        return max(min(int(context * _DIFF_BYTES_PER_TOKEN), PART_BYTES), LEAST_PART_BYTES) if context else PART_BYTES
+        if not context:
+            return PART_BYTES
+        beside = [
+            topic.goal,
+            *(rule.text for rule in topic.rules),
+            *(f"- {file.path}\n" for file in topic.change.files),
+        ]
+        room = int(context * _BRIEF_BYTES_PER_TOKEN) - _INSTRUCTION_BYTES - sum(map(size, beside))
+        return max(min(int(context * _DIFF_BYTES_PER_TOKEN), room, PART_BYTES), LEAST_PART_BYTES)
 
     def _templates(self, guidance: Guidance) -> dict[str, str]:
         if not (folder := self.settings.templates):

@@ -1,11 +1,15 @@
 """Wiring a stored debate to its seats, the referee and the view, and reporting how it ended."""
 
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import typer
+from msgspec.structs import replace
 
+from git_debate import config
 from git_debate.cli.apply import apply_at_the_end
 from git_debate.cli.output import print_json, print_lines, tell
 from git_debate.cli.referee import Referee
@@ -53,17 +57,32 @@ class Limits:
         )
 
 
-def build_seats(repo: Repository, topic: Topic, budget: Budget) -> dict[SeatSpec, Seat]:
+def build_seats(repo: Repository, topic: Topic, budget: Budget, resumed: bool = False) -> dict[SeatSpec, Seat]:
     """Refuses a seat that is missing, not trusted, or cannot be held to the budget."""
     require_sealed(repo, topic)
     refuse_checks(topic)
+    tuning = _tuning(repo, topic) if resumed else {}
     for spec in topic.seats if budget.cost is not None else ():
         if not has_price(spec):
             raise UsageError(
                 f"The seat '{one_line(spec.name, 80)}' does not report its cost, so --max-cost could not be kept.",
                 "Use --max-tokens or --max-calls, or give the seat input_price and output_price in a [seats] table.",
             )
-    return {spec: build_seat(spec, topic.analysers) for spec in dict.fromkeys(topic.seats)}
+    return {spec: build_seat(_retuned(spec, tuning), topic.analysers) for spec in dict.fromkeys(topic.seats)}
+
+
+def _tuning(repo: Repository, topic: Topic) -> Mapping[str, SeatSpec]:
+    with suppress(UsageError):
+        return config.load(repo, topic.change.base, topic.change.head).config.seats
+    return {}
+
+
+def _retuned(spec: SeatSpec, tuning: Mapping[str, SeatSpec]) -> SeatSpec:
+    """A failed call says to raise one of these and resume, so they are read anew. Who speaks, and where, is not."""
+    now = tuning.get(spec.name)
+    if not now or (now.kind, now.model, now.base_url) != (spec.kind, spec.model, spec.base_url):
+        return spec
+    return replace(spec, context=now.context, max_output=now.max_output, tools=now.tools, effort=now.effort)
 
 
 def refuse_checks(topic: Topic) -> None:
@@ -84,7 +103,7 @@ def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None 
     asks = next_step(rules, Record(record.id, [*record.events, *given])).asks
     if asks:
         require_commits(repo, record)
-    seats = _Seats(repo, topic, budget, now=bool(asks))
+    seats = _Seats(partial(build_seats, repo, topic, budget, len(record.events) > 1), now=bool(asks))
     try:
         debate.reserve_space()
         memory.forget(record.id)
@@ -117,8 +136,8 @@ def _desk(repo: Repository, debate: Debate, turns: Turns) -> "Desk":
 class _Seats(dict[SeatSpec, Seat]):
     """A ruling that settles everything needs no seat, so they are built only once a call is in sight."""
 
-    def __init__(self, repo: Repository, topic: Topic, budget: Budget, now: bool) -> None:
-        self._build = partial(build_seats, repo, topic, budget)
+    def __init__(self, build: Callable[[], dict[SeatSpec, Seat]], now: bool) -> None:
+        self._build = build
         super().__init__(self._build() if now else {})
 
     def __missing__(self, spec: SeatSpec) -> Seat:

@@ -34,12 +34,14 @@ class View:
     def __init__(self, record: Record) -> None:
         self.topic, self.tally = record.topic, record.tally
         self.wanted: Sequence[Wanted] = ()
+        self._after_a_run = False
         self.thinking: dict[str, Started] = {}
         # A panel's first round is revealed at once, however many runs it takes.
         self._sealed = [] if record.notes(Attendance) else [turn for turn in record.moves if self._is_blind(turn[0])]
 
     def show(self, event: Event) -> None:
         self._print(list(self._rows(event)))
+        self._after_a_run = isinstance(event, Tried)
 
     def pending(self, wanted: Sequence[Wanted]) -> None:
         self.wanted = wanted
@@ -73,6 +75,7 @@ class View:
             yield self._heading(self.thinking.pop(event.key), f"failed after {duration(event.seconds)}")
             yield from (Row.of(event.cause, "red", "  "), BLANK)
         elif isinstance(event, Tallied):
+            yield from (BLANK,) if self._after_a_run else ()
             before, self.tally = self.tally, event.tally
             rows = [*self._changes(changes(before, self.tally)), *(_notice(text) for text in self.tally.notices)]
             yield from (*rows, BLANK) if rows else ()

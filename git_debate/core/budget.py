@@ -22,6 +22,16 @@ def overspent(record: Record) -> tuple[str, str] | None:
     return None
 
 
+def used_up(record: Record, more: Usage) -> bool:
+    """Whether a call under way, having used this much, has spent the tokens or the money that was left."""
+    budget, spent = record.budget, record.spending()
+    tokens, cost = (
+        spent.tokens + (more.input_tokens or 0) + (more.output_tokens or 0),
+        spent.cost + (more.cost_usd or 0),
+    )
+    return (budget.tokens is not None and tokens >= budget.tokens) or (budget.cost is not None and cost >= budget.cost)
+
+
 def priced(usage: Usage, seat: SeatSpec) -> Usage:
     """The user's own prices go before a CLI's, which are for its maker's server."""
     if seat.input_price is None or seat.output_price is None or None in (usage.input_tokens, usage.output_tokens):

@@ -25,6 +25,8 @@ class CallFailed(Exception):
 class Cancelled(Exception):
     """The run is stopping, and a call was cut short through no fault of its seat."""
 
+    usage = Usage()  # what it had used by then
+
 
 def out_of_space(error: BaseException) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

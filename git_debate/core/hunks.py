@@ -40,6 +40,11 @@ def size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
+def weight(patch: str, limit: int) -> int:
+    """Its size, for planning. A line is never cut, so one that is longer than a part fills just one."""
+    return size(patch) if len(patch) <= limit else sum(min(size(line) + 1, limit) for line in patch.split("\n"))
+
+
 def cut(patch: str, count: int) -> list[Cut]:
     """Exactly that many pieces of about one size. Together they hold every line once; some may be empty."""
     header, _, _ = patch.partition("\n@@ ")
@@ -47,7 +52,7 @@ def cut(patch: str, count: int) -> list[Cut]:
     total, done, index = size(patch) + 1, 0, 0
     for entry in list(numbered(patch))[header.removesuffix("\n").count("\n") + 1 :]:
         if entry[0][:1] != "\\":  # "No newline at end of file" stays with its line
-            index = min(done * count // total, count - 1)
+            index = min(done * count // total, index + 1, count - 1)
         pieces[index].append(entry)
         done += size(entry[0]) + 1
     return [_rebuilt(header.removesuffix("\n"), piece) for piece in pieces]

@@ -21,7 +21,7 @@ from git_debate.core.events import (
     Tried,
 )
 from git_debate.core.notes import Note
-from git_debate.core.topic import Budget, Change, ChangedFile, Role, Topic
+from git_debate.core.topic import Budget, Change, ChangedFile, Role, SeatSpec, Topic
 from git_debate.core.values import Conversation, Objection, Outcome, Revision, Tally, Usage
 
 E = TypeVar("E", bound=Event)
@@ -39,8 +39,9 @@ class Spending:
     calls: int
     usage: Usage
     seconds: float
-    tokens: int  # for budgets: what was reported, and an estimate from the bytes where nothing was
-    cost: float  # for budgets: what was reported
+    # For budgets: what was reported, and an estimate from the bytes where nothing was.
+    tokens: int
+    cost: float
 
 
 @dataclass(frozen=True)
@@ -162,15 +163,19 @@ class Record:
             _total(part.output_tokens for part in paid),
             _total(part.cost_usd for part in paid),
         )
-        tokens, cost = sum(map(_tokens, charged)), sum(part.cost_usd or 0 for part in paid)
+        tokens, cost = sum(sum(_tokens(e)) for e in charged), sum(_cost(e, seats[e.key]) for e in charged)
         return Spending(len(started), usage, sum(event.seconds for event in ended), tokens, cost)
 
 
-def _tokens(event: Moved | Failed) -> int:
+def _cost(event: Moved | Failed, seat: SeatSpec) -> float:
+    sent, received = _tokens(event)
+    estimate = (sent * (seat.input_price or 0) + received * (seat.output_price or 0)) / 1e6
+    return estimate if event.usage.cost_usd is None else event.usage.cost_usd
+
+
+def _tokens(event: Moved | Failed) -> tuple[int, int]:
     sent, received = (event.sent, len(event.text)) if isinstance(event, Moved) else (0, 0)
-    return (event.usage.input_tokens or sent // BYTES_PER_TOKEN) + (
-        event.usage.output_tokens or received // BYTES_PER_TOKEN
-    )
+    return event.usage.input_tokens or sent // BYTES_PER_TOKEN, event.usage.output_tokens or received // BYTES_PER_TOKEN
 
 
 def _total(figures: Iterable[N | None]) -> N | None:

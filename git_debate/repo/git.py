@@ -62,7 +62,9 @@ class Git:
         if running.proc.returncode == 0 or (most and len(stdout) > most):
             return bytes(stdout)
         message = stderr.decode(errors="replace")
-        if _OUT_OF_SPACE.search(message) or running.proc.returncode == -signal.SIGXFSZ:
+        # Some of git's messages leave out why it could not write.
+        cramped = "unable to write" in message and shutil.disk_usage(self.cwd).free < 16 * 2**20
+        if cramped or _OUT_OF_SPACE.search(message) or running.proc.returncode == -signal.SIGXFSZ:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         raise GitError(next(arg for arg in args if not arg.startswith("-")), message)
 

@@ -29,6 +29,7 @@ class Call:
     bare_brief: Callable[[str], str]  # for a model without tools, given the context that stands in for them
     conversation: Conversation | None = None  # this role's latest, if the seat is to continue it
     key_variables: tuple[str, ...] = ()  # those that the debate's seats were configured to read
+    spends_the_budget: Callable[[Usage], bool] = lambda _: False  # for a seat that can wind a long call up
 
     @property
     def env(self) -> dict[str, str]:

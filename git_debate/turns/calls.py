@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from git_debate.core.budget import priced
+from git_debate.core.budget import priced, used_up
 from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.events import Failed, Moved
 from git_debate.core.hunks import new_side, size
@@ -21,7 +21,7 @@ from git_debate.core.replay import Ask
 from git_debate.core.replies import read_reply
 from git_debate.core.text import decoded, one_line, shown_path, without_colour
 from git_debate.core.topic import Role, SeatSpec, Source
-from git_debate.core.values import Reading, Revision
+from git_debate.core.values import Reading, Revision, Usage
 from git_debate.core.weakening import weakening
 from git_debate.repo.git import Repository
 from git_debate.repo.scratch import Checkout, checkout, seat_home
@@ -52,8 +52,11 @@ class Calls:
             try:
                 call = self._prepare(ask, spec, scratch)
                 reply = checked(self._answer(spec, call))
-            except CallFailed as failure:
+            except (CallFailed, Cancelled) as failure:
                 if self._stop.is_set():
+                    if failure.usage != Usage():  # it has been paid for
+                        used = priced(failure.usage, spec)
+                        self._debate.append(Failed(ask.key, "the run ended during this call", used, _since(began)))
                     raise Cancelled from failure
                 cause = one_line(masked(str(failure), self._diffs.secrets), 500)
                 result = Failed(ask.key, cause, priced(failure.usage, spec), _since(began))
@@ -102,6 +105,7 @@ class Calls:
             bare_brief=lambda context: brief(self._topic, ask, replace(material, context=context)),
             conversation=record.conversation(ask.role, ask.index, ask.part) if spec.continues else None,
             key_variables=self._topic.key_variables,
+            spends_the_budget=lambda usage: bool(used_up(self._debate.record, priced(usage, spec))),
         )
 
     @contextmanager

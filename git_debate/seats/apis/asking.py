@@ -12,7 +12,9 @@ from git_debate.seats.apis.watch import Watch
 
 MOST_TRIES = 4
 FIRST_PAUSE = 0.5
-MORE_CONTEXT = "raise the seat's `context` or the server's, use a model with a larger one, or review fewer files"
+MORE_CONTEXT = (
+    "raise the seat's `context` or the server's, use a larger model, or review again with a smaller --part-size"
+)
 
 
 class Requests:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from git_debate.core.errors import CallFailed
+from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.replies import read_reply
 from git_debate.core.values import Word
 from git_debate.seats.apis.asking import MORE_CONTEXT, Requests
@@ -42,6 +42,9 @@ class Dialogue:
         try:
             turn = self._with_tools() or self._without_tools()
             return Reply(self._text(turn), self._requests.usage)
+        except Cancelled as cancelled:
+            cancelled.usage = self._requests.usage
+            raise
         except TimeUp:
             cause = f"{api.endpoint.host} timed out after {self._call.timeout:g} s (--timeout raises the limit)"
         except Fault as fault:
@@ -105,7 +108,7 @@ class Dialogue:
             Result(use, f"Not run: a turn has at most {MOST_USES} calls.", True) for use in turn.uses[MOST_USES:]
         ]
         steps = (*prompt.steps, Step(turn, tuple(results)))
-        late = self._watch.left < self._call.timeout / 5
+        late = self._watch.left < self._call.timeout / 5 or self._call.spends_the_budget(self._requests.usage)
         return replace(prompt, steps=steps, last=late or room < _LEAST_ROOM or len(steps) >= MOST_TOOL_TURNS)
 
     def _without_tools(self) -> Turn:
