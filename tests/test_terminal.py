@@ -3,7 +3,7 @@
 import re
 
 from tests.support.terminal import Terminal
-from tests.support.world import AGREE, BLOCKER, DISAGREE, REVISED
+from tests.support.world import AGREE, BLOCKER, DISAGREE, REVISED, wait_for
 
 
 def held(world, name, step):
@@ -14,8 +14,8 @@ def held(world, name, step):
 def test_the_live_view_and_the_verdict(world):
     steps = {**REVISED, "r1/author": "word " * 40, "r2/author": held(world, "go", REVISED["r2/author"])}
     terminal = Terminal(world, "review", "HEAD", "--yes", *world.seats(steps))
-    screen = terminal.sees("thinking for 1 s")
-    assert re.search(r"O1 +major +open +stats.py:2 mean\(\) divides.*\n. Round 2 · author \(cmd:python", screen)
+    footer = r"O1 +major +open +stats.py:2 mean\(\) divides.*\n. Round 2 · author \(cmd:python.*thinking for [1-9]"
+    screen = wait_for(lambda: re.search(footer, terminal.text), 60).string
     assert len(re.findall(r"^  │ word", screen, re.M)) == 3  # the bar goes on beside wrapped lines
     (world.root / "go").touch()
     assert terminal.finish() == 1
