@@ -60,12 +60,12 @@ def test_three_runs_leave_one_comment_and_no_duplicates(world, github, runner):
     again = runner.run(reviewer=reviewer, fail_on="escalated, incomplete")
     assert (again.result, len(world.calls)) == ((False, "CONSENSUS", "changes-needed"), calls)
 
-    head = world.commit({"notes.txt": "more\n"})
+    head = world.commit({}, "Nothing")
     github.push()
     assert runner.run(reviewer=reviewer).result == MUST_CHANGE
     (comment,) = ours(github)
     assert head[:12] in comment
-    assert (github.inline, len(world.calls)) == (posted, 2 * calls)
+    assert (github.inline, len(world.calls)) == (posted, calls)
 
 
 def test_only_a_maintainer_rules_and_the_ruling_outlasts_a_push(world, github, runner):
@@ -115,7 +115,7 @@ def test_a_fork_gets_an_honest_summary_and_no_pass(github, runner):
     job = runner.run(token=READ_ONLY, reviewer="claude", env={"ANTHROPIC_API_KEY": ""})
     assert job.result == UNREVIEWED
     assert job.summary.startswith("## Not reviewed: this is not a pass")
-    assert "`/debate review`" in job.summary
+    assert f"`/debate review {github.head}`" in job.summary
     assert (github.comments, github.statuses, job.outputs["folder"]) == ([], [], "")
 
 
@@ -155,12 +155,104 @@ def test_its_steps_refuse_to_run_outside_a_workflow(world):
     assert world.run("action", "prepare").refused("GitHub Action")
 
 
+LENIENT = "changes-needed, escalated"
+BROKEN = {"reviewer": {"exit": 1}}
+
+
+@pytest.fixture
+def run(world, github, runner):
+    def quick(steps, command=None, **inputs):
+        event = comment_event(github, "maintainer", f"/debate {command}") if command else None
+        return runner.run(event, reviewer=seat(world, steps), quick="true", **inputs)
+
+    return quick
+
+
+def test_a_blocker_fails_an_incomplete_debate_and_a_rerun_goes_on_with_it(world, run):
+    assert run(CONCEDED, max_calls=1, fail_on=LENIENT).result == UNREVIEWED
+    assert run({**CONCEDED, "reviewer": AGREE}).result == MUST_CHANGE
+    assert len(world.calls) == 2
+
+
+@pytest.mark.slow
+class TestAFailureIsNotLost:
+    def test_an_upheld_blocker_outlasts_new_heads_and_can_be_ruled_on_there(self, world, github, run):
+        run(CONCEDED)
+        run(CONCEDED, "rule --uphold O1")
+        calls = len(world.calls)
+        world.git("commit", "-q", "--amend", "-m", "Say it better")
+        github.push()
+        assert (run({"reviewer": AGREE}).result, len(world.calls)) == (MUST_CHANGE, calls)
+        assert run(CONCEDED, "rule --dismiss O1").result == PASSED
+        assert github.statuses[-1] == (github.head, "success")
+
+    def test_an_open_blocker_is_carried_to_the_next_commit(self, world, github, run):
+        run(CONCEDED)
+        run(CONCEDED, "rule --uphold O1")
+        world.commit({"notes.txt": "more\n"})
+        github.push()
+        assert run(BROKEN, fail_on=LENIENT).result == UNREVIEWED
+        assert run({**CONCEDED, "reviewer": AGREE}).failed
+
+    def test_taking_the_revision_passes_without_a_call(self, world, github, run):
+        branch = re.search(r"origin (debate/\S+)`", run(REVISED, push_revisions="true").summary)[1]
+        calls = len(world.calls)
+        world.git("pull", "-q", "--ff-only", github.bare, branch)
+        github.push()
+        assert (run(REVISED).result, len(world.calls)) == (PASSED, calls)
+
+    def test_without_a_record_only_a_maintainer_has_a_failed_head_debated_again(self, world, github, run):
+        world.commit({".github/CODEOWNERS": "* @a\n"})
+        github.push()
+        run(CONCEDED)
+        before = ours(github), len(world.calls), github.described[-1][1]["description"]
+        assert run({"reviewer": AGREE}, fail_on=LENIENT).result == UNREVIEWED
+        assert (ours(github), len(world.calls), github.described[-1][1]["description"]) == before
+        assert github.statuses[-1][1] == "failure"
+        assert run({"reviewer": AGREE}, "review").result == PASSED
+
+    def test_a_pass_from_a_head_that_altered_the_workflow_is_not_recalled(self, world, github, run):
+        world.commit({".github/workflows/debate.yml": "on: pull_request\n"})
+        github.push()
+        run({"reviewer": AGREE})
+        world.git("revert", "--no-edit", "HEAD")
+        github.push()
+        assert "has judged the change up to" not in run(CONCEDED).summary
+        assert github.statuses[-1][1] == "failure"
+
+    def test_a_secret_fails_where_an_incomplete_debate_would_not(self, world, github, runner, run):
+        assert not run(BROKEN, fail_on=LENIENT).failed
+        world.commit({"key.py": "T = 'ghp_" + "aB3dE5fG7hI9jK1lM2nO4pQ6rS8tU0vWxYz1'\n"})
+        github.push()
+        assert runner.run(fail_on=LENIENT).result == run(BROKEN, fail_on=LENIENT).result == UNREVIEWED
+
+    def test_another_base_has_its_own_status_and_a_closed_pull_request_keeps_its_verdict(self, world, github, run):
+        run(CONCEDED)
+        github.git("branch", "other", world.head)
+        github.base_branch = "other"
+        run(CONCEDED)
+        last = {status["context"]: status["state"] for _, status in github.described}
+        assert last == {"git-debate": "failure", "git-debate (other)": "success"}
+        github.state, before = "closed", (ours(github)[0], list(github.statuses))
+        assert "is closed" in run(CONCEDED, "review").summary
+        run(CONCEDED)
+        assert (ours(github)[0], github.statuses) == before
+
+    def test_a_fork_is_debated_only_at_the_commit_that_the_maintainer_names(self, world, github, run):
+        github.fork, head = True, world.commit({"late.py": "x = 1\n"})
+        github.push()
+        for named in ("", world.head, head[:12]):
+            assert f"`/debate review {head}`" in run({"reviewer": AGREE}, f"review {named}").summary
+        assert (world.calls, github.statuses) == ([], [])
+
+
 @pytest.mark.slow
 class TestLessCommonRuns:
     def test_a_maintainer_has_a_fork_debated_and_rules_on_its_revision(self, world, github, runner):
         github.fork = True
         inputs = {"reviewer": seat(world, {**REVISED, "r1/reviewer": BLOCKER + MINOR + DISAGREE})}
-        job = runner.run(comment_event(github, "maintainer", "/debate review"), push_revisions="true", **inputs)
+        event = comment_event(github, "maintainer", f"/debate review {github.head}")
+        job = runner.run(event, push_revisions="true", **inputs)
         assert (job.result, github.git("branch", "--list", "debate/*")) == (MUST_CHANGE, "")
         job = runner.run(comment_event(github, "maintainer", "/debate rule --dismiss 1,2"), **inputs)
         assert job.result == PASSED, job.log

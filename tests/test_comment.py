@@ -110,6 +110,30 @@ class TestComment:
         comment()
         assert "Only a part of this pull request" in github.comments[0]["body"]
 
+    def test_an_amended_message_keeps_the_verdict_until_the_pull_request_is_closed(self, world, github, comment):
+        world.debate({"reviewer": AGREE}, "--quick")
+        world.git("commit", "-q", "--amend", "-m", "Say it better")
+        github.push()
+        assert comment().code == 0
+        assert f"It stands for `{github.head[:12]}`" in github.comments[0]["body"]
+        assert "Only a part" not in github.comments[0]["body"]
+        github.state = "closed"
+        assert comment("--pr", NUMBER).refused("is closed")
+
+    @pytest.mark.slow
+    def test_a_rebase_keeps_the_verdict_but_a_secret_in_its_commits_does_not(self, world, github, comment):
+        world.debate({"reviewer": AGREE}, "--quick")
+        world.git("checkout", "-q", world.base)
+        base = world.commit({"later.txt": "x\n"})
+        world.git("cherry-pick", world.head)
+        github.push(base=base)
+        assert comment().code == 0
+        assert "Only a part" not in github.comments[0]["body"]
+        world.commit({"key.py": "T = 'ghp_" + "aB3dE5fG7hI9jK1lM2nO4pQ6rS8tU0vWxYz1'\n"})
+        world.git("revert", "--no-edit", "HEAD")
+        github.push()
+        assert comment("--pr", NUMBER).refused("did not judge")
+
     def test_refusals_send_nothing(self, world, github, comment):
         world.debate({"reviewer": AGREE}, "--quick")
         assert world.run("comment").refused("GITHUB_TOKEN")
@@ -162,6 +186,7 @@ def test_commands_are_read_as_people_type_them():
     said = read_command("/debate rule —dismiss O1 --uphold=O2 -m “by design”\r\nIt's in the spec.")
     assert said == Command("rule", ("O1",), ("O2",), text="by design\n\nIt's in the spec.")
     assert read_command("/debate review --no-cache") == Command(no_cache=True)
+    assert read_command("/debate review --no-cache ABC123") == Command(no_cache=True, commit="abc123")
     for bad in ("", "apply", "rule --share", "rule -m", "rule -m 'a", "review --reviewer cmd:sh", "rule --accept=no"):
         with pytest.raises(UsageError):
             read_command(f"/debate {bad}")
@@ -183,15 +208,14 @@ def test_only_an_artifact_that_the_author_could_not_forge_is_believed(world, git
         }
         github.artifacts.clear()
         github.add_artifact(github.add_run(event, **run), artifacts.artifact_name(NUMBER), zipped(files))
-        archive = artifacts.Archive(client, pulls.read_pull(client, NUMBER), current["id"], base, alters)
-        return archive.latest().record is not None
+        archive = artifacts.Archive(client, pulls.read_pull(client, NUMBER), current["id"], lambda _: alters)
+        return any(kept.is_for(base, github.head) for kept in archive.read()[0])
 
     assert believed("pull_request")
     assert believed("pull_request_target", alters=True)
     assert believed("issue_comment", alters=True)
     assert not believed("pull_request", alters=True)
     assert not believed("pull_request", head_repository={"id": 2})
-    assert not believed("pull_request", head_sha=world.base)
     assert not believed("pull_request", head_branch="another")
     assert not believed("push")
     assert not believed("issue_comment", workflow_id=2)

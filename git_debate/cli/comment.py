@@ -1,5 +1,6 @@
 """git debate comment, and the hidden command behind the Action's steps."""
 
+import dataclasses
 import os
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,8 +12,11 @@ from git_debate.cli.output import print_lines, tell
 if TYPE_CHECKING:
     from git_debate.core.record import Record
     from git_debate.github.pulls import Pull
+    from git_debate.repo.git import Repository
 
 app = typer.Typer()
+
+_MOST_COMMITS = 100  # among which the base of a rebased change is looked for
 
 
 @app.command()
@@ -47,11 +51,14 @@ def comment(
     patches = read_patches(repo, record)
     if dry_run:
         return print_lines([body.verdict(record, patches)])
-    client, heads = sites.connect(os.environ, remote_url(repo), repository), _heads(record)
+    client = sites.connect(os.environ, remote_url(repo), repository)
+    here = repo.git.ask("rev-parse", "--verify", "-q", "HEAD")
+    heads = [*_heads(record), *([here] if here and not number and _as_equal(repo, record, here) else [])]
     pull = pulls.read_pull(client, number or pulls.number_at(client, heads))
-    record, poster = _as_pushed(record, pull), Poster(client, pull)
+    pulls.require_open(pull)
+    record, poster = _as_pushed(repo, record, pull), Poster(client, pull)
     print_lines([poster.keep(body.verdict(record, patches, _caveats(record, pull)))])
-    if not no_inline and pull.head == record.topic.change.head:
+    if not no_inline and (pull.head == record.topic.change.head or (record.recalled_for and not record.applied)):
         try:
             poster.inline(record, patches)
         except GitHubError as error:
@@ -63,12 +70,14 @@ def _heads(record: "Record") -> list[str]:
     return [record.topic.change.head, *([record.applied.commit] if record.applied else [])]
 
 
-def _as_pushed(record: "Record", pull: "Pull") -> "Record":
+def _as_pushed(repo: "Repository", record: "Record", pull: "Pull") -> "Record":
     """A pass that rests on applied revisions is not the pull request's until they are pushed."""
     from git_debate.core.applying import as_submitted
     from git_debate.core.errors import UsageError
 
     if pull.head not in _heads(record):
+        if equal := _as_equal(repo, record, pull.head):
+            return equal
         raise UsageError(
             f"{record.id} did not judge {pull.head[:12]}, the head of pull request {pull.number}.",
             "Push what was debated, or review that commit with --no-cache.",
@@ -76,8 +85,37 @@ def _as_pushed(record: "Record", pull: "Pull") -> "Record":
     return as_submitted(record) if record.applied and pull.head != record.applied.commit else record
 
 
+def _as_equal(repo: "Repository", record: "Record", head: str) -> "Record | None":
+    """The debate as it bears on a commit that makes the same change, as after an amended message or a rebase."""
+    from msgspec.structs import replace
+
+    from git_debate.core.applying import as_applied, as_submitted
+    from git_debate.core.likeness import undismissed
+    from git_debate.memory import Memory
+    from git_debate.repo import leaks
+    from git_debate.repo.trees import all_present, fingerprint
+
+    old, accepted = record.topic.change, record.tally.accepted
+    if old.patch or not record.outcome.finished or not all_present(repo, [old.base, old.head, head]):
+        return None
+    forms = {fingerprint(repo, old, old.head): as_submitted}
+    if accepted and all_present(repo, [accepted.commit]):
+        forms.setdefault(fingerprint(repo, old, accepted.commit), as_applied)
+    line = repo.git.text("rev-list", "--first-parent", f"--max-count={_MOST_COMMITS}", head, f"^{old.base}").split()
+    for base in (old.base, *line[1:]):
+        new = replace(old, base=base, head=head)
+        if form := forms.get(fingerprint(repo, new, head)):
+            # Equal diffs can differ in the secrets that their commits hold.
+            known = record.opened.given.findings
+            if undismissed(leaks.in_history(repo, base, head, old.paths, known), Memory(repo).dismissals()):
+                return None
+            commits = int(repo.git.text("rev-list", "--count", f"{base}..{head}"))
+            return dataclasses.replace(form(record), recalled_for=replace(new, commits=commits))
+    return None
+
+
 def _caveats(record: "Record", pull: "Pull") -> list[str]:
-    change = record.topic.change
+    change = record.recalled_for or record.topic.change
     revised = sum(len(revision.commits) for revision in record.tally.revisions) if pull.head != change.head else 0
     partial = change.paths or change.commits + revised < pull.commits
     return ["**Only a part of this pull request was debated. The verdict says nothing of the rest.**"] * bool(partial)

@@ -6,8 +6,8 @@ Any run can upload an artifact of any name and content, so only what GitHub says
 import io
 import json
 import zipfile
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Annotated, Any
@@ -31,13 +31,18 @@ class Origin(Struct, frozen=True):
     pull: int
     debate: Annotated[str, msgspec.Meta(pattern=r"^\w[\w-]*\Z")]  # it names a folder and a ref
     dismissals: tuple[Dismissal, ...] = ()
+    recalled_for: tuple[str, str] | None = None  # the base and the head of an equal change
 
 
 @dataclass(frozen=True)
 class Kept:
-    record: Record | None = None  # for this very change
-    bundle: bytes = b""  # its revisions
-    dismissals: tuple[Dismissal, ...] = ()  # what maintainers have ruled on this pull request, at any head
+    record: Record
+    bundle: bytes  # its revisions
+    origin: Origin
+
+    def is_for(self, base: str, head: str) -> bool:
+        change = self.record.topic.change
+        return (base, head) in ((change.base, change.head), self.origin.recalled_for)
 
 
 def artifact_name(number: int) -> str:
@@ -49,24 +54,14 @@ class Archive:
     client: Client
     pull: Pull
     run_id: int
-    merge_base: str
-    alters_workflow: bool
+    alters_workflow: Callable[[str], bool]  # asked of a head
 
-    def latest(self) -> Kept:
-        found, dismissals = Kept(), None
-        for artifact, ruled in self._believed():
-            if (found.record and not ruled) or not (kept := self._read(artifact)):
-                continue
-            if ruled and dismissals is None:
-                dismissals = kept.dismissals
-            if not found.record and kept.record and self._is_current(kept.record):
-                found = kept
-            if found.record and dismissals is not None:
-                break
-        return replace(found, dismissals=dismissals or ())
-
-    def _is_current(self, record: Record) -> bool:
-        return (record.topic.change.base, record.topic.change.head) == (self.merge_base, self.pull.head)
+    def read(self) -> tuple[list[Kept], tuple[Dismissal, ...]]:
+        """What runs for any head have kept, oldest first, and what maintainers have dismissed."""
+        found = [(kept, ruled) for artifact, ruled in self._believed() if (kept := self._read(artifact))]
+        dismissals = next((kept.origin.dismissals for kept, ruled in found if ruled), ())
+        # By the debate's own time, since a run that recalls an old one uploads it again.
+        return sorted((kept for kept, _ in reversed(found)), key=lambda kept: kept.record.events[-1].at), dismissals
 
     def _believed(self) -> Iterator[tuple[Any, bool]]:
         """Newest first, each with whether a comment started its run, which takes the default branch's workflow."""
@@ -79,18 +74,17 @@ class Archive:
                 yield artifact, run["event"] == "issue_comment"
 
     def _may_count(self, artifact: Any) -> bool:  # noqa: ANN401 (JSON)
-        run, pull = artifact.get("workflow_run"), self.pull
+        run = artifact.get("workflow_run")
         if not run or artifact["expired"] or artifact["size_in_bytes"] > _MOST_BYTES:
             return False
-        superseded = not pull.fork and run["head_branch"] == pull.head_branch and run["head_sha"] != pull.head
-        return run["head_repository_id"] == run["repository_id"] and not superseded
+        return bool(run["head_repository_id"] == run["repository_id"])
 
     def _untouched(self, run: Any) -> bool:  # noqa: ANN401
         """A pull_request run takes its workflow from the merge of the head into the base."""
-        pull = self.pull
-        safe = run["event"] == "pull_request_target" or (run["event"] == "pull_request" and not self.alters_workflow)
-        own = not pull.fork and (run["head_sha"], run["head_branch"]) == (pull.head, pull.head_branch)
-        return safe and own and self._one_base
+        if self.pull.fork or run["head_branch"] != self.pull.head_branch or not self._one_base:
+            return False
+        event = run["event"]
+        return event == "pull_request_target" or (event == "pull_request" and not self.alters_workflow(run["head_sha"]))
 
     @cached_property
     def _one_base(self) -> bool:
@@ -117,4 +111,4 @@ class Archive:
         first = next(iter(told), None)
         if origin.pull != self.pull.number or not isinstance(first, events.Opened) or first.version > events.VERSION:
             return None
-        return Kept(Record(origin.debate, told), bundle, origin.dismissals)
+        return Kept(Record(origin.debate, told), bundle, origin)

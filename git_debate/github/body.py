@@ -100,6 +100,8 @@ def _scope(record: Record) -> Iterator[str]:
         f"defended by {code(topic.author.name[:80])} against {reviewers}: "
         f"{count(record.rounds, 'round')}, {words(wording.spent(record.spending()))}."
     )
+    if equal := record.recalled_for:
+        yield f"It stands for {code(equal.head[:12])}, which makes the same change."
     yield from (f"Note: {words(notice, 600)}" for notice in topic.notices[:_MOST_LISTED])
     if unread := [file for file in record.files if file.skipped]:
         listed = [f"{code(shown_path(file.path)[-200:])} ({words(file.skipped or '')})" for file in unread]

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
+from git_debate.github.pulls import Pull
 
 _OPTIONS = {"review": ("--no-cache",), "resume": (), "rule": ("--dismiss", "--uphold", "--accept", "-m", "--message")}
 _FLAGS = ("--no-cache", "--accept")
@@ -21,6 +22,7 @@ class Command(Struct, frozen=True):
     accept: bool = False
     text: str = ""
     no_cache: bool = False
+    commit: str = ""  # the head that the maintainer means
 
 
 def is_command(body: str) -> bool:
@@ -37,10 +39,24 @@ def read_command(body: str) -> Command:
         raise UsageError("The command has a quote that is never closed.", _USAGE) from error
     if verb not in _OPTIONS:
         raise UsageError(f"'{one_line(verb, 40)}' is not a command.", _USAGE)
-    given = _options(verb, rest)
+    commits = [word for word in rest if verb == "review" and re.fullmatch("[0-9a-fA-F]{4,64}", word)][:1]
+    given = _options(verb, [word for word in rest if word not in commits])
     text = "\n\n".join([*given["-m"], *given["--message"], below]).strip()
     accept, no_cache = bool(given["--accept"]), bool(given["--no-cache"])
-    return Command(verb, tuple(given["--dismiss"]), tuple(given["--uphold"]), accept, text, no_cache)
+    commit = "".join(commits).lower()
+    return Command(verb, tuple(given["--dismiss"]), tuple(given["--uphold"]), accept, text, no_cache, commit)
+
+
+def review_line(pull: Pull, *options: str) -> str:
+    return "`" + " ".join(["/debate review", *[pull.head] * pull.fork, *options]) + "`"
+
+
+def require_head(command: Command, pull: Pull) -> None:
+    """A fork can push between the comment and the run, and can make a commit to fit a short id."""
+    if command.verb != "review" or command.commit == pull.head or not (command.commit or pull.fork):
+        return
+    cause = "That is not the full id of the head." if command.commit else "On a fork the command must name the commit."
+    raise UsageError(cause, f"Read the change as it is now, then comment {review_line(pull)}.")
 
 
 def _options(verb: str, words: list[str]) -> dict[str, list[str]]:

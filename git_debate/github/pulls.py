@@ -11,7 +11,8 @@ from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.github.client import Client, GitHubError
 
-STATUS_CONTEXT = "git-debate"
+_CONTEXT = "git-debate"
+_UNJUDGED = ("Not reviewed:", "INCOMPLETE:")  # how the description of a status that holds nothing against a head begins
 
 
 class Pull(Struct, frozen=True):
@@ -21,13 +22,21 @@ class Pull(Struct, frozen=True):
     base_branch: str
     fork: bool
     commits: int
+    closed: bool
+    context: str  # of its status. That belongs to the commit, which a pull request with another base can share
 
 
 def read_pull(client: Client, number: int) -> Pull:
     pull = client.get(f"pulls/{number}")
     head, base = pull["head"], pull["base"]
     fork = not head["repo"] or head["repo"]["id"] != base["repo"]["id"]  # a deleted fork is null
-    return Pull(number, head["sha"], head["ref"], base["ref"], fork, pull["commits"])
+    context = _CONTEXT if base["ref"] == base["repo"]["default_branch"] else f"{_CONTEXT} ({base['ref']})"
+    return Pull(number, head["sha"], head["ref"], base["ref"], fork, pull["commits"], pull["state"] != "open", context)
+
+
+def require_open(pull: Pull) -> None:
+    if pull.closed:
+        raise UsageError(f"Pull request {pull.number} is closed, so its verdict stays.", "Reopen it, or open another.")
 
 
 def number_at(client: Client, heads: list[str]) -> int:
@@ -49,10 +58,23 @@ def may_write(client: Client, login: str) -> bool:
         raise
 
 
-def set_status(client: Client, commit: str, state: str, description: str, url: str) -> None:
+def set_status(client: Client, pull: Pull, state: str, description: str, url: str) -> None:
     """A run that a comment started has no check on the pull request, so this carries the result."""
-    status = {"state": state, "context": STATUS_CONTEXT, "description": one_line(description, 140), "target_url": url}
-    client.send("POST", f"statuses/{commit}", status)
+    status = {"state": state, "context": pull.context, "description": one_line(description, 140), "target_url": url}
+    client.send("POST", f"statuses/{pull.head}", status)
+
+
+def standing_failure(client: Client, pull: Pull) -> str | None:
+    """The description of the last judgement on this head, if that failed it. It outlives the artifacts."""
+    try:
+        for status in client.pages(f"commits/{pull.head}/statuses"):  # newest first
+            said = status["description"] or ""
+            if status["context"] == pull.context and status["state"] != "pending" and not said.startswith(_UNJUDGED):
+                return None if status["state"] == "success" else said or status["state"]
+    except GitHubError as error:
+        if error.status not in (403, 404):  # a token that cannot read statuses cannot replace one either
+            raise
+    return None
 
 
 def upload_sarif(client: Client, pull: Pull, log: object) -> None:

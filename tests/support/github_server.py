@@ -33,7 +33,7 @@ class GitHub:
         self.requests, self.violations = [], []
         self.faults = []  # (method, end of the path, kind), each used once
         self.fork, self.ids, self._blocked_until = False, count(100), 0
-        self._servers = []
+        self.base_branch, self.state, self.described, self._servers = "main", "open", [], []
         self.url, self._storage = self._serve(_Handler), self._serve(_Storage)
         self.api = f"{self.url}/api/v3"
 
@@ -85,7 +85,8 @@ class GitHub:
     @property
     def pull(self):
         head = {"sha": self.head, "ref": "topic", "repo": {"id": 2 if self.fork else REPOSITORY_ID}}
-        return {"number": NUMBER, "head": head, "base": {"ref": "main", "repo": {"id": REPOSITORY_ID}}}
+        base = {"ref": self.base_branch, "repo": {"id": REPOSITORY_ID, "default_branch": "main"}}
+        return {"number": NUMBER, "state": self.state, "head": head, "base": base}
 
     def answer(self, method, path, query, body, token):
         self.requests.append((method, path))
@@ -135,6 +136,8 @@ class GitHub:
     def _read(self, path, query, token):
         if path == "/user" and token != PERSONAL:
             raise Refusal(403, "Resource not accessible by integration")
+        if commit := re.fullmatch(r"commits/(\w+)/statuses", path):
+            return 200, [status for sha, status in reversed(self.described) if sha == commit[1]]
         answers = {
             "/user": lambda: {"login": LOGINS[token]},
             "pulls": lambda: [self.pull, *self.other_pulls],
@@ -171,6 +174,7 @@ class GitHub:
             if len(body["description"]) > 140:
                 raise Refusal(422, "description is too long")
             self.statuses.append((path.removeprefix("statuses/"), body["state"]))
+            self.described.append((path.removeprefix("statuses/"), body))
             return 201, {"id": next(self.ids)}
         assert path == "code-scanning/sarifs"
         self.sarifs.append(body)

@@ -18,9 +18,13 @@ from git_debate.cli.scope import Draft
 from git_debate.cli.summary import print_summary
 from git_debate.config import Config
 from git_debate.core.errors import UsageError
+from git_debate.core.likeness import undismissed
+from git_debate.core.precedent import strict_enough
 from git_debate.core.record import Record
-from git_debate.core.topic import Proofs
+from git_debate.core.topic import Proofs, Topic
+from git_debate.core.values import Decision
 from git_debate.github import artifacts
+from git_debate.github.commands import review_line
 from git_debate.memory import Memory
 from git_debate.repo.git import Repository
 from git_debate.repo.remotes import write_bundle
@@ -50,6 +54,9 @@ def debate() -> int:
     else:
         if record:
             print_summary(record)
+            change = record.recalled_for
+            if change and (change.base, change.head) != (record.topic.change.base, record.topic.change.head):
+                job.recalled_for, job.revised = change, bool(record.applied)
             _write_results(repo, job, record)
             job.debate = record.id
     job.save()
@@ -70,6 +77,7 @@ def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...]) 
     if subject.why_empty:
         job.nothing = subject.why_empty
         return None
+    job.objected |= bool(undismissed(subject.secrets, subject.dismissals))
     flags = dataclasses.replace(flags, no_cache=job.command.no_cache or None)
     draft = Draft(repo, _confined(subject, sealed), flags)
     if not (draft.settings.reviewer or draft.settings.author):
@@ -77,14 +85,36 @@ def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...]) 
     topic = draft.topic()
     if any(seat.is_me for seat in topic.seats):
         raise UsageError("Nobody can take the seat `me` in a workflow.", "Name others in `author` and `reviewer`.")
-    if not reviewing.remembered(draft, topic):
+    recalled, paused = reviewing.remembered(draft, topic), _paused(repo, job, topic)
+    may_pass_unanswered = recalled.outcome.decision is Decision.PASS if recalled else not paused
+    if job.standing and not job.comment and may_pass_unanswered:
+        raise UsageError(
+            f"This commit has failed its debate ({job.standing}), and that stands.",
+            f"Push a fix, or have a maintainer comment {review_line(job.pull)}.",
+        )
+    if not recalled:
         if job.pull.fork and not job.comment and not all(seat.is_checks for seat in topic.seats):
             raise UsageError(
                 "This pull request comes from a fork, so it gets no model's key and no model has read it.",
-                "A maintainer can start the debate by commenting `/debate review`.",
+                f"A maintainer can start the debate by commenting {review_line(job.pull)}.",
             )
         tools.install(topic)
+        if paused:
+            with Store(repo).open(paused) as opened:
+                return session.run(repo, opened, _limits(draft.settings))
     return reviewing.review(repo, draft, ask=False, topic=topic)
+
+
+def _paused(repo: Repository, job: Job, topic: Topic) -> str | None:
+    if not job.earlier or job.command.no_cache:
+        return None
+    record = Store(repo).read(job.earlier)
+    same = record.topic.seats == topic.seats and strict_enough(record, topic)
+    return record.id if same and not record.outcome.finished else None
+
+
+def _limits(settings: Config) -> session.Limits:
+    return session.Limits(None, settings.deadline, None, settings.max_calls, settings.max_tokens, settings.max_cost)
 
 
 def _confined(subject: Subject, sealed: tuple[str, ...]) -> Subject:
@@ -103,10 +133,9 @@ def _go_on(repo: Repository, job: Job, flags: Config) -> Record:
     if not job.earlier:
         raise UsageError(
             "No run that can be believed has left a debate on the current head.",
-            "Comment `/debate review` first.",
+            f"Comment {review_line(job.pull, '--no-cache')} first.",
         )
-    command, ruling, settings = job.command, None, flags.over(config.load(repo).config)
-    limits = session.Limits(None, settings.deadline, None, settings.max_calls, settings.max_tokens, settings.max_cost)
+    command, ruling, limits = job.command, None, _limits(flags.over(config.load(repo).config))
     with Store(repo).open(job.earlier) as opened:
         record = opened.record
         if record.opened.at > job.commented_at + _CLOCK_SLACK:  # its O1 is another than the maintainer read
@@ -126,7 +155,9 @@ def _write_results(repo: Repository, job: Job, record: Record) -> None:
     shutil.copytree(repo.top / record.folder, folder)
     (folder / "debate.html").write_text(page(record, patches))
     (folder / SARIF).write_text(json.dumps(sarif(record, patches.change), indent=2))
-    origin = artifacts.Origin(job.pull.number, record.id, tuple(Memory(repo).dismissals()))
+    # A ruling goes on from the change as it was submitted, so it cannot be given for the revised one.
+    equal = (job.recalled_for.base, job.recalled_for.head) if job.recalled_for and not job.revised else None
+    origin = artifacts.Origin(job.pull.number, record.id, tuple(Memory(repo).dismissals()), equal)
     (folder / artifacts.ORIGIN).write_text(json.dumps(msgspec.to_builtins(origin)))
     if record.tally.revisions:
         write_bundle(repo, record.id, record.topic.change.head, folder / artifacts.BUNDLE)

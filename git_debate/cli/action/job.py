@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from git_debate.cli.action.inputs import FAILURES
 from git_debate.core.errors import UsageError
+from git_debate.core.topic import Change
 from git_debate.files import write_atomically
 from git_debate.github.commands import Command
 from git_debate.github.pulls import Pull
@@ -39,8 +40,12 @@ class Job(Struct):
     checkout: str | None = None  # to go back to
     base: str = ""  # the tip of the base branch
     earlier: str | None = None  # the debate on this change that an earlier run left
+    standing: str | None = None  # the failure that this head has been given
+    objected: bool = False  # a blocker is known that no finished debate has cleared
     # How it ended. With none of these it crashed.
     debate: str | None = None
+    recalled_for: Change | None = None  # this change, if that debate was on an equal one
+    revised: bool = False  # equal to that one with its revisions
     nothing: str | None = None  # why there is nothing to review
     problem: tuple[str, str] | None = None  # why no debate took place
 

@@ -10,23 +10,23 @@ from typing import Any
 from msgspec.structs import replace
 
 from git_debate.cli.action import inputs, log
-from git_debate.cli.action.job import Job, results, run_url, scratch
+from git_debate.cli.action.history import History
+from git_debate.cli.action.job import Job, results, run_url
 from git_debate.cli.output import tell
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.files import remove
 from git_debate.github import artifacts, commands, pulls, sites
 from git_debate.github.client import Client, GitHubError
-from git_debate.memory import Memory
 from git_debate.repo import remotes
 from git_debate.repo.git import Repository
-from git_debate.store import Store
 
 
 def prepare() -> int:
     event, client = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()), sites.connect(os.environ)
     if not (job := _asked(client, os.environ["GITHUB_EVENT_NAME"], event)):
         return 0
+    job.standing = pulls.standing_failure(client, job.pull)
     remove(results())
     try:
         _read_request(job, event)
@@ -42,6 +42,9 @@ def prepare() -> int:
 def _asked(client: Client, name: str, event: Any) -> Job | None:  # noqa: ANN401 (JSON)
     if name in ("pull_request", "pull_request_target"):
         pull = pulls.read_pull(client, event["pull_request"]["number"])
+        if pull.closed:
+            tell("The pull request is closed, so its verdict stays.")
+            return None
         # This run's check belongs to the event's commit, whatever has been pushed since.
         return Job(replace(pull, head=event["pull_request"]["head"]["sha"]))
     if name != "issue_comment":
@@ -59,7 +62,9 @@ def _asked(client: Client, name: str, event: Any) -> Job | None:  # noqa: ANN401
 
 def _read_request(job: Job, event: Any) -> None:  # noqa: ANN401
     if job.comment:
+        pulls.require_open(job.pull)
         job.command = commands.read_command(event["comment"]["body"])
+        commands.require_head(job.command, job.pull)
     job.failing = inputs.failing_codes()
     job.inline, job.sarif, job.push = (bool(inputs.flag(name)) for name in ("inline", "sarif", "push_revisions"))
 
@@ -77,34 +82,12 @@ def _set_stage(client: Client, repo: Repository, job: Job) -> None:
     remotes.check_out(repo, job.base)
     # On a runner that keeps its disk, any earlier job could have written the trust and the memory there.
     remove(repo.state_dir)
-    alters = any(remotes.touches(repo, merge_base, pull.head, folder) for folder in _workflow_folders(repo))
     try:
-        kept = artifacts.Archive(client, pull, int(os.environ["GITHUB_RUN_ID"]), merge_base, alters).latest()
+        History(repo, git, job).restore(client, merge_base)
     except GitHubError as error:
         if job.command.verb != "review":
             raise
-        tell(f"Earlier runs cannot be read, so all is debated anew. {error.cause}")
-    else:
-        job.earlier = _restore(repo, kept)
+        tell(f"Earlier runs cannot be read, so nothing is taken from them. {error.cause}")
     if not job.comment:
         with suppress(GitHubError):  # a fork's token; the last step says so
-            pulls.set_status(client, pull.head, "pending", "The debate is going on.", run_url())
-
-
-def _workflow_folders(repo: Repository) -> list[str]:
-    action = Path(os.environ["GITHUB_ACTION_PATH"]).resolve()
-    return [".github", *([str(action.relative_to(repo.top))] if action.is_relative_to(repo.top) else [])]
-
-
-def _restore(repo: Repository, kept: artifacts.Kept) -> str | None:
-    store, memory, record = Store(repo), Memory(repo), kept.record
-    memory.rule(kept.dismissals, [])
-    if not record:
-        return None
-    if kept.bundle:
-        (bundle := scratch() / artifacts.BUNDLE).write_bytes(kept.bundle)
-        remotes.read_bundle(repo, record.id, bundle)
-    remove(repo.top / record.folder)  # one that an earlier job left
-    store.restore(record)
-    memory.remember(record)
-    return record.id
+            pulls.set_status(client, pull, "pending", "The debate is going on.", run_url())

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from git_debate.cli.action import log
 from git_debate.cli.action.debating import SARIF
 from git_debate.cli.action.inputs import FAILURES
 from git_debate.cli.action.job import Job, results, run_url
 from git_debate.cli.patches import read_patches
+from git_debate.core.applying import as_applied
 from git_debate.core.errors import UsageError
+from git_debate.core.precedent import objects
 from git_debate.core.record import Record
 from git_debate.core.values import Decision, Outcome, Status
 from git_debate.github import body, pulls, sites
@@ -71,29 +73,38 @@ def _answer(client: Client, job: Job, why: str) -> int:
 def _publish(client: Client, job: Job, report: _Report) -> int:
     outcome, record, pull = report.outcome, report.record, job.pull
     exit_code = outcome.exit_code if outcome.finished else FAILURES["incomplete"]
-    fails = exit_code in job.failing
+    fails = exit_code in job.failing or (not outcome.finished and _is_blocked(job, record))
+    standing = job.standing if not record and not outcome.finished else None  # no verdict must not replace one
     folder, file = (results(), results() / SARIF) if record else ("", "")
     log.set_outputs(status=outcome.status, decision=outcome.decision, reason=outcome.reason, folder=folder, sarif=file)
     log.summarise(report.text)
     if exit_code:
         log.issue([annotation("error" if fails else "warning", outcome.detail, title=report.headline)])
     log.issue(annotations(record, report.patches.change) if record else ())
-    with _warning("The verdict is not on the pull request."):
-        _comment(client, job, report)
+    if not standing:
+        with _warning("The verdict is not on the pull request."):
+            _comment(client, job, report)
     if record and job.sarif and outcome.finished:  # an empty upload would close the alerts
         with _warning("The SARIF is not uploaded."):
             pulls.upload_sarif(client, pull, sarif(record, report.patches.change, dismissed=False))
     with _warning("The commit status is not set."):
-        pulls.set_status(client, pull.head, "failure" if fails else "success", report.headline, run_url())
+        pulls.set_status(client, pull, "failure" if fails else "success", standing or report.headline, run_url())
     return exit_code if fails else 0
 
 
+def _is_blocked(job: Job, record: Record | None) -> bool:
+    """Letting an incomplete debate through lets nothing through that is already held against the change."""
+    raised = job.objected or bool(record and objects(record))
+    return (raised and FAILURES["changes-needed"] in job.failing) or bool(job.standing and job.failing)
+
+
 def _comment(client: Client, job: Job, report: _Report) -> None:
-    if pulls.read_pull(client, job.pull.number).head != job.pull.head:
-        raise UsageError("It has a newer head by now.", "The run for that one comments.")
+    now = pulls.read_pull(client, job.pull.number)
+    if (now.head, now.base_branch) != (job.pull.head, job.pull.base_branch):
+        raise UsageError("It has another head or base by now.", "The run for that one comments.")
     poster = Poster(client, job.pull)
     poster.keep(report.text)
-    if report.record and job.inline:
+    if report.record and job.inline and not job.revised:  # revisions move the lines
         with _warning("The objections are not on their lines."):
             poster.inline(report.record, report.patches)
 
@@ -110,15 +121,17 @@ def _unjudged(job: Job) -> _Report:
 def _judged(job: Job, name: str) -> _Report:
     repo = Repository.find()
     record = Store(repo).read(name)
+    record = replace(as_applied(record) if job.revised else record, recalled_for=job.recalled_for)
     patches = read_patches(repo, record)
     notes = [*_pushed(repo, job, record), f"{_next(record)}[The run]({run_url()}) has the whole debate as an artifact."]
-    headline = f"{record.outcome.status}: {wording.headline(record)}"
+    blocker = ", with a blocker" if not record.outcome.finished and objects(record) else ""
+    headline = f"{record.outcome.status}{blocker}: {wording.headline(record)}"
     return _Report(record.outcome, headline, body.verdict(record, patches, notes), record, patches)
 
 
 def _pushed(repo: Repository, job: Job, record: Record) -> list[str]:
     """Never for a fork: on a branch here, its code would run with this repository's secrets."""
-    if job.push and record.to_apply and not job.pull.fork:
+    if job.push and record.to_apply and not job.pull.fork and not job.recalled_for:
         branch = f"debate/pr-{job.pull.number}-{record.to_apply.commit[:12]}"
         with _warning("The revisions are not pushed."):
             git = remotes.signed_in(repo, os.environ["GITHUB_SERVER_URL"], os.environ["GITHUB_TOKEN"])
