@@ -168,14 +168,17 @@ def run(world, github, runner):
     return quick
 
 
-def test_a_blocker_fails_an_incomplete_debate_and_a_rerun_goes_on_with_it(world, run):
-    assert run(CONCEDED, max_calls=1, fail_on=LENIENT).result == UNREVIEWED
-    assert run({**CONCEDED, "reviewer": AGREE}).result == MUST_CHANGE
-    assert len(world.calls) == 2
-
-
 @pytest.mark.slow
 class TestAFailureIsNotLost:
+    @pytest.mark.parametrize("empty_commit", [False, True])
+    def test_a_blocker_fails_an_incomplete_debate_and_the_next_run_goes_on(self, world, github, run, empty_commit):
+        assert run(CONCEDED, max_calls=1, fail_on=LENIENT).result == UNREVIEWED
+        if empty_commit:
+            world.commit({}, "Nothing")
+            github.push()
+        assert run({**CONCEDED, "reviewer": AGREE}, max_calls=9).result == MUST_CHANGE
+        assert len(world.calls) == 2
+
     def test_an_upheld_blocker_outlasts_new_heads_and_can_be_ruled_on_there(self, world, github, run):
         run(CONCEDED)
         run(CONCEDED, "rule --uphold O1")

@@ -28,6 +28,7 @@ from git_debate.github.commands import review_line
 from git_debate.memory import Memory
 from git_debate.repo.git import Repository
 from git_debate.repo.remotes import write_bundle
+from git_debate.repo.trees import fingerprint
 from git_debate.reports.page import page
 from git_debate.reports.sarif import sarif
 from git_debate.store import Store
@@ -36,6 +37,7 @@ SARIF = "debate.sarif"
 # Where a seat could leave commands for the later steps, which have the token.
 _RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
 _CLOCK_SLACK = 5
+_RECENT = 20
 
 
 def debate() -> int:
@@ -54,9 +56,9 @@ def debate() -> int:
     else:
         if record:
             print_summary(record)
-            change = record.recalled_for
-            if change and (change.base, change.head) != (record.topic.change.base, record.topic.change.head):
-                job.recalled_for, job.revised = change, bool(record.applied)
+            old, new = record.topic.change, record.recalled_for
+            if new and (new.base, new.head) != (old.base, old.head):
+                job.recalled_for, job.revised = new, bool(record.applied)
             _write_results(repo, job, record)
             job.debate = record.id
     job.save()
@@ -85,7 +87,7 @@ def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...]) 
     topic = draft.topic()
     if any(seat.is_me for seat in topic.seats):
         raise UsageError("Nobody can take the seat `me` in a workflow.", "Name others in `author` and `reviewer`.")
-    recalled, paused = reviewing.remembered(draft, topic), _paused(repo, job, topic)
+    recalled, paused = reviewing.remembered(draft, topic), _paused(repo, job, draft, topic)
     may_pass_unanswered = recalled.outcome.decision is Decision.PASS if recalled else not paused
     if job.standing and not job.comment and may_pass_unanswered:
         raise UsageError(
@@ -101,14 +103,24 @@ def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...]) 
         tools.install(topic)
         if paused:
             with Store(repo).open(paused) as opened:
-                return session.run(repo, opened, _limits(draft.settings))
+                record = session.run(repo, opened, _limits(draft.settings))
+            job.recalled_for = topic.change if record.topic.change.head != job.pull.head else None
+            return record
     return reviewing.review(repo, draft, ask=False, topic=topic)
 
 
-def _paused(repo: Repository, job: Job, topic: Topic) -> str | None:
-    if not job.earlier or job.command.no_cache:
+def _paused(repo: Repository, job: Job, draft: Draft, topic: Topic) -> str | None:
+    """The unfinished debate on this head, or on an equal change, so that an empty commit drops no blocker."""
+    wanted = fingerprint(repo, topic.change, topic.change.head)
+    equal = (
+        record
+        for record in reversed(draft.memory.latest(_RECENT))
+        if fingerprint(repo, record.topic.change, record.topic.change.head) == wanted
+        and record.opened.given.findings == draft.given.findings
+    )
+    record = Store(repo).read(job.earlier) if job.earlier else next(equal, None)
+    if not record or job.command.no_cache:
         return None
-    record = Store(repo).read(job.earlier)
     same = record.topic.seats == topic.seats and strict_enough(record, topic)
     return record.id if same and not record.outcome.finished else None
 
