@@ -41,7 +41,7 @@ class _Entry(Struct, frozen=True):
 @dataclass(frozen=True)
 class Earlier:
     id: str
-    commit: str
+    commit: str | None  # up to which it has judged the change; None if it only left objections
     objections: tuple[Objection, ...]
 
 
@@ -119,10 +119,15 @@ class Memory:
                 continue
             applied = next((a for a in self._applied_as(record) if is_ancestor(self._repo, a, change.head)), None)
             usable = old.paths == change.paths and is_judgement(record) and record.outcome.reason != "needs-user"
-            if not usable or not strict_enough(record, topic) or change.head in (old.head, applied):
+            usable &= strict_enough(record, topic)
+            if change.head in (old.head, applied) or not (usable or (old.paths == change.paths and objects(record))):
                 return None
             touched = changed_paths(self._repo, old.head, change.head)
-            return Earlier(record.id, applied or old.head, carried(record, applied is not None, touched, dismissals))
+            return Earlier(
+                record.id,
+                (applied or old.head) if usable else None,
+                carried(record, applied is not None, touched, dismissals),
+            )
         return None
 
     def latest(self, most: int) -> list[Record]:

@@ -154,6 +154,12 @@ class TestNewCommits:
         world.commit({path: FIXED})
         assert review(world, {"reviewer": "O1: resolved\n" + AGREE}, "--quick")[0].code == code
 
+    def test_a_debate_that_never_finished_leaves_its_blockers_but_vouches_for_nothing(self, world):
+        assert review(world, {"reviewer": BLOCKER + DISAGREE, "author": {"exit": 1}}, "--quick")[0].code == 4
+        world.commit({"notes.txt": "two\n"})
+        result, _ = review(world, AGREES, "--quick", "--rounds", "1")
+        assert (result.code, result.states, result.json["since"]) == (3, {"O1": "open"}, None)
+
     def test_a_carried_regression_needs_its_proof_to_pass(self, world):
         check = "case $(cat stats.py) in *if*|*max*) exit 0;; esac; echo gone; exit 1"
         proof = f"```proof\n# expect: gone\n{check}\n```\n"

@@ -6,7 +6,7 @@ import pytest
 
 from git_debate.secrets import PLACEHOLDER, find, masked, unmasked, without_keys
 from git_debate.secrets.added import added_secrets
-from git_debate.secrets.finding import _LIBRARY_HINT, library_patterns
+from git_debate.secrets.finding import library_patterns
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED
 
 # Put together here, so that no scanner takes this file for a leak.
@@ -74,11 +74,29 @@ def test_every_line_of_a_private_key_is_masked(layout):
 
 
 def test_the_scanner_is_consulted_for_each_of_its_formats():
-    from hypothesis import find as example
-    from hypothesis import strategies
-
+    long = "a1B2" * 40
+    starts = [
+        "AKIA" + "Q3" * 8 + " ",
+        f"aws_key = '{long[:40]}' ",
+        "AccountKey=",
+        "ghs_",
+        "pypi-AgEIcHlwaS5vcmc",
+        "sq0csp-",
+    ]
+    starts += [
+        "pypi-AgENdGVzdC5weXBpLm9yZw",
+        f"SG.{long[:22]}.",
+        "xoxb-1-",
+        "https://hooks.slack.com/services/T1/B1/",
+        "rk_live_",
+    ]
+    samples = [start + long for start in starts] + ["GR1348941" + long[:20]]
+    samples += [
+        f"gl{name}-{long[:n]}"
+        for name, n in {"pat": 20, "cbt": 20, "imt": 25, "ptt": 40, "agent": 50, "oas": 64}.items()
+    ]
     for _, pattern in library_patterns():
-        assert _LIBRARY_HINT.search(example(strategies.from_regex(pattern, fullmatch=True), lambda _: True)), pattern
+        assert any(find(sample) for sample in samples if pattern.search(sample)), pattern
 
 
 @pytest.mark.parametrize(

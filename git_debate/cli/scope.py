@@ -99,9 +99,12 @@ class Draft:
         """Add what depends on the seats: what an earlier debate of theirs has read, and the parts."""
         earlier = None if self.settings.no_cache else self.memory.earlier(topic, self.given.dismissals)
         if earlier:
+            left = count(len(earlier.objections), "open objection")
             notice = (
                 f"{earlier.id} has judged the change up to {earlier.commit[:12]}, so only what came after it and "
-                f"{count(len(earlier.objections), 'open objection')} are debated (--no-cache debates it all)."
+                f"{left} are debated (--no-cache debates it all)."
+                if earlier.commit
+                else f"The whole change is debated, with {left} from {earlier.id} (--no-cache starts without)."
             )
             topic = replace(topic, since=earlier.commit, notices=(*topic.notices, notice))
         diffs = under_debate(self._repo, topic, topic.change.head)

@@ -40,19 +40,21 @@ def programs(unavailable):
     return {
         "claude": _native("@anthropic-ai/claude-code-linux-*/claude"),
         "opencode": _native("opencode-linux-*/bin/opencode"),
-        "grok": _native("@xai-official/grok-linux-*/bin/grok"),
+        **{path.name: path for path in MODULES.glob("@xai-official/grok-linux-*/bin/grok")},  # locked for x86-64 alone
         **{name: MODULES / ".bin" / name for name in ("codex", "gemini", "copilot")},
         "node": Path(shutil.which("node")).resolve(),
     }
 
 
 def _install(unavailable):
-    command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
+    # Not `npm ci`, which wants the builds for every other platform in the lock file too.
+    command = ["npm", "install", "--no-save", "--ignore-scripts", "--no-audit", "--no-fund"]
     done = subprocess.run(command, cwd=PACKAGES, capture_output=True, text=True)
     if done.returncode:
         unavailable(f"npm could not install the agent CLIs: {done.stderr[-300:]}")
     unpack = "fs.writeFileSync('grok', zlib.brotliDecompressSync(fs.readFileSync('grok.br')), {mode: 0o755})"
-    subprocess.run(["node", "-e", unpack], cwd=_native("@xai-official/grok-linux-*/bin"), check=True)
+    for folder in MODULES.glob("@xai-official/grok-linux-*/bin"):
+        subprocess.run(["node", "-e", unpack], cwd=folder, check=True)
 
 
 def _native(pattern):
@@ -60,8 +62,10 @@ def _native(pattern):
 
 
 @pytest.fixture
-def world(world, programs):
+def world(request, world, programs):
     """Its user has every CLI, trusts everything under their home and allows whatever a setting can, as people do."""
+    if "grok" in request.node.name and "grok" not in programs:
+        pytest.skip("grok is not installed for this processor")
     for name, path in programs.items():
         (world.bin / name).symlink_to(path)
     for name, content in _user_settings(world).items():
