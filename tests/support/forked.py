@@ -23,6 +23,11 @@ def preload():
     ours = (module.name for module in pkgutil.walk_packages(git_debate.__path__, "git_debate."))
     for name in (*_LIBRARIES, *(name for name in ours if not name.endswith("__main__"))):
         importlib.import_module(name)
+    # Both are done on first use, and take as long as the rest of a short debate.
+    importlib.import_module("pydantic").TypeAdapter(int | None)
+    templates = importlib.import_module("git_debate.reports.rendering")._environment(())
+    for name in templates.list_templates(filter_func=lambda name: name.endswith(".md.j2")):
+        templates.get_template(name)
 
 
 def run_forked(args, cwd, env, timeout=120):
