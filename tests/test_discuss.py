@@ -75,3 +75,8 @@ def test_stances(text, stance):
 def test_a_summary_without_labels_is_the_position():
     assert read_summary("Use a queue.").position == "Use a queue."
     assert read_summary("## Final position\nA\n\n**Still disputed:** B").disputed == "B"
+
+
+def test_a_condition_below_the_stance_is_a_condition():
+    assert read_stance("STANCE: SUPPORT\n\nBut only if you add locking first.").fault
+    assert not read_stance("But it holds.\nSTANCE: SUPPORT\n\nThanks.").fault

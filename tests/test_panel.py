@@ -173,3 +173,14 @@ def test_roles_go_to_the_seats_that_suit_them():
         "advocate",
     ]
     assert [slant_named(word) for word in ("Skeptic", "user-advocate", "boss")] == ["sceptic", "advocate", None]
+
+
+@pytest.mark.parametrize(
+    "text", ["I reject [CONVERGED]", "I have not converged. [CONVERGED]", "So I will not end with\n[CONVERGED]"]
+)
+def test_more_denials(text):
+    assert not read_turn(text).converged
+
+
+def test_a_consensus_names_who_was_not_heard():
+    assert panel({"r?/realist*": FAIL}).record.outcome.detail.endswith("Not heard in the last round: realist.")

@@ -1,6 +1,7 @@
 from git_debate.core.events import Tried
 from git_debate.core.notes import Built, Document, Raised
 from git_debate.formats.plan.reading import read_plan
+from git_debate.formats.shared.reading import read_findings
 from git_debate.reports.documents import verdict_document
 from tests.support.formats import PLAN, keys, planning
 from tests.support.table import FAIL
@@ -122,3 +123,24 @@ def test_reading_a_plan():
         ("Guard mean", ("stats.py",)), ("Describe it", ("notes.txt", "docs/a.md")),
     ]  # fmt: skip
     assert read_plan("### Task 1: x\n" * 21).fault
+
+
+def test_declining_the_ruling_too_is_no_pass():
+    table = planning({"final/debater1": "[critical] a.py:1 — it leaks", "[fr][iu]*1/author": "DECLINE: no"})
+    assert table.rule("You must fix it.").outcome == (3, "ruling-unmet")
+
+
+def test_a_task_that_failed_can_be_declined_and_is_dropped():
+    table = planning({"task1/author/mend*": "DECLINE: it cannot pass"}, test="t", runs=failing("task1/author")).run()
+    assert (table.outcome, built(table), table.asks["task2/author"].commit) == (
+        (3, "declined"),
+        ["task2/author"],
+        "head",
+    )
+
+
+def test_no_blocker_of_the_final_review_is_lost():
+    for form in ("[high] a.py:2 — x", "[blocking] a.py:2 — x", "a.py:2 [critical] x", "1. **Critical** a.py:2 — x"):
+        first, _ = read_findings(f"{form}\n[minor] a.py:3 — y").items
+        assert (first.weight.serious, first.path) == (True, "a.py"), form
+    assert len(read_findings("".join(f"[critical] a.py:{n} — x\n" for n in range(1, 15))).items) == 14

@@ -173,6 +173,7 @@ def test_a_token_in_a_change_of_skipped_files_alone(world):
 def test_a_command_with_a_token_in_it_is_refused(world):
     result = world.debate({}, "--test", f"GH={TOKEN} make test")
     assert (result.refused("holds a secret"), TOKEN in result.err) == (True, False)
+    assert world.run("discuss", "Why?", "--reviewer", f"cmd:cat {TOKEN}").refused("holds a secret")
 
 
 def test_taking_it_out_in_a_revision_does_not_close_it_nor_does_ignoring_its_file(world):

@@ -214,3 +214,11 @@ def test_reading_judgements():
         None,
         None,
     ]
+
+
+@pytest.mark.parametrize(
+    ("words", "fatal"),
+    [("No fatal flaw.", False), ("None — it is sound", False), ("None is returned", True), ("No lock is held", True)],
+)
+def test_a_flaw_that_is_denied_is_none(words, fatal):
+    assert bool(read_scores(["A"], [], f"SCORE A: 90\nFLAW A: {words}").fatal) == fatal

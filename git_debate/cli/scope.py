@@ -13,7 +13,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.hunks import size, weight
 from git_debate.core.limits import LEAST_PART_BYTES, MOST_REVIEWERS, PART_BYTES
 from git_debate.core.parts import plan
-from git_debate.core.text import count, one_line
+from git_debate.core.text import count
 from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Topic
 from git_debate.core.values import Given
 from git_debate.memory import Memory
@@ -21,7 +21,7 @@ from git_debate.repo.git import Repository
 from git_debate.reports.rendering import brief_templates, check_templates
 from git_debate.seats.base import Backend
 from git_debate.seats.choose import build_seat, fill_seats, options_of, parse_seat
-from git_debate.secrets import find, masked
+from git_debate.secrets import masked
 from git_debate.turns.material import under_debate
 
 _CRITERIA = "The change does what its goal says, and breaks nothing that worked before."
@@ -42,15 +42,6 @@ def named_seats(author: str | None, reviewers: Sequence[str] | None) -> Config:
     )
 
 
-def _require_no_secret(*commands: str | None) -> None:
-    """A command is stored as it is, so that the debate can be resumed."""
-    if leaked := [command for command in commands if command and any(secret.issued for secret in find(command))]:
-        raise UsageError(
-            f"The command `{one_line(masked(leaked[0]), 80)}` holds a secret, which would be stored and sent.",
-            "Have it read the secret from a file or, for a seat, from the environment.",
-        )
-
-
 class Draft:
     def __init__(self, repo: Repository, subject: Subject, flags: Config) -> None:
         self._repo, self._subject, self.memory = repo, subject, Memory(repo)
@@ -63,7 +54,6 @@ class Draft:
     def topic(self) -> Topic:
         subject, settings = self._subject, self.settings
         author, reviewers, how = self._seats()
-        _require_no_secret(settings.test, settings.setup, *(" ".join(seat.argv) for seat in (author, *reviewers)))
         guidance, applies = Guidance(self._repo, subject.change), subject.change.source is not Source.TEXT
         rules, templates = guidance.rules(settings.rules), self._templates(guidance)
         return Topic(

@@ -30,6 +30,7 @@ from git_debate.reports import as_json as json_report
 from git_debate.runner import Pace, Runner, next_step
 from git_debate.seats.base import Seat
 from git_debate.seats.choose import build_seat, has_price
+from git_debate.secrets import find, masked
 from git_debate.store import Debate
 from git_debate.trust import require_sealed
 from git_debate.turns import Turns
@@ -61,6 +62,7 @@ def build_seats(repo: Repository, topic: Topic, budget: Budget, resumed: bool = 
     """Refuses a seat that is missing, not trusted, or cannot be held to the budget."""
     require_sealed(repo, topic)
     refuse_checks(topic)
+    _require_no_secret(topic)
     tuning = _tuning(repo, topic) if resumed else {}
     for spec in topic.seats if budget.cost is not None else ():
         if not has_price(spec):
@@ -69,6 +71,16 @@ def build_seats(repo: Repository, topic: Topic, budget: Budget, resumed: bool = 
                 "Use --max-tokens or --max-calls, or give the seat input_price and output_price in a [seats] table.",
             )
     return {spec: build_seat(_retuned(spec, tuning), topic.analysers) for spec in dict.fromkeys(topic.seats)}
+
+
+def _require_no_secret(topic: Topic) -> None:
+    """A command is stored as it is, so that the debate can be resumed."""
+    for command in filter(None, (topic.test, topic.setup, *(" ".join(seat.argv) for seat in topic.seats))):
+        if any(secret.issued for secret in find(command)):
+            raise UsageError(
+                f"The command `{one_line(masked(command), 80)}` holds a secret, which would be stored and sent.",
+                "Have it read the secret from a file or, for a seat, from the environment.",
+            )
 
 
 def _tuning(repo: Repository, topic: Topic) -> Mapping[str, SeatSpec]:

@@ -1,7 +1,7 @@
 """discuss: the author proposes, the reviewer takes a stance, and the author revises until it is supported."""
 
 import re
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from git_debate.core.events import Moved
 from git_debate.core.parsed import Stance, Stanced
@@ -14,6 +14,7 @@ from git_debate.formats.shared.hearing import again
 from git_debate.formats.shared.reading import is_said, labelled, read_summary
 
 _STANCE = re.compile(r"[\[(\"']?(SUPPORT|OPPOSE|UNCERTAIN)\b[\])\"']?(.*)", re.I)
+_HEDGE = re.compile(r"(?:but|only|provided|providing|unless|assuming|as long as|on (?:the )?condition)\b", re.I)
 _CHOICES = re.compile(r" ?(?:[|/,]|,? or ) ?(?:SUPPORT|OPPOSE|UNCERTAIN)\b", re.I)
 
 
@@ -36,9 +37,11 @@ def read_stance(text: str) -> Stanced:
     said = [match[1] for match in labelled(lines, "(?:my |final )*stance")]
     said = said or [b.plain for a, b in pairwise(lines) if is_said(a) and a.plain == "STANCE"]
     match = _STANCE.fullmatch(said[-1]) if said else None
+    after = list(takewhile(lambda line: "stance" not in line.plain.lower(), reversed(lines)))
+    hedged = any(is_said(line) and _HEDGE.match(line.plain) for line in after)
     if match and not _CHOICES.match(match[2]):
         stance = Stance(match[1].upper())
-        if stance is not Stance.SUPPORT or unqualified(match[2], "because|since") is not None:
+        if stance is not Stance.SUPPORT or not (hedged or unqualified(match[2], "because|since") is None):
             return Stanced(stance)
     return Stanced(fault="It does not end on a STANCE line with one word and no condition.")
 

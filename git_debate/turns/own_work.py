@@ -82,10 +82,12 @@ class OwnWork:
     def _committed(self, ask: Ask) -> str | None:
         tip = self._tip()
         if not tip or not is_ancestor(self.repo, ask.commit, tip):
+            # Where the tool made that commit, a reset would turn the user's next one into its undoing.
+            short, amended = ask.commit[:12], ask.commit == self.change.head
+            how = f"after an amend: `git reset --soft {short}`, then commit" if amended else f"`git merge {short}`"
             raise UsageError(
                 f"{self._branch} does not build on {ask.commit[:12]}, the commit under debate.",
-                f"Put your edits in new commits on top of it (after an amend: `git reset --soft {ask.commit[:12]}`, "
-                "then commit), and hand the move in again.",
+                f"Put your edits in new commits on top of it ({how}), and hand the move in again.",
             )
         return tip if self._is_new(ask, tree_of(self.repo, tip)) else None
 
@@ -103,4 +105,4 @@ class OwnWork:
                 f"Your edits add a secret to {shown_path(secret.path or '')}.",
                 "Take it out, also of any commit that holds it, then hand the move in again.",
             )
-        return bool(diffs)
+        return bool(diffs) and not (ask.work and tree == tree_of(self.repo, ask.work.parent))

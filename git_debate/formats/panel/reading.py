@@ -12,10 +12,13 @@ _MARK = re.compile(r"(.*?) ?\[CONVERGED\][.!]?(?: ?\[THIN\])?", re.I)
 _DENIAL = re.compile(
     r"\b(?:not|no|never|nor|neither|nobody|none|cannot|\w+n['’]t|hardly|far from|yet|until|unless|if|once|when|before"
     r"|after|without|refuse|decline|withh[oe]ld\w*|withdraw|retract|premature|early|soon|almost|nearly|would|could"
-    r"|might|may|maybe|whether|disagree|object|doubt|said|says|wrote|but)\b|\?",
+    r"|might|may|maybe|whether|disagree|object|doubt|reject|oppose|against|deny|said|says|wrote|but)\b|\?",
     re.I,
 )
-_DANGLING = re.compile(r"\b(?:not|never|yet|cannot|\w+n['’]t|say|write|mark|be|from|until)[ :—–.…-]*(?<!\w\.)$", re.I)
+_DANGLING = re.compile(
+    r"\b(?:not|never|yet|cannot|\w+n['’]t|say|write|mark|be|from|with|until)[ :—–.…-]*(?<!\w\.)$", re.I
+)
+_NOT_CONVERGED = re.compile(r"(?:\bnot|n['’]t)(?: yet)? converged?\W*\[CONVERGED\]", re.I)
 _QUESTION = re.compile(r"question(?: \d)? ?: ?(.+)", re.I)
 MOST_QUESTIONS = 4
 
@@ -40,6 +43,8 @@ def _converged(lines: Sequence[Line]) -> bool:
         return False
     end = Line(lines[-1].text[-600:], lines[-1].kind)  # of a long line, `plain` has only the start
     if not (match := _MARK.fullmatch(end.plain)):
+        return False
+    if _NOT_CONVERGED.search(" ".join(line.text for line in lines[-2:])[-200:]):
         return False
     if not match[1]:
         return not (lines[1:] and _DANGLING.search(lines[-2].text[-100:].rstrip("*_ ")))

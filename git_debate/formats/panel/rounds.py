@@ -63,7 +63,7 @@ class _Panel:
         self._inquire(move.key, move.read_as(Turn).queries[:MOST_QUESTIONS])
 
     def hold(self, cap: int) -> Outcome:
-        settled = False
+        settled, spoke = False, self.voices
         while self.round < cap and (self.terms.exact or not settled):
             self.round += 1
             spoke = self._play_round()
@@ -73,7 +73,10 @@ class _Panel:
                 self._challenge(spoke)
         insist(self.floor, self._ask(_MODERATOR, "closing", self.said, agreed=settled))
         if settled:
-            return Outcome(Status.CONSENSUS, Decision.PASS, "agreed", "Every voice and the moderator have converged.")
+            silent = ", ".join(name for name in self.voices if name not in spoke)
+            detail = f"The moderator and {'the voices who spoke' if silent else 'every voice'} have converged."
+            detail += f" Not heard in the last round: {silent}." if silent else ""
+            return Outcome(Status.CONSENSUS, Decision.PASS, "agreed", detail)
         why = "their agreement has not been challenged" if self._agreed else "the panel has not converged"
         return Outcome(Status.ESCALATED, Decision.UNDECIDED, "round-cap", f"Round {cap} was the last, and {why}.")
 

@@ -37,8 +37,10 @@ class Builder:
         ask, revision, mends = first, None, 0
         while True:
             move = self._floor.ask(ask)
-            if not (revision := move.revision or revision) and (why := move.read_as(Worked).declined):
+            # Work that fails its tests first stops the run. After that it may be given up, and is dropped.
+            if not move.revision and (not revision or mends > 1) and (why := move.read_as(Worked).declined):
                 return self._done(first.key, Built(label, task.title, declined=why))
+            revision = move.revision or revision
             if not (fault := self._fault(move, revision, label)):
                 assert revision
                 self._accept(first.key, revision, round_)

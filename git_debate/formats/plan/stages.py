@@ -75,7 +75,7 @@ class _Planning:
         if self.declined:
             detail = f"The author declined {', '.join(built.label for built in self.declined)}. The rest is built."
             return Outcome(Status.ESCALATED, Decision.UNDECIDED, "declined", detail)
-        return self._decided("built", "")
+        return self._decided("built")
 
     def obey(self, ruling: Ruling) -> Outcome:
         self.rulings.append(("", ruling))
@@ -85,14 +85,17 @@ class _Planning:
         left = [Passage(f"You declined {built.label}: {built.title}", built.declined) for built in self.declined]
         task = Task(one_line(ruling.text, 72), ruling.text)
         built = self.builder.build("ruling", len(self.rulings), task, self.round, self._sight(left))
+        if built.declined:
+            detail = "The author made no edit for the ruling. What was built before it can still be applied."
+            return Outcome(Status.ESCALATED, Decision.UNDECIDED, "ruling-unmet", detail)
         self.declined = []
-        return self._decided("ruled", " The author finds that the ruling calls for no edit." * bool(built.declined))
+        return self._decided("ruled")
 
-    def _decided(self, reason: str, more: str) -> Outcome:
+    def _decided(self, reason: str) -> Outcome:
         if not self.builder.revisions:
-            return Outcome(Status.ESCALATED, Decision.UNDECIDED, "declined", f"Nothing was built.{more}")
+            return Outcome(Status.ESCALATED, Decision.UNDECIDED, "declined", "Nothing was built.")
         tested = "The test command passes on each." if self.topic.test else "No test command was given."
-        detail = f"The plan is built in {count(len(self.builder.revisions), 'commit')}. {tested}{more}"
+        detail = f"The plan is built in {count(len(self.builder.revisions), 'commit')}. {tested}"
         return Outcome(Status.DECIDED, Decision.PASS, reason, detail)
 
     def _positions(self, stage: str, seen: Sequence[Passage]) -> list[Passage]:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from git_debate.core.parsed import Finding, Findings, Prose, Summary, Weight
+from git_debate.core.places import PLACE
 from git_debate.core.replies.lines import Kind, Line, split_lines
+from git_debate.core.replies.nothing import says_nothing
+from git_debate.core.replies.tags import read_tag
 
 _WEIGHTS = {
     **dict.fromkeys(("fatal", "critical"), Weight.FATAL),
@@ -17,7 +20,7 @@ _FINDING = re.compile(rf"(?:\[({_WEIGHT})\]|({_WEIGHT})(?= ?[:—–]| - | (?-i:
 _PLACE = re.compile(r"([^\s:]*[./][^\s:]*\w|[^\s:]+(?=:\d))(?::(\d{1,9})(?:-\d+)?)? ?[:—–-]+ (.+)")
 _AGAINST = re.compile(r"(?:[Aa]nswer )?([A-Z]) ?(?:[:—–]|- ) ?(.+)")
 _NONE = re.compile(r"(?:none(?: found)?|n/a|nothing)\W*", re.I)
-MOST_FINDINGS = 12
+MOST_FINDINGS = 12  # beyond this only serious ones are kept
 
 
 def is_said(line: Line) -> bool:
@@ -67,11 +70,20 @@ def read_summary(text: str) -> Summary:
 
 def read_findings(text: str) -> Findings:
     """Silence is not a clean bill: a reply without findings must say so."""
-    lines = split_lines(text)
+    lines = list(map(_in_our_form, split_lines(text)))
     found = [_finding(line, match, body) for line, match, body in sections(lines, _FINDING) if not is_none(match[3])]
     if found or any(is_said(line) and re.fullmatch(r"no findings\W*", line.plain, re.I) for line in lines):
-        return Findings(tuple(sorted(found, key=lambda f: list(Weight).index(f.weight))[:MOST_FINDINGS]))
+        found.sort(key=lambda finding: list(Weight).index(finding.weight))
+        return Findings(tuple(f for number, f in enumerate(found) if f.weight.serious or number < MOST_FINDINGS))
     return Findings(fault="It has no finding in the form asked for, and no line NO FINDINGS.")
+
+
+def _in_our_form(line: Line) -> Line:
+    """Whatever a review would take for an objection is a finding here too."""
+    tag = read_tag(line) if line.kind is Kind.SAID and not (is_said(line) and _FINDING.fullmatch(line.plain)) else None
+    if tag and not tag.field and not says_nothing(tag.rest) and (tag.bracketed or PLACE.search(tag.rest)):
+        return Line(f"[{tag.severity}] {line.after(tag.rest)}", line.kind)
+    return line
 
 
 def _finding(line: Line, match: re.Match[str], body: str) -> Finding:

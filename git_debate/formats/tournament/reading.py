@@ -11,6 +11,10 @@ _ANSWER = re.compile(r"[=\- ]*revised answer[=\- ]*(?:: ?(.*))?", re.I)
 _SCORE = re.compile(r"(\d{1,3}(?:\.\d+)?)(?: ?/ ?100| out of 100)?(?![\d/]|[.,]\d| ?/| out of|-\d| to \d)")
 _FATE = re.compile(r"(stands|fixed|rejected)\b(?! ?[|/]|,? or )", re.I)
 _CHOICE = re.compile(r"(?:answer )?(A|B|NEITHER)(?:$|[.!]| ?[—–:(]| - )", re.I)
+_NO_FLAW = re.compile(
+    r"(?:there (?:is|are) |i (?:found|see) )?(?:no (?:\w+ )?flaws?\b|(?:none|not fatal|nothing fatal)(?:$|\.| [-—–(]))",
+    re.I,
+)
 MOST_IDEAS = 5
 
 
@@ -42,7 +46,9 @@ def read_scores(letters: Sequence[str], attacks: Sequence[str], text: str) -> Ju
         return Judged(fault=f"It has no SCORE line, from 0 to 100, for {', '.join(missing)}.")
     if missing := [id_ for id_ in attacks if id_ not in fates]:
         return Judged(fault=f"It does not say STANDS, FIXED or REJECTED of {', '.join(missing)}.")
-    flaws = {m[1].upper(): m[2] for m in labelled(lines, r"flaw ([A-Z])") if not is_none(m[2])}
+    flaws = {
+        m[1].upper(): m[2] for m in labelled(lines, r"flaw ([A-Z])") if not (is_none(m[2]) or _NO_FLAW.match(m[2]))
+    }
     fatal = {letter: why for letter, why in flaws.items() if letter in letters}
     return Judged(scores, fates, fatal, values(lines, r"idea(?: \d+| \(?(?:from )?[A-Z]\)?)?")[:MOST_IDEAS])
 
