@@ -117,7 +117,7 @@ class Memory:
             old = record.topic.change
             if old.source is not Source.COMMITS or not is_ancestor(self._repo, old.head, change.head):
                 continue
-            applied = next((a for a in self._applied_as(record) if is_ancestor(self._repo, a, change.head)), None)
+            applied = next((a for a in record.fixed_in if is_ancestor(self._repo, a, change.head)), None)
             usable = old.paths == change.paths and is_judgement(record) and record.outcome.reason != "needs-user"
             usable &= strict_enough(record, topic)
             if change.head in (old.head, applied) or not (usable or (old.paths == change.paths and objects(record))):
@@ -145,10 +145,6 @@ class Memory:
     def rule(self, dismissed: Sequence[Dismissal], upheld: Sequence[Dismissal]) -> None:
         with self._editing("dismissed", Dismissal) as known:
             known[:] = [*(d for d in known if d not in upheld and d not in dismissed), *dismissed]
-
-    def _applied_as(self, record: Record) -> list[str]:
-        accepted, applied = record.tally.accepted, record.applied
-        return [] if not accepted else [accepted.commit, *([applied.commit] if applied and not record.to_apply else [])]
 
     def _read(self, name: str, kind: type[Any]) -> list[Any]:
         """It is a cache: what cannot be read is argued again."""

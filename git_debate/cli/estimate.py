@@ -1,28 +1,21 @@
 """--estimate: what a review would take. It calls nobody and writes nothing."""
 
 import sys
+from statistics import fmean
 
 import typer
 
 from git_debate.cli.output import print_json
 from git_debate.cli.referee import scope_rows
-from git_debate.cli.reviewing import remembered
+from git_debate.cli.reviewing import first_briefs, remembered
 from git_debate.cli.rows import BLANK, Row, print_rows
 from git_debate.cli.scope import Draft
-from git_debate.core.events import Opened
-from git_debate.core.hunks import size
-from git_debate.core.record import BYTES_PER_TOKEN, Record
-from git_debate.core.replay import Ask, replay
+from git_debate.core.record import BYTES_PER_TOKEN
 from git_debate.core.text import count
-from git_debate.core.topic import Topic
-from git_debate.core.values import Given
-from git_debate.formats import rules_of
 from git_debate.formats.review import expected_calls
 from git_debate.repo.git import Repository
 from git_debate.reports import as_json as json_report
 from git_debate.reports import wording
-from git_debate.reports.briefs import brief
-from git_debate.turns.material import Diffs
 
 
 def report_estimate(repo: Repository, draft: Draft, as_json: bool) -> typer.Exit:
@@ -30,7 +23,7 @@ def report_estimate(repo: Repository, draft: Draft, as_json: bool) -> typer.Exit
     judged = remembered(draft, topic)
     topic, given = draft.complete(topic, ask_seats=False)
     calls = (0, 0, 0) if judged else expected_calls(topic)
-    each = 0 if judged else _mean_brief(repo, topic, given)
+    each = 0 if judged else int(fmean(first_briefs(repo, topic, given)))
     sent = tuple(each * number for number in calls)
     if as_json:
         print_json(json_report.estimate(topic, calls, sent, judged.id if judged else None))
@@ -47,11 +40,3 @@ def report_estimate(repo: Repository, draft: Draft, as_json: bool) -> typer.Exit
         rows = [Row.of(f"0: {judged.id} has already judged this change", lead="Calls  ")]
     print_rows([*scope_rows(topic), *files, BLANK, *rows], sys.stdout)
     return typer.Exit(0)
-
-
-def _mean_brief(repo: Repository, topic: Topic, given: Given) -> int:
-    """Of the first briefs, as they would really be written."""
-    asks = replay(rules_of(topic), Record("", [Opened(topic, given=Given(given.findings, given.dismissals))])).asks
-    diffs = Diffs(repo, topic)
-    sizes = [size(brief(topic, ask, diffs.material(ask))) for ask in asks if isinstance(ask, Ask)]
-    return sum(sizes) // len(sizes)

@@ -180,11 +180,8 @@ class _Gate:
         return None
 
     def _has_its_fixes(self, record: Record) -> bool:
-        accepted, applied = record.tally.accepted, record.applied
-        if not accepted or any(objection.blocker and objection.stands for objection in record.tally.objections):
-            return False
-        fixes = [accepted.commit, *([applied.commit] if applied and not record.to_apply else [])]
-        return any(is_ancestor(self._repo, fix, self._change.head) for fix in fixes)
+        standing = any(objection.blocker and objection.stands for objection in record.tally.objections)
+        return not standing and any(is_ancestor(self._repo, fix, self._change.head) for fix in record.fixed_in)
 
 
 def _way_on(record: Record) -> str:

@@ -11,7 +11,7 @@ from git_debate.core.limits import MOST_RULES_BYTES
 from git_debate.core.text import decoded, shown_path
 from git_debate.core.topic import Change, Rule
 from git_debate.repo.git import Repository
-from git_debate.repo.trees import follow, listed
+from git_debate.repo.trees import listed
 
 RULE_FILES = ("REVIEW.md", "AGENTS.md")
 
@@ -47,9 +47,11 @@ class Guidance:
         """The work tree's, unless the change alters the file and the user has not trusted the new one."""
         repo, change, found = self._repo, self._change, []
         if trust.CHECKOUT_RULES in trust.seals(repo):
-            checked_out = zip(paths, follow(repo, [("HEAD", path) for path in paths]), strict=True)
+            checked_out = zip(paths, repo.blobs([f"HEAD:{path}" for path in paths], follow_links=True), strict=True)
             return [(path, data) for path, data in checked_out if data is not None]
-        committed = follow(repo, [(commit, path) for path in paths for commit in (change.base, change.head)])
+        committed = repo.blobs(
+            [f"{end}:{path}" for path in paths for end in (change.base, change.head)], follow_links=True
+        )
         for path, old, new in zip(paths, committed[::2], committed[1::2], strict=True):
             here = _on_disk(repo.top / path)
             if old == new:

@@ -112,6 +112,12 @@ class Record:
             return None
         return accepted
 
+    @property
+    def fixed_in(self) -> list[str]:
+        """The commits that hold the accepted revisions: the last of them, and the signed copy that `apply` made."""
+        accepted, applied = self.tally.accepted, self.applied
+        return [] if not accepted else [accepted.commit, *([applied.commit] if applied and not self.to_apply else [])]
+
     def runs(self, script: str) -> list[Tried]:
         """The base's first, then the head's, then the revisions'."""
         change = self.topic.change

@@ -150,14 +150,14 @@ class Repository:
     def empty_tree(self) -> str:
         return self.git.text("hash-object", "-t", "tree", "--stdin")
 
-    def blobs(self, names: Sequence[str]) -> list[bytes | None]:
-        """The content of each object name, or None where it names no blob."""
+    def blobs(self, names: Sequence[str], follow_links: bool = False) -> list[bytes | None]:
+        """The content of each object name, or None where it names no blob. Links are followed only within a tree."""
         asked = _askable(names)
-        output = self._cat_file("--batch", asked)
+        output = self._cat_file(asked, "--batch", *["--follow-symlinks"] * follow_links)
         found, start = {}, 0
         for name in asked:
             end = output.index(b"\n", start)
-            header = re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)", output[start:end])
+            header = re.fullmatch(rb"(?:[0-9a-f]+ )?(\w+) (\d+)", output[start:end])
             start = end + 1
             if header:
                 if header[1] == b"blob":
@@ -169,13 +169,13 @@ class Repository:
         """The full id for each object name, or None where it names no blob."""
         asked = _askable(names)
         answers = (
-            re.fullmatch(rb"(\w+) blob \d+", line) for line in self._cat_file("--batch-check", asked).split(b"\n")
+            re.fullmatch(rb"(\w+) blob \d+", line) for line in self._cat_file(asked, "--batch-check").split(b"\n")
         )
         found = {name: answer[1].decode() for name, answer in zip(asked, answers, strict=False) if answer}
         return [found.get(name) for name in names]
 
-    def _cat_file(self, mode: str, names: Sequence[str]) -> bytes:
-        return self.git.run("cat-file", mode, stdin=b"".join(os.fsencode(n) + b"\n" for n in names)) if names else b""
+    def _cat_file(self, names: Sequence[str], *flags: str) -> bytes:
+        return self.git.run("cat-file", *flags, stdin=b"".join(os.fsencode(n) + b"\n" for n in names)) if names else b""
 
     def files(self, path: str, *commits: str) -> list[bytes | None]:
         """One path's content in each commit. A path that leaves the tree is in none."""

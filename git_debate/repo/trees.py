@@ -1,29 +1,12 @@
 """Small questions about what commits hold."""
 
 import hashlib
-import os
 import re
 from collections.abc import Sequence
 
 from git_debate.core.topic import Change
 from git_debate.repo.diffs import DEBATE_FOLDER
 from git_debate.repo.git import Repository
-
-
-def follow(repo: Repository, wanted: Sequence[tuple[str, str]]) -> list[bytes | None]:
-    """The content at each commit and path, through symbolic links that stay inside the tree."""
-    names = [os.fsencode(f"{commit}:{path}") for commit, path in wanted]
-    asked = [name for name in names if not re.search(b"[\n\r]", name)]
-    output = repo.git.run("cat-file", "--batch", "--follow-symlinks", stdin=b"".join(name + b"\n" for name in asked))
-    found, start = {}, 0
-    for name in asked:
-        end = output.index(b"\n", start)
-        header = re.fullmatch(rb"(?:[0-9a-f]+ )?(\w+) (\d+)", output[start:end])
-        start = end + 1
-        if header:
-            found[name] = output[start : start + int(header[2])] if header[1] == b"blob" else None
-            start += int(header[2]) + 1
-    return [found.get(name) for name in names]
 
 
 def listed(repo: Repository, pathspecs: Sequence[str]) -> list[str]:
