@@ -188,3 +188,26 @@ def test_the_commands_of_the_skill_work_as_written(world):
     assert (asked.code, asked.json["questions"]) == (3, [{"role": "author", "text": "May a list be empty?"}])
     assert waiting(world.run(*rule)) == ["r3/author"]
     assert "the user's answer" in world.run("next").out
+
+
+def building(world, *flags):
+    world.run("plan", "T", "--author", "me", "--with", world.seats(SCRIPT)[1], "--rounds", "1", "--skip-final", *flags)
+    move(world, "r1/author/study", "It is small.")
+    move(world, "r3/author/plan", "### Task 1: One\n### Task 2: Two")
+
+
+def test_the_way_back_from_mixing_edit_blocks_and_commits_keeps_both_tasks(world):
+    building(world)
+    move(world, "task1/author", "```edit one.txt\n<<<<<<< SEARCH\n=======\n1\n>>>>>>> REPLACE\n```")
+    world.commit({"two.txt": "2\n"})
+    world.git(*re.search(r"`git (merge \w+)`", move(world, "task2/author", "Done.").err)[1].split(), "--no-edit")
+    assert move(world, "task2/author", "Done.").code == 0
+    assert world.git("diff", "--name-only", world.head, "HEAD").split() == ["one.txt", "two.txt"]
+
+
+def test_a_task_that_is_reverted_is_not_built(world):
+    building(world, "--test", "test ! -e bad", "--proofs", "unsandboxed")
+    world.commit({"bad": "x"})
+    assert waiting(move(world, "task1/author", "Done.")) == ["task1/author/mend"]
+    world.git("revert", "--no-edit", "HEAD")
+    assert move(world, "task1/author/mend", "Mended.").refused("nothing new")

@@ -222,3 +222,9 @@ def test_reading_judgements():
 )
 def test_a_flaw_that_is_denied_is_none(words, fatal):
     assert bool(read_scores(["A"], [], f"SCORE A: 90\nFLAW A: {words}").fatal) == fatal
+
+
+def test_judges_are_not_shown_the_transcript_that_a_debate_continues():
+    table = tournament(background="THE OLD TRANSCRIPT")
+    assert {ask.role == "judge" for key, ask in table.asks.items() if "THE OLD" not in table.brief(key)} == {True}
+    assert not any("THE OLD" in table.brief(key) for key, ask in table.asks.items() if ask.role == "judge")
