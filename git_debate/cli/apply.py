@@ -65,7 +65,7 @@ def _apply(repo: "Repository", debate: "Debate", branch: str | None) -> list[str
 
     record = debate.record
     change, accepted, applied = record.topic.change, record.tally.accepted, record.applied
-    standing = ", ".join(o.id for o in record.tally.objections if o.blocker and o.stands)
+    standing = ", ".join(objection.id for objection in record.tally.blockers)
     rest = [f"Blockers still stand: {standing}."] if standing else []
     if not accepted or (accepted.tree == change.tree and not applied):
         return [f"{record.id} has no accepted revision, so there is nothing to apply.", *rest]

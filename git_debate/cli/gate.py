@@ -99,13 +99,14 @@ class _Gate:
                 "No agent CLI is ready, and the hook uses the checks seat only when it is named.",
                 'Install and log in to one, or put reviewer = "checks" in .debate.toml.',
             )
-        if not reviewing.remembered(draft, topic) and (wider := draft.memory.passed_within(topic, draft.given)):
+        judged = reviewing.remembered(draft, topic)
+        if not judged and (wider := draft.memory.passed_within(topic, draft.given)):
             tell(f"{wider.id} has already passed these commits, so no call is made.")
             return replace(wider, recalled_for=topic.change)
         allowed = draft.settings.hook_deadline or min(draft.settings.deadline or _DEADLINE, _DEADLINE)
         left = max(round(allowed - (time.monotonic() - self._began)), 0.001)
         draft.settings = replace(draft.settings, deadline=left)
-        if not reviewing.remembered(draft, topic) and (paused := self._paused(topic)):
+        if not judged and (paused := self._paused(topic)):
             tell(f"Going on with {paused}.", "")
             budget, store = topic.budget, Store(self._repo)
             if kept := draft.memory.record(paused):
@@ -180,12 +181,12 @@ class _Gate:
         return None
 
     def _has_its_fixes(self, record: Record) -> bool:
-        standing = any(objection.blocker and objection.stands for objection in record.tally.objections)
-        return not standing and any(is_ancestor(self._repo, fix, self._change.head) for fix in record.fixed_in)
+        fixes = () if record.tally.blockers else record.fixed_in
+        return any(is_ancestor(self._repo, fix, self._change.head) for fix in fixes)
 
 
 def _way_on(record: Record) -> str:
-    standing = [objection for objection in record.tally.objections if objection.blocker and objection.stands]
+    standing = record.tally.blockers
     rule, take = f"`git debate rule {record.id}`", f"Run `{next_step(record).command}`"
     if record.outcome.decision is not Decision.CHANGES_NEEDED:
         return f"Rule on it with {rule}, then push again."

@@ -47,7 +47,6 @@ def rule(
     from git_debate.cli import session
     from git_debate.cli.output import tell
     from git_debate.core.errors import UsageError
-    from git_debate.core.events import Ruled
     from git_debate.core.precedent import dismissed_by
     from git_debate.repo.git import Repository
     from git_debate.store import Store
@@ -56,7 +55,7 @@ def rule(
     store = Store(repo)
     with store.open(store.find(debate)) as opened:
         ruling = read_ruling(opened.record, "\n\n".join(message or ()), dismiss or [], uphold or [], accept)
-        shared = dismissed_by(opened.record, Ruled(0, ruling))
+        shared = dismissed_by(opened.record, ruling)
         if share and not shared:
             raise UsageError("--share writes dismissals, and this ruling has none.", "Add --dismiss ID.")
         if share:

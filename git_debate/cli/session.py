@@ -161,7 +161,7 @@ def _remember_rulings(memory: Memory, record: Record, known: int) -> None:
     for event in record.of(Ruled)[known:] if record.topic.format == "review" else ():
         upheld = [objection.claim for objection in record.tally.objections if objection.id in event.ruling.upheld]
         revoked = [d for d in memory.dismissals() if any(was_dismissed(claim, d) for claim in upheld)]
-        if (dismissed := dismissed_by(record, event)) or revoked:
+        if (dismissed := dismissed_by(record, event.ruling)) or revoked:
             memory.rule(dismissed, revoked)
 
 

@@ -13,7 +13,7 @@ from git_debate.core.values import Decision, Outcome, State, Status
 def closing(record: Record, judged: Outcome) -> Closed:
     """The format judges the change as it was submitted. The outcome is that of the change as the user now has it."""
     tally, applied = record.tally, record.applied
-    if not applied or judged.status is not Status.CONSENSUS or any(o.blocker and o.stands for o in tally.objections):
+    if not applied or judged.status is not Status.CONSENSUS or tally.blockers:
         return Closed(judged)
     if tally.uncovered is None or nothing_read(record.topic.change, tally.uncovered):
         return Closed(judged)

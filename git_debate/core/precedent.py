@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from git_debate.core.events import Ruled
 from git_debate.core.likeness import undismissed, was_dismissed
 from git_debate.core.record import Record
 from git_debate.core.topic import Preset, Topic
@@ -42,7 +41,7 @@ def still_holds(record: Record, new: Topic, given: Given) -> bool:
     secrets = {claim.title for claim in undismissed(given.findings, dismissals)}
     if secrets != {objection.claim.title for objection in objections if not objection.owners and objection.stands}:
         return False
-    if any(_dismissed(objection, dismissals) for objection in objections if objection.stands and objection.blocker):
+    if any(_dismissed(objection, dismissals) for objection in record.tally.blockers):
         return False
     if any(o.state is State.DISMISSED and not _dismissed(o, dismissals) for o in objections):
         return False
@@ -73,7 +72,7 @@ def carried(
 def objects(record: Record) -> bool:
     """Whether it holds a blocker against the change as it was submitted."""
     fixed = (o for o in record.tally.objections if o.state is State.RESOLVED and o.fix is not Fix.COMMITTED)
-    return any(o.blocker for o in (*fixed, *(o for o in record.tally.objections if o.stands)))
+    return bool(record.tally.blockers) or any(objection.blocker for objection in fixed)
 
 
 def dismissal_of(objection: Objection, ruling: Ruling) -> Dismissal:
@@ -81,8 +80,8 @@ def dismissal_of(objection: Objection, ruling: Ruling) -> Dismissal:
     return Dismissal(claim.path or "", claim.title, claim.source or claim.quote, ruling.text)
 
 
-def dismissed_by(record: Record, event: Ruled) -> list[Dismissal]:
-    return [dismissal_of(o, event.ruling) for o in record.tally.objections if o.id in event.ruling.dismissed]
+def dismissed_by(record: Record, ruling: Ruling) -> list[Dismissal]:
+    return [dismissal_of(o, ruling) for o in record.tally.objections if o.id in ruling.dismissed]
 
 
 def _dismissed(objection: Objection, dismissals: Sequence[Dismissal]) -> bool:

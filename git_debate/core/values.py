@@ -214,6 +214,11 @@ class Tally(Struct, frozen=True):
     uncovered: tuple[str, ...] | None = None  # files that the reviewer could not read; None until it has looked
 
     @property
+    def blockers(self) -> list[Objection]:
+        """Those that stand: open, conceded, or upheld by the referee."""
+        return [objection for objection in self.objections if objection.blocker and objection.stands]
+
+    @property
     def accepted(self) -> Revision | None:
         """The last accepted revision. Nothing after it is ever offered."""
         return next((revision for revision in reversed(self.revisions) if revision.accepted), None)

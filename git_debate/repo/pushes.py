@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.repo.git import Repository
+from git_debate.repo.targets import lookup
 
 _LINE = re.compile(r"(.+) ([0-9a-f]{40,64}) (\S+) ([0-9a-f]{40,64})")  # the local ref is as typed, spaces included
 
@@ -55,26 +56,22 @@ def outgoing(repo: Repository, updates: list[Update], remote: str) -> list[Outgo
     updates = [u for u in updates if u.local.strip("0") and not u.remote_ref.startswith("refs/notes/")]
     if not updates:
         return []
-    there = [*filter(None, (_commit(repo, u.remote) for u in updates if u.remote and u.remote.strip("0")))]
+    there = [*filter(None, (lookup(repo, u.remote) for u in updates if u.remote and u.remote.strip("0")))]
     there.append(_tracking(repo, remote))
     found: dict[str, Outgoing] = {}
     # A branch goes before a tag on the same commit, since revisions can be applied to it.
     for update in sorted(updates, key=lambda update: not update.local_ref.startswith("refs/heads/")):
         head = _peeled(repo, update.local)
         if head and head not in found and (base := _base(repo, head, there)):
-            branch = update.local_ref.startswith("refs/heads/") and _commit(repo, update.local_ref) == head
+            branch = update.local_ref.startswith("refs/heads/") and lookup(repo, update.local_ref) == head
             short = repo.git.text("rev-parse", "--abbrev-ref=strict", update.local_ref) if branch else head
             found[head] = Outgoing(base, head, short)
     return list(found.values())
 
 
-def _commit(repo: Repository, name: str) -> str | None:
-    return repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
-
-
 def _peeled(repo: Repository, name: str) -> str | None:
     """None for a tag of a blob or a tree. What cannot be found at all is an error, not an empty push."""
-    if not (commit := _commit(repo, name)) and repo.git.ask("cat-file", "-e", "--end-of-options", name) is None:
+    if not (commit := lookup(repo, name)) and repo.git.ask("cat-file", "-e", "--end-of-options", name) is None:
         raise UsageError(f"'{one_line(name, 80)}' is being pushed, but is not in this repository.", "Push again.")
     return commit
 

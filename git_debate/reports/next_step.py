@@ -27,8 +27,7 @@ def next_step(record: Record) -> NextStep:
     if record.to_apply and not record.topic.is_review:
         return NextStep("Land the commits", f"git debate apply {name}")
     if record.to_apply:
-        standing = any(objection.blocker and objection.stands for objection in tally.objections)
-        why = "Take the accepted revisions" + (", then fix the rest" if standing else "")
+        why = "Take the accepted revisions" + (", then fix the rest" if tally.blockers else "")
         return NextStep(why + (", if you want them" if outcome.decision is Decision.PASS else ""), _take(record, name))
     if outcome.decision is Decision.PASS or record.topic.format != "review":
         return NextStep("Read the whole debate", f"git debate show {name} --format markdown")

@@ -148,7 +148,7 @@ def _usage(usage: Usage, unknowns: bool = False) -> list[str]:
 
 
 def headline(record: Record) -> str:
-    outcome, objections = record.outcome, record.tally.objections
+    outcome = record.outcome
     if outcome.status is Status.ESCALATED:
         return "the referee must decide"
     if outcome.status is Status.WAITING:
@@ -159,6 +159,6 @@ def headline(record: Record) -> str:
         return "this is not a pass"
     if outcome.decision is Decision.PASS:
         return "the change may go as it now stands" if record.applied else "the change may go as it stands"
-    if any(objection.blocker and objection.stands for objection in objections):
+    if record.tally.blockers:
         return "changes are needed"
     return "changes are needed, and a revision makes them"
