@@ -14,6 +14,7 @@ from git_debate import __version__
 from git_debate.cli import (
     apply,
     comment,
+    completion,
     doctor,
     hook,
     init,
@@ -51,6 +52,8 @@ app.add_typer(comment.app)
 app.command()(init.init)
 app.command()(doctor.doctor)
 app.command()(trust.trust)
+app.command()(completion.completion)
+app.command("__complete", hidden=True)(completion.complete)
 
 
 def _version(wanted: bool) -> None:
