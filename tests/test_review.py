@@ -43,6 +43,8 @@ def test_an_objection_a_revision_then_consensus(world):
                 "path": "stats.py",
                 "line": 2,
                 "title": "mean() divides by zero on an empty list",
+                "text": "> return sum(xs) / len(xs)\nreport() passes an empty list on a day without orders.",
+                "round": 1,
                 "state": "resolved",
                 "proof": None,
                 "located": True,

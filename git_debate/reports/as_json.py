@@ -145,6 +145,8 @@ def _objection(objection: Objection, record: Record) -> Json:
         "path": claim.path,
         "line": claim.line,
         "title": claim.title,
+        "text": claim.text,
+        "round": objection.round,
         "state": objection.state,
         "proof": objection.proof and objection.proof.result,
         "located": claim.found,
