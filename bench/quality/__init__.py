@@ -1,0 +1,1 @@
+"""Whether a debate finds more than a single review, on real changes. docs/benchmarks.md has the method."""

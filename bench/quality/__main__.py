@@ -1,0 +1,78 @@
+"""python -m bench.quality run|report"""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bench.quality.arms import ARMS, Result, Seats, play
+from bench.quality.cases import Case, find_clone, prepare, read_cases
+from bench.quality.labels import updated_sheet
+from bench.quality.report import compared, report
+from bench.quality.study import Plan, Study
+from git_debate.core.errors import UsageError
+from git_debate.core.text import one_line
+
+CASES = Path(__file__).with_name("cases.json")
+INCOMPLETE, WAITING = 4, 5
+Folder = Annotated[Path, typer.Argument(help="Where the study's repositories and debates are kept.")]
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+
+
+@app.command()
+def run(
+    folder: Folder,
+    clones: Annotated[Path, typer.Option(help="A folder with a clone of each project.")],
+    author: Annotated[str, typer.Option(metavar="SEAT")],
+    reviewer: Annotated[list[str], typer.Option(metavar="SEAT", help="Give a second to seat it in the arm `pair`.")],
+    flags: Annotated[list[str] | None, typer.Argument(metavar="[-- FLAG...]", help="For every review.")] = None,
+    manifest: Annotated[Path, typer.Option(help="The cases.", show_default=False)] = CASES,
+    case: Annotated[list[str] | None, typer.Option(help="An id, a size or a kind. Default: all.")] = None,
+    arm: Annotated[list[str] | None, typer.Option(help=f"Of {', '.join(ARMS)}. Default: all.")] = None,
+    jobs: Annotated[int, typer.Option(min=1, help="Debates at a time.")] = 1,
+) -> None:
+    """Hold the debates. Run it again to carry on those that did not finish; no call is made twice.
+
+    Exits 4 if one is incomplete, and 5 if one waits for the seat `me`.
+    """
+    if unknown := [name for name in arm or () if name not in ARMS]:
+        raise UsageError(f"There is no arm '{unknown[0]}'.", f"The arms are: {', '.join(ARMS)}.")
+    if len(reviewer) > 2:
+        raise UsageError("No arm has more than two reviewers.", "Give --reviewer once or twice.")
+    sources = {each: find_clone(clones, each) for each in read_cases(manifest, case or ())}
+    seats = Seats(author, reviewer, flags or [])
+    study = Study.extend(folder, Plan(seats, str(clones.resolve()), str(manifest.resolve()), list(sources)))
+
+    def hold(debate: tuple[Case, str]) -> Result:
+        case, arm = debate
+        repository = study.repository(case, arm)
+        prepare(sources[case], case, repository)
+        result = play(repository, case, ARMS[arm], seats)
+        sys.stderr.write(f"{repository}: {result.status}. {one_line(result.detail)}\n")
+        return result
+
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        results = list(pool.map(hold, [(each, name) for each in sources for name in dict.fromkeys(arm or ARMS)]))
+    finally:
+        pool.shutdown(cancel_futures=True)  # calls cost money, so an error or Ctrl-C starts no more of them
+    unfinished = {result.status for result in results if not result.finished}
+    raise typer.Exit(INCOMPLETE if unfinished - {"WAITING"} else WAITING if unfinished else 0)
+
+
+@app.command("report")
+def print_report(folder: Folder) -> None:
+    """Print the figures, and bring labels.json up to date. Calls nobody. Exits 4 if a case had to be left out."""
+    study = Study.open(folder)
+    print(report(study, updated_sheet(study)))
+    raise typer.Exit(0 if compared(study)[1] == study.plan.cases else INCOMPLETE)
+
+
+if __name__ == "__main__":
+    try:
+        app(prog_name="python -m bench.quality")
+    except UsageError as error:
+        print(f"bench.quality: {error.cause}\n{error.way_out}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,79 @@
+"""Which fault each objection is about. The sheet does not show which arm raised it, nor how it fared."""
+
+import hashlib
+import tempfile
+from pathlib import Path
+
+from msgspec import Struct
+
+from bench.quality.arms import Objection
+from bench.quality.cases import Case, find_clone, read_json
+from bench.quality.fixes import cured_by_fix
+from bench.quality.study import Study, write_json
+
+KNOWN, NONE = "known", "none"
+HOW = (
+    f'Set each "fault": "{KNOWN}" if the objection describes the known defect; "{NONE}" if it is mistaken, or objects '
+    "to behaviour that the change set out to alter; else a short name, the same for all objections with one cause. "
+    '"cured_by_fix" says that its proof fails just before the known fix and passes on it. Name yourself in "labeller".'
+)
+
+
+class Entry(Struct):
+    place: str
+    title: str
+    text: str
+    cured_by_fix: bool
+    fault: str | None = None
+
+
+class Page(Struct):
+    repo: str
+    base: str
+    head: str
+    known_defect: str | None
+    objections: dict[str, Entry]
+
+
+class Sheet(Struct, kw_only=True):
+    how: str = HOW
+    labeller: str | None = None
+    cases: dict[str, Page] = {}
+
+    def entry(self, case: Case, objection: Objection) -> Entry:
+        return self.cases[case.id].objections[_key(objection)]
+
+    def fault(self, case: Case, objection: Objection) -> str:
+        """Without a label, only the known fix can tell, and every other objection is a fault of its own."""
+        entry = self.entry(case, objection)
+        return (entry.fault or "").strip().lower() or (KNOWN if entry.cured_by_fix else _key(objection))
+
+
+def counts(objection: Objection) -> bool:
+    """Whether any figure depends on its label."""
+    return objection.blocker or objection.proof == "regression"
+
+
+def updated_sheet(study: Study) -> Sheet:
+    """Adds the objections that the sheet lacks, and keeps every label."""
+    path = study.folder / "labels.json"
+    sheet = read_json(path, Sheet) if path.exists() else Sheet()
+    # The later history stays out of the study's folder, where a seat might come upon it.
+    with tempfile.TemporaryDirectory() as later:
+        for (asked, _), result in study.results.items():
+            case = study.with_answer(asked)
+            page = sheet.cases.setdefault(case.id, Page(case.repo, case.base, case.head, case.defect, {}))
+            for objection in filter(counts, result.objections if result.finished else ()):
+                if _key(objection) not in page.objections:
+                    clone = find_clone(Path(study.plan.clones), case)
+                    cured = cured_by_fix(clone, case, objection, Path(later, case.id))
+                    place = f"{objection.path}:{objection.line}"
+                    page.objections[_key(objection)] = Entry(place, objection.title, objection.text, cured)
+            page.objections = dict(sorted(page.objections.items()))
+    write_json(path, sheet)
+    return sheet
+
+
+def _key(objection: Objection) -> str:
+    said = (objection.path, objection.line, objection.title, objection.text, objection.proof)
+    return hashlib.sha256(ascii(said).encode()).hexdigest()[:10]
