@@ -24,11 +24,10 @@ def offer(root: Verb, before: Sequence[str], last: str) -> Offer:
     while rest and (inner := verb.verb(rest[0])):
         verb = inner
         path.append(rest.pop(0))
-    if helping or not (verb.arguments or last.startswith("-") or rest):
-        extra = {} if path or helping else {"help": "Show the help of a command"}
-        if verbs := {name: inner.summary for name, inner in verb.verbs().items()} | extra:
-            return Offer({} if rest else verbs)
-    return Offer() if helping else _in_verb(verb, " ".join(path), rest, last)
+    if not helping and (last.startswith("-") or not verb.is_group):
+        return _in_verb(verb, " ".join(path), rest, last)
+    extra = {} if path or helping else {"help": "Show the help of a command"}
+    return Offer({} if rest else {name: inner.summary for name, inner in verb.verbs().items()} | extra)
 
 
 def _in_verb(verb: Verb, name: str, before: Sequence[str], last: str) -> Offer:

@@ -30,6 +30,10 @@ class Verb:
     context: Any
 
     @property
+    def is_group(self) -> bool:
+        return isinstance(self.command, TyperGroup)
+
+    @property
     def help(self) -> str:
         return inspect.cleandoc(self.command.help or "")
 
@@ -52,11 +56,11 @@ class Verb:
         return next((option for option in self.options if flag in option.flags), None)
 
     def verb(self, name: str) -> "Verb | None":
-        found = self.command.get_command(self.context, name) if isinstance(self.command, TyperGroup) else None
+        found = self.command.get_command(self.context, name) if self.is_group else None
         return Verb(found, self.context) if found and not found.hidden else None
 
     def verbs(self) -> dict[str, "Verb"]:
-        names = self.command.list_commands(self.context) if isinstance(self.command, TyperGroup) else []
+        names = self.command.list_commands(self.context) if self.is_group else []
         return {name: verb for name in names if (verb := self.verb(name))}
 
 
