@@ -23,10 +23,12 @@ _MOST_COMMITS = 100  # among which the base of a rebased change is looked for
 def comment(
     debate: DebateName = None,
     number: Annotated[
-        int | None, typer.Option("--pr", metavar="N", min=1, help="Default: the one whose head was debated.")
+        int | None,
+        typer.Option("--pr", metavar="N", min=1, help="The pull request. Default: that of the debated head."),
     ] = None,
     repository: Annotated[
-        str | None, typer.Option("--repo", metavar="OWNER/NAME", help="Default: that of upstream, else of origin.")
+        str | None,
+        typer.Option("--repo", metavar="OWNER/NAME", help="Default: that of the remote upstream, else of origin."),
     ] = None,
     no_inline: Annotated[bool, typer.Option("--no-inline", help="Put no comments on the lines of the diff.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the comment, and send nothing.")] = False,

@@ -6,7 +6,7 @@ import typer
 
 from git_debate.cli.output import print_lines
 
-app = typer.Typer(help="The pre-push gate.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(help="Review each push, in a pre-push hook.", no_args_is_help=True, rich_markup_mode=None)
 
 
 @app.command()

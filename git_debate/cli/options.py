@@ -24,11 +24,11 @@ DebateName = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Timeout = Annotated[
-    float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="The limit for one call. Default: 600.")
+    float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="The time for one call. Default: 600.")
 ]
-Deadline = Annotated[float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="The limit for this run.")]
+Deadline = Annotated[float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="The time for this run.")]
 MaxCalls = Annotated[int | None, typer.Option(metavar="N", min=0, help="Pause the debate after this many calls.")]
-MaxTokens = Annotated[int | None, typer.Option(metavar="N", min=0, help="Start no call once this many are used.")]
+MaxTokens = Annotated[int | None, typer.Option(metavar="N", min=0, help="Start no call past this many tokens.")]
 MaxCost = Annotated[
     float | None, typer.Option(metavar="USD", callback=_dollars, help="Start no call once this is spent.")
 ]

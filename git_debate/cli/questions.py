@@ -21,9 +21,9 @@ def _rounds(text: str, most: int = MOST_ROUNDS) -> Any:  # noqa: ANN401
     return typer.Option(metavar="N", min=1, max=most, help=text)
 
 
-_Question = Annotated[str | None, typer.Argument(metavar="[QUESTION]", show_default=False)]
-_Task = Annotated[str | None, typer.Argument(metavar="[TASK]", show_default=False)]
-_Files = Annotated[list[str] | None, _text("PATH", "A text that every seat is shown. Repeatable.", "--file")]
+_Question = Annotated[str | None, typer.Argument(metavar="[QUESTION]", help="The question, as one argument.")]
+_Task = Annotated[str | None, typer.Argument(metavar="[TASK]", help="What is to be done, as one argument.")]
+_Files = Annotated[list[str] | None, _text("PATH", "A file to show to every seat. Repeatable.", "--file")]
 
 
 def _shared(
@@ -68,8 +68,8 @@ def discuss(
     file: _Files = None,
     author: Annotated[str | None, _text("SEAT", "Who proposes.")] = None,
     reviewer: Annotated[list[str] | None, _text("SEAT", "Who tests the proposal.")] = None,
-    rounds: Annotated[int | None, _rounds("The cap. Default: 5.")] = None,
-    adversarial: Annotated[bool, typer.Option("--adversarial", help="Debate the text under review's rules.")] = False,
+    rounds: Annotated[int | None, _rounds("The most rounds. Default: 5.")] = None,
+    adversarial: Annotated[bool, typer.Option("--adversarial", help="Review the text as if it were a change.")] = False,
     no_continue: Annotated[bool, typer.Option("--no-continue", help="Start each turn's conversation afresh.")] = False,
 ) -> typer.Exit:
     """Have two models debate a question, a file or a design.
@@ -137,13 +137,13 @@ def tournament(
     task: _Task = None,
     mode: Annotated[
         Literal["eco", "std", "max"] | None,
-        typer.Option(help="About 30, 60 to 85, or 90 to 130 calls. Default: std."),
+        typer.Option(help="The size: usually about 30, 65 or 105 calls. Default: std."),
     ] = None,
     agents: Annotated[
-        int | None, typer.Option(metavar="N", min=2, max=MOST_AGENTS, help="Debaters. Default: 6, 12 or 32.")
+        int | None, typer.Option(metavar="N", min=2, max=MOST_AGENTS, help="Debaters. Default: 6, 12 or 32, by mode.")
     ] = None,
     seed: Annotated[
-        int | None, typer.Option(metavar="S", min=0, max=2**53, help="It fixes cards and pairings. Default: any.")
+        int | None, typer.Option(metavar="S", min=0, max=2**53, help="Fixes strategies and pairings. Default: random.")
     ] = None,
     with_: Annotated[
         list[str] | None, _text("SEAT,...", "The debaters' seats, in turn.", "--with", "--reviewer")
@@ -154,7 +154,7 @@ def tournament(
     disliked: Annotated[str | None, _text("TEXT", "What was wrong with the baseline.")] = None,
     rubric: Annotated[str | None, _text("FILE", "What answers are scored by.")] = None,
     file: _Files = None,
-    rounds: Annotated[int | None, _rounds("The council's cap. Default: 2, 4 or 6.")] = None,
+    rounds: Annotated[int | None, _rounds("The most rounds among the winners. Default: 2, 4 or 6, by mode.")] = None,
 ) -> typer.Exit:
     """Have many answers compete, and merge the best.
 

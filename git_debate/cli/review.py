@@ -46,7 +46,8 @@ def review(
         str | None,
         typer.Argument(
             metavar="[TARGET] [-- PATH...]",
-            help="A range (A..B), a branch or one commit. Default: the current branch, else the uncommitted work.",
+            help="A range (A..B), a branch or one commit. Default: the current branch, else the uncommitted work. "
+            "Paths after -- limit the review to those files.",
         ),
     ] = None,
     base: Annotated[str | None, _option("REV", "What a branch is compared with. Default: the default branch.")] = None,
@@ -55,7 +56,7 @@ def review(
     patch: Annotated[str | None, _option("FILE", "Review a diff or a patch series; - reads stdin.")] = None,
     author: Annotated[str | None, _option("SEAT", f"Who defends: {_SEATS}")] = None,
     reviewer: Annotated[list[str] | None, _option("SEAT", "Who attacks. Repeat it for independent passes.")] = None,
-    rounds: Annotated[int | None, _option("N", "The cap. Default: 4.", min=1, max=MOST_ROUNDS)] = None,
+    rounds: Annotated[int | None, _option("N", "The most rounds. Default: 4.", min=1, max=MOST_ROUNDS)] = None,
     goal: Annotated[str | None, _option("TEXT", "What the change is for. Default: its commit messages.")] = None,
     constraint: Annotated[list[str] | None, _option("TEXT", "A hard constraint. Repeatable.")] = None,
     quick: Annotated[bool, _flag("--quick", "No opening by the author; a clean change costs one call.")] = False,

@@ -23,8 +23,12 @@ def rule(
     message: Annotated[
         list[str] | None, typer.Option("--message", "-m", metavar="TEXT", help="Your ruling, or your answer.")
     ] = None,
-    dismiss: Annotated[list[str] | None, typer.Option(metavar="ID", help="It does not hold. Repeatable.")] = None,
-    uphold: Annotated[list[str] | None, typer.Option(metavar="ID", help="It holds. Repeatable.")] = None,
+    dismiss: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="An objection that is wrong. Repeatable.")
+    ] = None,
+    uphold: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="An objection that is right. Repeatable.")
+    ] = None,
     accept: Annotated[
         bool, typer.Option("--accept", help="Accept the latest revision, which the test command cannot judge.")
     ] = False,

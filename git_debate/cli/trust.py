@@ -13,7 +13,7 @@ def trust(
         str | None, typer.Argument(metavar="[DEBATE]", help="Adopt this debate from another clone instead.")
     ] = None,
 ) -> None:
-    """Believe this repository's .debate.toml, review rules and templates, as they now read."""
+    """Allow this repository's .debate.toml, review rules and templates, as they now read."""
     from git_debate import config
     from git_debate.repo.git import Repository
     from git_debate.store import Store
