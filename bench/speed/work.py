@@ -1,0 +1,137 @@
+"""The commands that are timed. Each checks that its work was really done."""
+
+import json
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from shutil import rmtree
+
+from bench.speed.machine import Machine, Run, require
+from bench.speed.repositories import Change
+from bench.speed.scripts import CLEAN, Script
+from bench.speed.server import Server
+
+_SEAT = 'cat > "$0/$GIT_DEBATE_ROLE.$GIT_DEBATE_ROUND.brief"; cat "$0/$GIT_DEBATE_ROLE.$GIT_DEBATE_ROUND"'
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    mib: float
+    calls: int = 0
+    sent: int = 0  # bytes, in the bodies of the calls
+    written: int = 0  # files, in scratch checkouts
+
+
+class Work:
+    def __init__(self, machine: Machine, server: Server, tools: Path) -> None:
+        self._machine, self._server, self._tools = machine, server, tools
+        self._cache = machine.home / ".cache/git-debate"
+
+    def gito(self, change: Change) -> Sample:
+        self._server.expect({"gpt-4o": ["[]"]})
+        run = self._gito(change.path, "review", f"HEAD..HEAD~{change.commits}", "--out", self._machine.root / "report")
+        _require_sent(change, self._server.prompts)
+        return self._served(run)
+
+    def gito_help(self) -> Sample:
+        run = self._gito(self._machine.root, "--help")
+        require("review" in run.stdout, "gito printed no help")
+        return Sample(run.seconds, run.mib)
+
+    def help(self, *verb: str) -> Sample:
+        run = self._machine.run(self._machine.root, "git-debate", *verb, "-h")
+        require("Debate a change" in run.stdout, "no help was printed")
+        return Sample(run.seconds, run.mib)
+
+    def imports(self, modules: str) -> Sample:
+        run = self._machine.run(self._machine.root, self._tools / "ours/bin/python", "-c", f"import {modules}")
+        return Sample(run.seconds, run.mib)
+
+    def debate(self, change: Change, script: Script, delay: float = 0, cold: bool = False) -> Sample:
+        """With HTTP seats. `cold` empties the tool's cache folder first, as it is before a user's first run."""
+        if cold:
+            rmtree(self._cache, ignore_errors=True)
+        self._server.expect(script.replies, delay)
+        run, calls = self._review(change, script, "openai:author", "openai:reviewer")
+        require(len(self._server.bodies) == calls, "the server and the record count the calls differently")
+        _require_sent(change, self._server.prompts)
+        return self._served(run)
+
+    def debate_of_commands(self, change: Change, script: Script) -> Sample:
+        folder = self._machine.root / "seat"
+        rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        for role, replies in script.replies.items():
+            for number, reply in enumerate(replies, 1):
+                (folder / f"{role}.{number}").write_text(reply)
+        seat = f"cmd:{shlex.join(['sh', '-c', _SEAT, str(folder)])}"
+        run, calls = self._review(change, script, seat, seat)
+        briefs = [path.read_text() for path in folder.glob("*.brief")]
+        require(len(briefs) == calls, "the seats and the record count the calls differently")
+        _require_sent(change, briefs)
+        return Sample(run.seconds, run.mib, calls)
+
+    def later_debate(self, change: Change) -> Sample:
+        """How many files a debate writes into scratch checkouts, beside its time."""
+        before = self._checked_out()
+        sample = self.debate(change, CLEAN)
+        return Sample(sample.seconds, sample.mib, sample.calls, sample.sent, len(self._checked_out() - before))
+
+    def prepare_push(self, change: Change) -> None:
+        """Install the hook, and pass the change that `push` sends."""
+        machine, remote = self._machine, change.path.with_suffix(".git")
+        machine.git(machine.root, "init", "-q", "--bare", remote)
+        machine.git(change.path, "remote", "add", "origin", remote)
+        machine.git(change.path, "push", "-q", "origin", "main")
+        machine.run(change.path, "git-debate", "hook", "install")
+        self.debate(change, CLEAN)
+
+    def push(self, change: Change) -> Sample:
+        """The whole of `git push`, with the hook and the transfer."""
+        self._server.expect({})
+        seats = {"GIT_DEBATE_AUTHOR": "openai:author", "GIT_DEBATE_REVIEWER": "openai:reviewer"}
+        run = self._machine.run(change.path, "git", "push", "origin", "work", env=seats | self._endpoint)
+        require("already judged" in run.stderr and not self._server.bodies, "the push was not passed from memory")
+        self._machine.git(change.path, "push", "-q", "--no-verify", "origin", ":work")  # fails unless it arrived
+        return Sample(run.seconds, run.mib)
+
+    @property
+    def _endpoint(self) -> dict[str, str]:
+        return {"OPENAI_BASE_URL": self._server.url}
+
+    def _review(self, change: Change, script: Script, author: str, reviewer: str) -> tuple[Run, int]:
+        flags = ("--author", author, "--reviewer", reviewer, "--no-cache", "--json", *script.flags)
+        # A revision that is accepted but not applied leaves the change as one that must change: status 1.
+        run = self._machine.run(
+            change.path, "git-debate", "review", f"HEAD~{change.commits}..HEAD", *flags,
+            env=self._endpoint, code=int(script.proved),
+        )  # fmt: skip
+        result = json.loads(run.stdout)
+        calls, states = result["usage"]["calls"], [objection["state"] for objection in result["objections"]]
+        require((result["status"], result["rounds"]) == ("CONSENSUS", script.rounds), "the debate took another course")
+        require(script.rounds == 1 or calls == 4, f"two rounds took {calls} calls")
+        require(states == ["resolved"] * script.proved, f"the objections ended as {states}")
+        if script.proved:
+            events = (change.path / result["folder"] / "events.jsonl").read_text().splitlines()
+            codes = sorted(event.get("code") for event in map(json.loads, events) if event["event"] == "tried")
+            require(codes == [0, 0, 1], f"the proof did not fail on the head alone: {codes}")
+        return run, calls
+
+    def _gito(self, cwd: Path, *args: str | Path) -> Run:
+        env = {"LLM_API_TYPE": "openai", "LLM_API_KEY": "dummy", "LLM_API_BASE": self._server.url, "MODEL": "gpt-4o"}
+        env["TIKTOKEN_CACHE_DIR"] = str(self._tools / "vocabulary")
+        return self._machine.run(cwd, self._tools / "gito/bin/gito", *args, env=env)
+
+    def _served(self, run: Run) -> Sample:
+        return Sample(run.seconds, run.mib, len(self._server.bodies), sum(map(len, self._server.bodies)))
+
+    def _checked_out(self) -> set[tuple[int, int]]:
+        files = (path.stat() for path in self._cache.glob("checkouts/*/tree/**/*.py"))
+        return {(file.st_ino, file.st_ctime_ns) for file in files}
+
+
+def _require_sent(change: Change, prompts: Iterable[str]) -> None:
+    sent = {line.removeprefix("+") for prompt in prompts for line in prompt.splitlines()}
+    require(change.lines <= sent, f"{len(change.lines - sent):,} of {len(change.lines):,} lines were not sent")
