@@ -49,6 +49,7 @@ class Debate:
         self._reserve: BinaryIO | None = None
         self._written: int | None = None  # how much of the rendered transcript is in the file
         self.disk_full = False
+        self.before_storing: Callable[[Event], None] = lambda _: None
 
     @property
     def record(self) -> Record:
@@ -78,7 +79,10 @@ class Debate:
     def append(self, event: Event) -> None:
         stamped = replace(event, at=round(time.time(), 3))
         with self._mutex:
-            self.with_room(lambda: self._store(stamped))
+            try:
+                self.before_storing(stamped)
+            finally:  # a reply has been paid for, whatever else fails
+                self.with_room(lambda: self._store(stamped))
 
     def _store(self, event: Event) -> None:
         line, end = events.encode(event), self._entries[-1][1]

@@ -3,12 +3,13 @@
 import json
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, REVISED, ROOT, finish
+from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, REVISED, ROOT, finish, wait_for
 
 CONCEDED = {"r1/reviewer": BLOCKER + DISAGREE, "author": "O1: concede"}
 ALLOW = "hook_allow_unreviewed = true\n"
@@ -211,6 +212,35 @@ def test_an_older_pass_does_not_outweigh_a_blocker_in_a_debate_that_is_unfinishe
     assert world.run("review", "HEAD", "--quick").code == 0
     world.seats({"reviewer": BLOCKER + DISAGREE, "author": {"exit": 1}})
     assert world.run("review", "HEAD", "--quick", "--no-cache").code == 4
+    assert (push(world).code, remote_main(world)) == (1, world.base)
+
+
+def cut_off(world, number, *args, once):
+    """Start a run, and send it the signal as soon as the second debate's record is as wanted."""
+    running = world.start(*args)
+    wait_for(lambda: any(once(path.read_text()) for path in world.repo.glob(".debate/*-2/events.jsonl")))
+    running.send_signal(number)
+    assert finish(running).code in (130, -signal.SIGKILL)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_nor_in_one_that_was_cut_off_while_another_reviewer_was_reading(world, number):
+    assert world.run("review", "HEAD", "--quick").code == 0
+    world.seats({"reviewer": BLOCKER + DISAGREE, "author": {"exit": 1}})
+    seats = ("--reviewer", world.env["GIT_DEBATE_REVIEWER"], "--reviewer", "cmd:sleep 60")
+    cut_off(world, number, "review", "HEAD", "--quick", "--no-cache", *seats, once=lambda text: "by zero" in text)
+    world.configure(f"{ALLOW}hook_deadline = 0.1\n")
+    result = push(world)
+    assert (result.code, remote_main(world), "raised a blocker" in result.err) == (1, world.base, True)
+
+
+def test_nor_in_one_that_was_killed_after_it_was_resumed(world):
+    assert world.run("review", "HEAD", "--quick").code == 0
+    world.seats({"reviewer": BLOCKER + DISAGREE, "author": {"exit": 1}})
+    assert world.run("review", "HEAD", "--quick", "--no-cache").code == 4
+    world.seats({"author": {"sleep": 60}})
+    cut_off(world, signal.SIGKILL, "resume", once=lambda text: text.count('"r2/author"') > 2)
+    world.seats({"author": "O1: concede"})
     assert (push(world).code, remote_main(world)) == (1, world.base)
 
 

@@ -123,7 +123,10 @@ class _Gate:
             store = Store(self._repo)
             for name in filter(store.is_ours, reversed(store.names()[-_RECENT:])):
                 with suppress(UsageError):
-                    records[name] = store.read(name)
+                    stored = store.read(name)
+                    # A run that was killed may have told the memory of a blocker that its last tally lacks.
+                    if stored.outcome.finished or name not in records:
+                        records[name] = stored
         reviews = (record for record in records.values() if record.topic.format == "review")
         return sorted(reviews, key=lambda record: -record.opened.at)
 

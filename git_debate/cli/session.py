@@ -1,6 +1,6 @@
 """Wiring a stored debate to its seats, the referee and the view, and reporting how it ended."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -16,10 +16,11 @@ from git_debate.cli.referee import Referee
 from git_debate.cli.summary import print_summary
 from git_debate.cli.view import open_view
 from git_debate.core.errors import UsageError, out_of_space
-from git_debate.core.events import Budgeted, Event, Ruled
+from git_debate.core.events import Budgeted, Event, Moved, Ruled
 from git_debate.core.likeness import was_dismissed
-from git_debate.core.precedent import dismissed_by
+from git_debate.core.precedent import dismissed_by, objects
 from git_debate.core.record import Record
+from git_debate.core.replay import Format, under_way
 from git_debate.core.text import one_line
 from git_debate.core.topic import Budget, Change, SeatSpec, Topic
 from git_debate.core.values import Ruling
@@ -118,7 +119,7 @@ def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None 
     seats = _Seats(partial(build_seats, repo, topic, budget, len(record.events) > 1), now=bool(asks))
     try:
         debate.reserve_space()
-        memory.forget(record.id)
+        _keep_veto(memory, debate, rules, given)
         _remember_rulings(memory, Record(record.id, [*record.events, *given]), len(record.of(Ruled)))
         with open_view(record) as view:
             turns = Turns(repo, debate, seats, limits.timeout or topic.timeout)
@@ -137,6 +138,26 @@ def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None 
     if finished and (topic.commit or (topic.author.is_me and _desk(repo, debate, turns).has_the_revisions())):
         apply_at_the_end(repo, debate)
     return debate.record
+
+
+def _keep_veto(memory: Memory, debate: Debate, rules: Format, given: Sequence[Event]) -> None:
+    """A run can be killed at any moment. So a blocker is in memory, against older passes, before it is on record."""
+    if debate.record.topic.format != "review":
+        return
+    vetoes = False
+
+    def remember(*coming: Event) -> None:
+        nonlocal vetoes
+        record = under_way(rules, Record(debate.record.id, [*debate.record.events, *coming]))
+        memory.remember(record)  # as no judgement, and only if it objects
+        vetoes = objects(record)
+
+    def before_storing(event: Event) -> None:
+        if not vetoes and isinstance(event, Moved) and event.reading.claims:
+            remember(event)
+
+    remember(*given)
+    debate.before_storing = before_storing
 
 
 def _desk(repo: Repository, debate: Debate, turns: Turns) -> "Desk":

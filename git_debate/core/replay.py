@@ -5,7 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from git_debate.core.events import Answered, Failed, Halted, Moved, Noted, Permitted, Ruled, Started, Tallied, Tried
+from git_debate.core.events import (
+    Answered,
+    Closed,
+    Failed,
+    Halted,
+    Moved,
+    Noted,
+    Permitted,
+    Ruled,
+    Started,
+    Tallied,
+    Tried,
+)
 from git_debate.core.notes import Note
 from git_debate.core.parsed import Parsed, Query
 from git_debate.core.record import Record
@@ -228,3 +240,10 @@ def replay(rules: Format, record: Record) -> Step:
         step.asks, step.so_far = list({ask.key: ask for ask in suspended.asks}.values()), floor.so_far
     step.tallies, step.diverged = floor.tallies, floor.leftovers
     return step
+
+
+def under_way(rules: Format, record: Record) -> Record:
+    """The debate as not yet over, with all that was said entered in its tally."""
+    events = [event for event in record.events if not isinstance(event, Closed)]
+    step = replay(rules, replace(record, events=events))
+    return replace(record, events=[*events, *step.tallies, *([step.so_far()] if step.so_far else [])])
