@@ -62,6 +62,17 @@ def test_an_estimate_calls_nobody_writes_nothing_and_is_borne_out(world, flags):
     assert sent / 1.5 < estimate["bytes"]["expected"] < sent * 1.5
 
 
+@pytest.mark.parametrize("args", [["review", "--worktree"], ["review", "--staged"], ["discuss", "Is it sound?"]])
+def test_an_estimate_of_uncommitted_work_leaves_no_object_behind(world, args):
+    world.write({"staged.txt": "one\n"})
+    world.git("add", "staged.txt")
+    world.write({"notes.txt": "edited\n", "untracked.txt": "two\n"})
+    seats = world.seats({})
+    before = sorted(world.root.rglob("*"))
+    assert world.run(*args, "--estimate", "--json", *seats).json["estimate"]["bytes"]["expected"] > 0
+    assert sorted(world.root.rglob("*")) == before
+
+
 def test_an_estimate_in_words(world):
     result = world.run("review", "HEAD", "--estimate", *world.seats({}))
     assert "stats.py (+0 -2)" in result.out

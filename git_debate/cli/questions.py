@@ -50,9 +50,10 @@ def _verb(verb: Callable[..., typer.Exit]) -> Callable[..., None]:
     own = list(inspect.signature(verb).parameters.values())[1:]
 
     def command(**given: Any) -> None:  # noqa: ANN401
-        from git_debate.cli.sitting import Sitting  # late, so that help and usage errors are quick
+        from git_debate.cli.sitting import opened  # late, so that help and usage errors are quick
 
-        raise verb(Sitting(verb.__name__, given), **{parameter.name: given[parameter.name] for parameter in own})
+        with opened(verb.__name__, given) as sitting:
+            raise verb(sitting, **{parameter.name: given[parameter.name] for parameter in own})
 
     parameters = [*own, *inspect.signature(_shared).parameters.values()]
     vars(command)["__signature__"] = inspect.Signature(parameters)

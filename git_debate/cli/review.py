@@ -94,9 +94,10 @@ def review(
     from git_debate.cli.estimate import report_estimate
     from git_debate.cli.scope import Draft, named_seats
     from git_debate.repo.git import Repository
+    from git_debate.repo.snapshots import leaving_no_objects
 
     flags = named_seats(author, reviewer).over(_as_config(context.params))
-    repo = Repository.find()
+    repo = context.with_resource(leaving_no_objects(Repository.find())) if estimate else Repository.find()
     subject = read_subject(repo, Target(target, base, staged, worktree, patch, context.meta["paths"]))
     if subject.why_empty:
         raise session.report_nothing(subject.change, subject.why_empty, as_json)

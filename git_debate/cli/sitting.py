@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ from git_debate.formats import expected_calls, rules_of
 from git_debate.repo import targets
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import keep, tree_of
+from git_debate.repo.snapshots import leaving_no_objects
 from git_debate.repo.uncommitted import read_status
 from git_debate.reports import as_json
 from git_debate.reports.briefs import brief
@@ -47,9 +49,9 @@ _REPLY_BYTES = 2000  # a guess at what each earlier reply adds to a later brief
 
 
 class Sitting:
-    def __init__(self, name: str, given: Mapping[str, Any]) -> None:
+    def __init__(self, name: str, given: Mapping[str, Any], repo: Repository) -> None:
         self.name, self.given, self.flags = name, given, _flags(given)
-        self.repo, about = Repository.find(), given.get("about")
+        self.repo, about = repo, given.get("about")
         about_file = about is not None and os.path.isfile(about) and not targets.lookup(self.repo, about)
         self.subject = self._tree() if about is None or about_file else self._change(about)
         self.draft = _Draft(self.repo, self.subject, self.flags)
@@ -147,6 +149,12 @@ class Sitting:
             head, source = targets.uncommitted(repo, Source.WORKTREE, None).head, Source.WORKTREE
         change = Change("HEAD", head, head, tree_of(repo, head), (), 0, source, targets.current_branch(repo))
         return Subject(change, "", "", config.load(repo), tuple(notices), None, (), ())
+
+
+@contextmanager
+def opened(name: str, given: Mapping[str, Any]) -> Iterator[Sitting]:
+    with leaving_no_objects(Repository.find()) if given["estimate"] else nullcontext(Repository.find()) as repo:
+        yield Sitting(name, given, repo)
 
 
 class _Draft(Draft):

@@ -37,6 +37,15 @@ def private_index(repo: Repository, tree: str | None = None, copy: bool = False)
         yield git
 
 
+@contextmanager
+def leaving_no_objects(repo: Repository) -> Iterator[Repository]:
+    """The same repository, but whatever objects are made in it are gone at the end."""
+    with tempfile.TemporaryDirectory(prefix="git-debate-") as folder:
+        Path(folder, "info").mkdir()
+        Path(folder, "info/alternates").write_bytes(os.fsencode(repo.common_dir / "objects") + b"\n")
+        yield replace(repo, git=replace(repo.git, env={**repo.git.env, "GIT_OBJECT_DIRECTORY": folder}))
+
+
 def stage(git: Git, entries: Iterable[tuple[str, str, str]]) -> None:
     """Put each mode, id and path into a private index. Mode 0 takes the path out."""
     git.run("update-index", "-z", "--index-info", stdin=nul_ended(f"{m} {blob}\t{path}" for m, blob, path in entries))
