@@ -4,9 +4,11 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
+from git_debate.cli.completion import SCRIPTS
 from tests.support.world import ROOT, finish
 
 
@@ -28,6 +30,7 @@ def test_the_wheels_own_files_review_and_install_the_hook(wheel, world):
     world.env["PYTHONPATH"] = str(site)
     assert world.run("review", "HEAD", "--json", real=True).outcome == (0, "CONSENSUS", "pass", "agreed")
     assert [world.run(*args, real=True).code for args in (["init"], ["hook", "install"])] == [0, 0]
+    assert world.run("completion", "zsh", real=True).out.startswith("#compdef git-debate")
 
 
 @pytest.mark.slow
@@ -45,3 +48,24 @@ def test_installed_afresh_it_reviews_its_own_history(request, empty, source):
     result = finish(subprocess.Popen(argv, cwd=empty.repo, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE))
     assert result.json["status"] == "CONSENSUS"
     assert any(file["reviewed"] and file["path"].endswith(".py") for file in result.json["files"])
+
+
+def test_the_wheel_holds_the_man_page_and_the_completions_where_they_are_looked_for(wheel):
+    shipped = {str(path.relative_to(ROOT)) for path in (ROOT / "share").rglob("*") if path.is_file()}
+    assert {"share/man/man1/git-debate.1", *(f"share/{script}" for script in SCRIPTS.values())} <= shipped
+    beside_bin = {name.partition(".data/data/")[2] for name in zipfile.ZipFile(wheel).namelist()}
+    assert beside_bin - {""} == shipped
+
+
+@pytest.mark.slow
+def test_installed_in_a_virtual_environment_git_shows_the_man_page(wheel, empty, unavailable):
+    if not (man := shutil.which("man")):
+        unavailable("man is not installed")
+    venv = empty.root / "venv"
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", "--no-deps", wheel], check=True)
+    for tool in (man, *filter(None, map(shutil.which, ("groff", "nroff", "troff", "grotty", "preconv", "tbl", "col")))):
+        (empty.bin / Path(tool).name).symlink_to(tool)
+    empty.env["PATH"] = f"{venv}/bin:{empty.bin}"
+    assert "EXIT STATUS" in empty.git("debate", "--help")
+    assert "EXIT STATUS" in empty.git("help", "debate")
