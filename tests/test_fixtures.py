@@ -6,9 +6,10 @@ import shutil
 import pytest
 
 from git_debate.core.events import decode, encode
-from tests.support.kept import FIXTURES, FORMATS, seat_on_path
+from git_debate.formats import NAMES
+from tests.support.kept import FIXTURES, FORMATS, RECIPES, SUMS, seat_on_path, sums
 
-EACH = pytest.mark.parametrize("name", FORMATS)
+FINISHED = [*(f"{name}-finished" for name in FORMATS), "review-eventful"]
 
 
 def lines(folder):
@@ -24,27 +25,61 @@ def holds(new, old):
     return new == old
 
 
-@EACH
-@pytest.mark.parametrize("state", ["finished", "unfinished"])
-def test_it_opens_whole(empty, name, state):
-    folder = shutil.copytree(FIXTURES / f"{name}-{state}", empty.repo / ".debate/kept")
+def adopted(world, kept):
+    """As if this clone had held it. Gives its lines."""
+    folder = shutil.copytree(FIXTURES / kept, world.repo / ".debate/kept")
+    seat_on_path(world, kept.partition("-")[0])
+    assert world.run("trust", "kept").code == 0
+    return lines(folder)
+
+
+def ending(kept):
+    outcome = json.loads(lines(FIXTURES / kept)[-1])["outcome"]
+    return outcome["status"], outcome["decision"], outcome["reason"]
+
+
+def test_every_format_has_its_two():
+    assert {f"{name}-{state}" for name in NAMES for state in ("finished", "unfinished")} <= set(RECIPES)
+
+
+def test_none_was_changed_or_removed():
+    found = {line for kept in RECIPES for line in sums(FIXTURES / kept)}
+    assert found == set(SUMS.read_text().splitlines()), "Restore the fixture, and mend the code that cannot read it."
+
+
+@pytest.mark.parametrize("kept", RECIPES)
+def test_it_opens_whole(empty, kept):
+    folder = shutil.copytree(FIXTURES / kept, empty.repo / ".debate/kept")
     events = [json.loads(line) for line in lines(folder)]
     assert holds([json.loads(encode(decode(line))) for line in lines(folder)], events)
     moves = [event for event in events if event["event"] == "moved"]
     result, markdown = empty.run("show", "--json").json, empty.run("show", "--format", "markdown").out
-    assert (result["format"], result["status"]) == (name, events[-1]["outcome"]["status"])
+    assert (result["format"], result["status"]) == (kept.partition("-")[0], ending(kept)[0])
     assert [move["key"] for move in result["moves"]] == [move["key"] for move in moves]
     assert all(move["text"] in markdown for move in moves)
 
 
-@EACH
-def test_an_unfinished_one_resumes(world, name):
-    folder = shutil.copytree(FIXTURES / f"{name}-unfinished", world.repo / ".debate/kept")
-    before, transcript = lines(folder), world.read("transcript.md")
-    seat_on_path(world, name)
-    assert world.run("trust", "kept").code == 0
+@pytest.mark.parametrize("kept", FINISHED)
+def test_a_finished_one_repeats_its_outcome(world, kept):
+    before, transcript = adopted(world, kept), world.read("transcript.md")
+    run = world.run("resume", "--json")
+    assert run.outcome == (1 if kept == "review-finished" else 0, *ending(kept)), run.err
+    assert (world.keys, lines(world.folders[0]), world.read("transcript.md")) == ([], before, transcript)
+
+
+@pytest.mark.parametrize("kept", [*(f"{name}-unfinished" for name in FORMATS), "plan-halted"])
+def test_an_unfinished_one_resumes_to_the_end(world, kept):
+    before, transcript = adopted(world, kept), world.read("transcript.md")
     run = world.run("resume", "--max-calls", "99", "--json")
-    ending = json.loads(lines(FIXTURES / f"{name}-finished")[-1])["outcome"]
-    assert run.outcome[1:] == (ending["status"], ending["decision"], ending["reason"]), run.err
+    assert run.outcome[1:] == ending(f"{kept.partition('-')[0]}-finished"), run.err
     assert {json.loads(line).get("key") for line in before}.isdisjoint(world.keys)
     assert world.read("transcript.md").startswith(transcript)
+
+
+def test_a_waiting_one_takes_its_move(world):
+    adopted(world, "review-waiting")
+    seat_on_path(world, "review", {"r2/reviewer": "O1: withdrawn — so it does\n\nVERDICT: AGREE"})
+    (world.root / "move").write_text("O1: rebut — report() checks for that")
+    (waiting,) = world.run("next", "--json").json["waiting"]
+    run = world.run("move", "--key", waiting["key"], "--file", world.root / "move", "--json")
+    assert (run.outcome, world.keys) == ((0, "CONSENSUS", "pass", "agreed"), ["r2/reviewer"])
