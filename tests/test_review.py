@@ -128,6 +128,13 @@ def test_a_consensus_lists_what_stands_and_what_was_withdrawn(world):
     assert "In all: 4 calls, tokens not reported" in sections["Seats and cost"]
 
 
+def test_the_reviewer_reads_the_opening_once_after_its_blind_pass(world):
+    again = "O1: upheld — stats.py:1\n" + DISAGREE
+    steps = {"r1/author": "THE-DEFENCE", "r1/reviewer": BLOCKER + DISAGREE, "author": "O1: rebut", "reviewer": again}
+    assert world.debate(steps, "--rounds", "3").json["rounds"] == 3
+    assert [call["key"] for call in world.calls if "THE-DEFENCE" in call["brief"]] == ["r2/reviewer"]
+
+
 def test_the_opening_is_blind_and_simultaneous(world):
     # Each waits for the other, which alternation could not satisfy.
     def meets(mine, theirs, say):

@@ -47,6 +47,7 @@ class Sight:
     rulings: tuple[tuple[str, Ruling], ...] = ()  # each with the questions that it answers
     notices: tuple[str, ...] = ()
     opponent: str = ""  # the other side's latest move
+    opening: str = ""  # the author's defence, for a reviewer whose first pass was blind to it
     unusable: str = ""  # this seat's own reply, where it is asked for another
     since: str | None = None  # the commit that this seat saw last
     transcript: bool = False

@@ -21,6 +21,7 @@ class Table:
         self.ledger = Ledger(topic.change, handed_over(floor.given, self.passes))
         self.prover = Prover(floor, topic)
         self.round = 0
+        self.opening = ""
         self.uncovered: tuple[str, ...] | None = None
         self.questions: dict[str, Question] = {}
         self.rulings: list[tuple[str, Ruling]] = []
@@ -47,12 +48,15 @@ class Table:
             rulings=tuple(self.rulings),
             notices=() if first else tuple(dict.fromkeys(voice.untold)),
             opponent=self._opponent(voice),
+            opening=self.opening if self.round == 2 and voice is not self.author else "",
             since=voice.seen,
             transcript=not first,
         )
 
     def heard(self, voice: Voice, move: Moved) -> None:
         voice.said, voice.seen, voice.untold = move.text, self.ledger.commit, []
+        if voice is self.author and self.round == 1 and self.topic.preset is not Preset.CLASSIC:
+            self.opening = move.text
         self._tell(move.notes, self.passes if voice is self.author else [voice])
         if move.reading.verdict is Verdict.NEEDS_USER:
             self.questions[voice.name] = Question(voice.role, move.reading.question)
