@@ -130,6 +130,42 @@ def test_which_objections_are_one(one, other, same):
     assert same_failure(claim(*one), claim(*other)) == same_failure(claim(*other), claim(*one)) == same
 
 
+STALE = (
+    "The cache key is built from the path alone, so a request with another query string gets the stored response of "
+    "the first one. A search page then shows the results of whoever searched before, until the entry expires."
+)
+STALE_AGAIN = (
+    "Requests that differ only in their query string share one cache key, because it is built from the path. After "
+    "one search, every visitor gets that stored response and its results until it expires."
+)
+GROWS = (
+    "Nothing ever evicts from this dictionary, and each distinct path adds a key. A crawler that walks generated links "
+    "makes the worker grow without bound, until the kernel kills it for lack of memory."
+)
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "title", "text", "cites", "same"),
+    [
+        ("a", 2, "wrong page served", STALE_AGAIN, (), True),
+        ("a", 30, "wrong page served", STALE_AGAIN, (), True),
+        ("b", 30, "wrong page served", STALE_AGAIN, ("a:2",), True),
+        ("b", 2, "the cache key is incomplete", STALE, (), False),
+        ("a", 2, "the cache key is incomplete", GROWS, (), False),
+    ],
+)
+def test_objections_that_are_explained_are_compared_by_their_explanations(path, line, title, text, cites, same):
+    def explained(title, path, line, text, expect, cites=()):
+        proof = f"# expect: {expect}\n{' '.join(f'{n}word' for n in range(60))}"
+        return Claim(
+            Severity.MAJOR, title, path, line, text=f"{text}\n```proof\n{proof}\n```", proof=proof, cites=cites
+        )
+
+    one = explained("the cache key is incomplete", "a", 2, STALE, "stale")
+    other = explained(title, path, line, text, "another", cites)
+    assert same_failure(one, other) == same_failure(other, one) == same
+
+
 class TestPooling:
     def test_duplicates_merge_and_keep_the_higher_severity(self):
         table = Table({"r1/reviewer1": OBJECTS, "r1/reviewer2": AGAIN + DISAGREE}, rounds=1, **TWO)

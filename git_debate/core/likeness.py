@@ -13,6 +13,7 @@ _FILLER = frozenset(
 )
 # True of nearly any fault, so they say nothing of which it is.
 _GENERIC = "fails crashes raises throws breaks broken errors exception wrong incorrect returns causes makes bugs issue"
+_EXPLAINED = 20  # distinct words, below which an overlap is chance
 _NAME = re.compile(r"`([^`]{1,60}?)(?:\(\))?`|\b(\w+)\(|\b([a-z]\w*(?:_|[a-z][A-Z])\w+|\w*\d\w*)")
 
 
@@ -66,10 +67,30 @@ def same_failure(one: Claim, other: Claim) -> bool:
     """Strict, as a mistake would hide one fault behind another, while a duplicate only costs an answer."""
     if one.proof and other.proof and one.proof.split() == other.proof.split():
         return True
-    expects = {expected(claim.proof or "") for claim in (one, other)}
-    same_symptom = len(expects) == 1 and "" not in expects
     if _about_other_things(one.title, other.title):
         return False
+    # Reviewers who do not see each other word their titles and proofs apart, but explain a fault in the same terms.
+    accounts = _account(one), _account(other)
+    if all(len(_stems(account)) >= _EXPLAINED for account in accounts):
+        # One mistake made in two files is two faults, unless one account leads to the other's file.
+        linked = one.path == other.path or _leads_to(one, other) or _leads_to(other, one)
+        return linked and _overlap(*accounts) >= (0.5 if _same_line(one, other) else 0.6)
+    return _titled_alike(one, other)
+
+
+def _leads_to(one: Claim, other: Claim) -> bool:
+    return any(cite.startswith(f"{other.path}:") for cite in one.cites)
+
+
+def _account(claim: Claim) -> str:
+    """Without the quoted line and the proof, which two faults of one line would share."""
+    prose = claim.text.replace(claim.proof or "", "").replace(claim.quote, "")
+    return f"{claim.title} {prose}"
+
+
+def _titled_alike(one: Claim, other: Claim) -> bool:
+    expects = {expected(claim.proof or "") for claim in (one, other)}
+    same_symptom = len(expects) == 1 and "" not in expects
     # Two faults of one function share its name, so only the other words count.
     alike = _overlap(one.title, other.title, " ".join(_names(one.title) | _names(other.title)))
     if len(expects - {""}) == 2:
@@ -79,7 +100,7 @@ def same_failure(one: Claim, other: Claim) -> bool:
     named_alike = any(
         name in words(one.title) and name in words(other.title) for name in _names(f"{one.title} {other.title}")
     )
-    cited = any(cite.startswith(f"{b.path}:") for a, b in ((one, other), (other, one)) for cite in a.cites)
+    cited = _leads_to(one, other) or _leads_to(other, one)
     linked = same_symptom or named_alike or (cited and one.path != other.path)
     return alike >= 0.5 if linked else alike >= 0.7 and one.path == other.path
 
