@@ -128,7 +128,7 @@ def keeps_names_as_text(shell, world):
     return not list(world.root.rglob("ran"))
 
 
-@pytest.mark.parametrize("set_up", ["bash", "zsh", "fish"])
+@pytest.mark.parametrize("set_up", ["bash", *(pytest.param(name, marks=pytest.mark.slow) for name in ("zsh", "fish"))])
 def test_a_shell_completes_and_runs_no_name(stocked, unavailable, set_up):
     with Shell(stocked, set_up, unavailable) as shell:
         assert completes(shell, FEW)
