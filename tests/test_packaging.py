@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from git_debate.cli.completion import SCRIPTS
-from tests.support.world import ROOT, finish
+from tests.support.world import AGREE, ROOT, finish
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +31,19 @@ def test_the_wheels_own_files_review_and_install_the_hook(wheel, world):
     assert world.run("review", "HEAD", "--json", real=True).outcome == (0, "CONSENSUS", "pass", "agreed")
     assert [world.run(*args, real=True).code for args in (["init"], ["hook", "install"])] == [0, 0]
     assert world.run("completion", "zsh", real=True).out.startswith("#compdef git-debate")
+
+
+def test_the_wheels_compiled_templates_say_what_their_sources_say(wheel, world):
+    zipfile.ZipFile(wheel).extractall(site := world.root / "site")
+    shutil.rmtree(site / "git_debate/templates/documents")  # so that only the compiled ones can serve
+    (own := world.root / "own/briefs").mkdir(parents=True)
+    (own / "reviewer-first.md.j2").write_text('Be brief.\n{% include "default/briefs/reviewer-first.md.j2" %}')
+    world.configure(f'templates = "{own.parent}"\n')
+    briefs = []
+    for source in (ROOT, site):
+        assert world.debate({"reviewer": AGREE}, env={"PYTHONPATH": str(source)}, real=True).code == 0
+        briefs.append([world.brief(key) for key in ("r1/author", "r1/reviewer")])
+    assert (briefs[0], briefs[1][1][:9]) == (briefs[1], "Be brief.")
 
 
 @pytest.mark.slow
