@@ -14,12 +14,9 @@ if TYPE_CHECKING:
     from git_debate.github.pulls import Pull
     from git_debate.repo.git import Repository
 
-app = typer.Typer()
-
 _MOST_COMMITS = 100  # among which the base of a rebased change is looked for
 
 
-@app.command()
 def comment(
     debate: DebateName = None,
     number: Annotated[
@@ -123,7 +120,6 @@ def _caveats(record: "Record", pull: "Pull") -> list[str]:
     return ["**Only a part of this pull request was debated. The verdict says nothing of the rest.**"] * bool(partial)
 
 
-@app.command(hidden=True)
 def action(step: str) -> None:
     """One step of action.yml."""
     from git_debate.cli.action import run_step

@@ -5,8 +5,16 @@ from typing import Annotated
 import typer
 
 from git_debate.cli.output import print_lines
+from git_debate.cli.verbs import Command, Group
 
-app = typer.Typer(help="Review each push, in a pre-push hook.", no_args_is_help=True, rich_markup_mode=None)
+app = typer.Typer(
+    name="hook",
+    cls=Group,
+    add_completion=False,
+    help="Review each push, in a pre-push hook.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
 
 
 @app.command()
@@ -36,7 +44,7 @@ def uninstall() -> None:
     print_lines([f"Removed the shim from {path}." if path else "The shim is not installed, so nothing was changed."])
 
 
-@app.command()
+@app.command(cls=Command)
 def run(
     remote: Annotated[str, typer.Argument(help="The remote's name or URL, as git passes it.")] = "",
     url: Annotated[str, typer.Argument(help="Its URL.")] = "",

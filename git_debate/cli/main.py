@@ -1,35 +1,21 @@
 """The entry point, and the one place where errors become messages and exit codes."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
-import tempfile
-import traceback
 from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
 
 from git_debate import __version__
-from git_debate.cli import (
-    apply,
-    comment,
-    completion,
-    doctor,
-    hook,
-    init,
-    listing,
-    moves,
-    questions,
-    resume,
-    review,
-    rule,
-    show,
-    trust,
-)
 from git_debate.cli.output import tell
+from git_debate.cli.verbs import Verbs
 
 app = typer.Typer(
+    cls=Verbs,
     help="Code review as a debate: an author agent defends a change, a reviewer attacks it, and you are the referee.",
     context_settings={"help_option_names": ["-h", "--help"]},  # git keeps `git debate --help` for a man page
     no_args_is_help=True,
@@ -37,23 +23,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.command(cls=review.ReviewCommand)(review.review)
-for verb in (questions.discuss, questions.panel, questions.plan, questions.tournament):
-    app.command()(verb)
-app.command()(resume.resume)
-app.command("next")(moves.next_moves)
-app.command()(moves.move)
-app.command()(rule.rule)
-app.command()(apply.apply)
-app.command()(show.show)
-app.command("list")(listing.list_debates)
-app.add_typer(hook.app, name="hook")
-app.add_typer(comment.app)
-app.command()(init.init)
-app.command()(doctor.doctor)
-app.command()(trust.trust)
-app.command()(completion.completion)
-app.command("__complete", hidden=True)(completion.complete)
 
 
 def _version(wanted: bool) -> None:
@@ -82,6 +51,10 @@ _STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def main() -> NoReturn:
+    # Most objects come from imports and last to the end. Searching them for cycles, during the run and again at
+    # its exit, would take a tenth of a short one.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for number in _STOPPING:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup is the user's word
             signal.signal(number, _interrupt)
@@ -98,6 +71,9 @@ def main() -> NoReturn:
 
 
 def _report(error: Exception) -> int:
+    import tempfile
+    import traceback
+
     from git_debate.core.errors import UsageError, out_of_space
 
     if isinstance(error, UsageError):

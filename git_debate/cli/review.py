@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from git_debate.cli.options import Deadline, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
 from git_debate.core.limits import LEAST_PART_BYTES, MOST_ROUNDS, PART_BYTES
@@ -15,15 +14,6 @@ _SEATS = (
     "claude, codex, gemini, opencode, grok or copilot, each with an optional :MODEL; openai:MODEL, anthropic:MODEL or "
     "ollama:MODEL; checks; cmd:COMMAND; or a name from the configuration."
 )
-
-
-class ReviewCommand(TyperCommand):
-    """As in git, what follows `--` is paths, and never the target."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:  # noqa: ANN401 (typer keeps that type private)
-        cut = args.index("--") if "--" in args else len(args)
-        ctx.meta["paths"] = tuple(args[cut + 1 :])
-        return super().parse_args(ctx, args[:cut])
 
 
 def _flag(name: str, text: str, *more: str) -> Any:  # noqa: ANN401 (as typer.Option)
@@ -91,7 +81,6 @@ def review(
     # Verbs import their work late, so that help and usage errors are quick.
     from git_debate.cli import reviewing, session
     from git_debate.cli.change import Target, read_subject
-    from git_debate.cli.estimate import report_estimate
     from git_debate.cli.scope import Draft, named_seats
     from git_debate.repo.git import Repository
     from git_debate.repo.snapshots import leaving_no_objects
@@ -103,6 +92,8 @@ def review(
         raise session.report_nothing(subject.change, subject.why_empty, as_json)
     draft = Draft(repo, subject, flags)
     if estimate:
+        from git_debate.cli.estimate import report_estimate
+
         raise report_estimate(repo, draft, as_json)
     raise session.report(reviewing.review(repo, draft), as_json)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from git_debate.core.errors import UsageError
+from git_debate.core.lazy import Lazy
 from git_debate.core.text import one_line
 from git_debate.core.topic import Analyser, SeatSpec
 from git_debate.process import find_program
@@ -20,7 +21,7 @@ from git_debate.seats.base import Backend, Call, Health, Reply, Seat
 from git_debate.seats.command import Command
 
 CHECKS = SeatSpec("checks", "checks")
-BACKENDS: dict[str, type[Backend]] = {**AGENTS, **APIS}
+BACKENDS = Lazy[type[Backend]]((*AGENTS, *APIS), lambda kind: AGENTS[kind] if kind in AGENTS else APIS[kind])
 KINDS = (*BACKENDS, "checks", "cmd", "me")
 
 
@@ -94,7 +95,7 @@ def fill_seats(author: SeatSpec | None, reviewer: SeatSpec | None) -> tuple[Seat
 
 def agents_at_hand() -> tuple[list[SeatSpec], dict[str, Health]]:
     """The installed agent CLIs that may take a seat unasked: those that are ready, and those that are not."""
-    installed = [SeatSpec(name, name) for name, agent in AGENTS.items() if agent.by_default and find_program(name)]
+    installed = [SeatSpec(name, name) for name in AGENTS if find_program(name) and AGENTS[name].by_default]
     with ThreadPoolExecutor() as pool:
         healths = dict(zip(installed, pool.map(lambda seat: AGENTS[seat.kind].health(seat), installed), strict=True))
     ready = [seat for seat, health in healths.items() if health.ready and not health.problem]

@@ -1,19 +1,15 @@
 """The agent CLIs, headless."""
 
-from git_debate.seats.agents.base import Agent
-from git_debate.seats.agents.claude import Claude
-from git_debate.seats.agents.codex import Codex
-from git_debate.seats.agents.copilot import Copilot
-from git_debate.seats.agents.gemini import Gemini
-from git_debate.seats.agents.grok import Grok
-from git_debate.seats.agents.opencode import Opencode
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-# In the order in which they take a seat that nobody named.
-AGENTS: dict[str, type[Agent]] = {
-    "claude": Claude,
-    "codex": Codex,
-    "gemini": Gemini,
-    "opencode": Opencode,
-    "grok": Grok,
-    "copilot": Copilot,
-}
+from git_debate.core.lazy import Lazy
+
+if TYPE_CHECKING:
+    from git_debate.seats.agents.base import Agent
+
+# In the order in which they take a seat that nobody named. Each has a module and a class of its name.
+AGENTS: "Lazy[type[Agent]]" = Lazy(
+    ("claude", "codex", "gemini", "opencode", "grok", "copilot"),
+    lambda kind: getattr(import_module(f"{__name__}.{kind}"), kind.capitalize()),
+)

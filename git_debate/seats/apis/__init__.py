@@ -1,8 +1,12 @@
 """Models behind an HTTP API."""
 
-from git_debate.seats.apis.anthropic import Anthropic
-from git_debate.seats.apis.base import Api
-from git_debate.seats.apis.ollama import Ollama
-from git_debate.seats.apis.openai import OpenAI
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-APIS: dict[str, type[Api]] = {"openai": OpenAI, "anthropic": Anthropic, "ollama": Ollama}
+from git_debate.core.lazy import Lazy
+
+if TYPE_CHECKING:
+    from git_debate.seats.apis.base import Api
+
+_CLASSES = {"openai": "OpenAI", "anthropic": "Anthropic", "ollama": "Ollama"}
+APIS: "Lazy[type[Api]]" = Lazy(_CLASSES, lambda kind: getattr(import_module(f"{__name__}.{kind}"), _CLASSES[kind]))
