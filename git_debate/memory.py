@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -38,8 +37,7 @@ class _Entry(Struct, frozen=True):
     since: str | None = None  # up to there it relies on an earlier debate
 
 
-@dataclass(frozen=True)
-class Earlier:
+class Earlier(Struct, frozen=True):
     id: str
     commit: str | None  # up to which it has judged the change; None if it only left objections
     objections: tuple[Objection, ...]

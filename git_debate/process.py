@@ -9,8 +9,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.limits import MOST_OUTPUT_BYTES
@@ -22,8 +23,7 @@ _GRACE_SECONDS = 1.0
 _GUARD = 'read group && { read _; kill -s TERM -- "-$group"; sleep 1; kill -s KILL -- "-$group"; }'
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(Struct, frozen=True):
     name: str
     code: int
     stdout: str

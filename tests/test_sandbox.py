@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from git_debate.core.errors import Cancelled
-from git_debate.proofs import Caps, NotRun, bubblewrap, running, sandbox_problem, seatbelt
+from git_debate.proofs import Caps, NotRun, probing, sandbox_problem, seatbelt
 from git_debate.proofs.values import MB
 from tests.support.projects import Bench, provide
 from tests.support.world import wait_for
@@ -30,9 +30,9 @@ def bench(world, monkeypatch, unavailable):
 @pytest.fixture
 def retried():
     """For tests that change what the one trial of the sandbox would find."""
-    bubblewrap._trial.cache_clear()
+    probing.bubblewrap.cache_clear()
     yield
-    bubblewrap._trial.cache_clear()
+    probing.bubblewrap.cache_clear()
 
 
 def python(code):
@@ -230,7 +230,7 @@ def test_files_and_temporary_folders_have_a_size(bench):
     write = "head -c 2000000 /dev/zero >"
     assert bench.run(f"{write} big", caps=Caps(file=MB)).code == 153
     assert (bench.tree / "big").stat().st_size == MB
-    if bubblewrap._trial().recent:
+    if probing.bubblewrap().recent:
         ran = bench.run(f"for to in /tmp ~ /dev/shm; do {write} $to/big || true; done", caps=Caps(temporary=MB))
         assert ran.output.count("No space left") == 3
 
@@ -274,7 +274,7 @@ def test_the_macos_profile_allows_writing_to_the_runs_own_folders_alone(bench, w
         "sandbox-exec",
         f'while [ "$1" != -p ]; do echo "$2"; shift 2; done > {log}; echo "$2" >> {log}; shift 2; exec "$@"',
     )
-    monkeypatch.setattr(running, "_SYSTEM", "darwin")
+    monkeypatch.setattr(probing, "SYSTEM", "darwin")
     monkeypatch.setattr(seatbelt, "_PROGRAM", str(world.bin / "sandbox-exec"))
     monkeypatch.setattr(seatbelt, "problem", lambda: None)
     world.write({"../home/.cargo/bin/tool": "linked\n", "../home/.cargo/credentials.toml": ""})

@@ -113,7 +113,8 @@ def test_hostile_text_takes_linear_time(unit):
 
 def test_only_an_added_token_in_a_known_format_is_a_blocker():
     def added(*lines):
-        claims = added_secrets([("a", "--- a/a\n+++ b/a\n@@ -5,2 +7,2 @@\n" + "\n".join(lines) + "\n")])
+        patch = "--- a/a\n+++ b/a\n@@ -5,2 +7,2 @@\n" + "\n".join(lines) + "\n"
+        claims = added_secrets([("a", patch, find(patch))])
         return [claim.line for claim in claims]
 
     assert added(" x", f"+{TOKEN}") == [8]

@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate import config
@@ -24,8 +25,7 @@ from git_debate.repo.skipping import with_skips
 _MOST_GOAL = 6000
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Struct, frozen=True):
     name: str | None = None
     base: str | None = None
     staged: bool = False
@@ -46,8 +46,7 @@ class Subject:
     dismissals: tuple[Dismissal, ...]
 
 
-@dataclass(frozen=True)
-class _Reading:
+class _Reading(Struct, frozen=True):
     """A target's files, before any is skipped."""
 
     span: targets.Span

@@ -7,7 +7,7 @@ import typer
 
 from git_debate.cli.output import print_json
 from git_debate.cli.referee import scope_rows
-from git_debate.cli.reviewing import first_briefs, remembered
+from git_debate.cli.reviewing import first_briefs
 from git_debate.cli.rows import BLANK, Row, print_rows
 from git_debate.cli.scope import Draft
 from git_debate.core.record import BYTES_PER_TOKEN
@@ -20,8 +20,8 @@ from git_debate.reports import wording
 
 def report_estimate(repo: Repository, draft: Draft, as_json: bool) -> typer.Exit:
     topic = draft.topic()
-    judged = remembered(draft, topic)
-    topic, given = draft.complete(topic, ask_seats=False)
+    judged = draft.remembered(topic)
+    topic, given = draft.complete(topic, seats={})
     calls = (0, 0, 0) if judged else expected_calls(topic)
     each = 0 if judged else int(fmean(first_briefs(repo, topic, given)))
     sent = tuple(each * number for number in calls)

@@ -7,11 +7,10 @@ from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 
 from git_debate import config
-from git_debate.cli import reviewing, session
 from git_debate.cli.change import Target, read_subject
 from git_debate.cli.output import is_terminal, tell
+from git_debate.cli.recalling import recall
 from git_debate.cli.scope import Draft, named_seats
-from git_debate.cli.summary import print_summary
 from git_debate.config import Config
 from git_debate.core.errors import UsageError
 from git_debate.core.likeness import undismissed
@@ -74,6 +73,8 @@ class _Gate:
             return 0
         if record.outcome.decision is Decision.PASS and record.recalled_for:
             return 0
+        from git_debate.cli.summary import print_summary
+
         with redirect_stdout(sys.stderr):
             print_summary(record)
         if not record.outcome.finished:
@@ -99,14 +100,20 @@ class _Gate:
                 "No agent CLI is ready, and the hook uses the checks seat only when it is named.",
                 'Install and log in to one, or put reviewer = "checks" in .debate.toml.',
             )
-        judged = reviewing.remembered(draft, topic)
-        if not judged and (wider := draft.memory.passed_within(topic, draft.given)):
+        if judged := draft.remembered(topic):
+            return recall(self._repo, judged, topic)
+        if wider := draft.memory.passed_within(topic, draft.given):
             tell(f"{wider.id} has already passed these commits, so no call is made.")
             return replace(wider, recalled_for=topic.change)
+        return self._debate(draft, topic)
+
+    def _debate(self, draft: Draft, topic: Topic) -> Record:
+        from git_debate.cli import reviewing, session  # a push that has passed already needs none of the machinery
+
         allowed = draft.settings.hook_deadline or min(draft.settings.deadline or _DEADLINE, _DEADLINE)
         left = max(round(allowed - (time.monotonic() - self._began)), 0.001)
         draft.settings = replace(draft.settings, deadline=left)
-        if not judged and (paused := self._paused(topic)):
+        if paused := self._paused(topic):
             tell(f"Going on with {paused}.", "")
             budget, store = topic.budget, Store(self._repo)
             if kept := draft.memory.record(paused):

@@ -41,12 +41,11 @@ class Referee:
         self.present = is_terminal(sys.stdin) and is_terminal(sys.stderr)
 
     def confirm(
-        self, topic: Topic, seat: Callable[[str], SeatSpec], complete: Callable[[Topic], Topic], ask: bool
+        self, topic: Topic, completed: Topic, seat: Callable[[str], SeatSpec], complete: Callable[[Topic], Topic]
     ) -> Topic:
         """`complete` adds what follows from the choices, and so must be shown anew after each."""
-        ask = ask and self.present
-        print_rows(scope_rows(complete(topic), numbered=ask))
-        while ask:
+        print_rows(scope_rows(completed, numbered=True))
+        while True:
             choice = _prompt("Enter starts, a number corrects that line, q quits: ", at_end="q").strip().lower()
             if choice in ("", "y", "yes"):
                 break
@@ -59,7 +58,7 @@ class Referee:
                     print_rows([BLANK, *scope_rows(complete(topic), numbered=True)])
                 except UsageError as error:
                     print_rows([Row.of(str(error), "red")])
-        print_rows([BLANK] if ask else [])
+        print_rows([BLANK])
         return topic
 
     def go_ahead(self) -> None:

@@ -1,47 +1,48 @@
 """From a drafted review to its record: from memory if it has been judged, else by debating it."""
 
-import dataclasses
-
 from msgspec.structs import replace
 
 from git_debate.cli import session
-from git_debate.cli.apply import apply_at_the_end
-from git_debate.cli.output import tell
-from git_debate.cli.referee import Referee
+from git_debate.cli.recalling import recall
+from git_debate.cli.referee import Referee, scope_rows
+from git_debate.cli.rows import print_rows
 from git_debate.cli.scope import Draft
 from git_debate.core.events import Opened
 from git_debate.core.hunks import size
 from git_debate.core.record import Record
 from git_debate.core.replay import Ask, replay
-from git_debate.core.topic import Proofs, Source, Topic
+from git_debate.core.topic import Proofs, SeatSpec, Source, Topic
 from git_debate.core.values import Given
 from git_debate.formats.review import review as review_format
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import keep
 from git_debate.reports.briefs import brief
+from git_debate.seats.base import Seat
 from git_debate.store import Store
 from git_debate.turns.material import Diffs
 
 
 def review(repo: Repository, draft: Draft, ask: bool = True, topic: Topic | None = None) -> Record:
     store, topic = Store(repo), topic or draft.topic()
-    if record := remembered(draft, topic):
-        return _recall(repo, store, draft, record, topic)
-    session.build_seats(repo, topic, topic.budget)
-    topic = replace(topic, notices=(*topic.notices, *_sandbox_notice(topic)))
-    topic = Referee().confirm(topic, draft.seat, lambda t: draft.complete(t)[0], ask and not draft.settings.yes)
-    session.build_seats(repo, topic, topic.budget)
-    topic, given = draft.complete(topic)
+    if record := draft.remembered(topic):
+        return recall(repo, record, topic)
+
+    def seated(topic: Topic) -> tuple[Topic, Given, dict[SeatSpec, Seat]]:
+        seats = session.build_seats(repo, topic, topic.budget)
+        return *draft.complete(topic, seats), seats
+
+    drafted = replace(topic, notices=(*topic.notices, *_sandbox_notice(topic)))
+    topic, given, seats = seated(drafted)
+    if ask and not draft.settings.yes and (referee := Referee()).present:
+        topic, given, seats = seated(referee.confirm(drafted, topic, draft.seat, lambda t: seated(t)[0]))
+    else:
+        print_rows(scope_rows(topic))
     if topic.templates:
         first_briefs(repo, topic, given)  # so that a faulty one is refused before any call
     with store.open(store.create(topic, given)) as debate:
         if topic.change.source is not Source.COMMITS:  # nothing else keeps our commit from being collected
             keep(repo, debate.record.id, topic.change.patch or topic.change.head)
-        return session.run(repo, debate, session.Limits(deadline=draft.settings.deadline))
-
-
-def remembered(draft: Draft, topic: Topic) -> Record | None:
-    return None if draft.settings.no_cache else draft.memory.judged(topic, draft.given)
+        return session.run(repo, debate, session.Limits(deadline=draft.settings.deadline), seats=seats)
 
 
 def first_briefs(repo: Repository, topic: Topic, given: Given) -> list[int]:
@@ -49,16 +50,6 @@ def first_briefs(repo: Repository, topic: Topic, given: Given) -> list[int]:
     opened, diffs = Opened(topic, given=replace(given, carried=())), Diffs(repo, topic)
     asks = replay(review_format, Record("", [opened])).asks
     return [size(brief(topic, ask, diffs.material(ask))) for ask in asks if isinstance(ask, Ask)]
-
-
-def _recall(repo: Repository, store: Store, draft: Draft, record: Record, topic: Topic) -> Record:
-    tell(f"{record.id} has already judged this change, so no call is made. --no-cache debates it again.")
-    store.restore(draft.memory.record(record.id) or record)
-    if topic.commit and record.to_apply and record.topic.change.head == topic.change.head:
-        with store.open(record.id) as debate:
-            if debate.record.tally == record.tally and apply_at_the_end(repo, debate):
-                record = debate.record
-    return dataclasses.replace(record, recalled_for=topic.change)
 
 
 def _sandbox_notice(topic: Topic) -> list[str]:

@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, TextIO
+
+from msgspec import Struct
 
 from git_debate.cli.output import console, is_fancy, write
 from git_debate.core.text import place, visible
@@ -19,8 +20,7 @@ _SEVERITIES = {Severity.CRITICAL: "bold red", Severity.MAJOR: "red", Severity.MI
 _STATES = {State.OPEN: "bold", State.RESOLVED: "green", State.CONCEDED: "magenta", State.UPHELD: "magenta"}
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     """A lead, and a body that wraps beside it. Both may hold anyone's text."""
 
     lead: tuple[Span, ...] = ()

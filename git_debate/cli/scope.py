@@ -1,7 +1,7 @@
 """Drafting a review's topic from the change, the flags and the configuration."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,16 +13,17 @@ from git_debate.core.errors import UsageError
 from git_debate.core.hunks import size, weight
 from git_debate.core.limits import LEAST_PART_BYTES, MOST_REVIEWERS, PART_BYTES
 from git_debate.core.parts import plan
+from git_debate.core.record import Record
 from git_debate.core.text import count
 from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Topic
 from git_debate.core.values import Given
 from git_debate.memory import Memory
+from git_debate.repo.diffs import under_debate
 from git_debate.repo.git import Repository
 from git_debate.reports.rendering import brief_templates, check_templates
-from git_debate.seats.base import Backend
-from git_debate.seats.choose import build_seat, fill_seats, options_of, parse_seat
+from git_debate.seats.base import Backend, Seat
+from git_debate.seats.choose import fill_seats, options_of, parse_seat
 from git_debate.secrets import masked
-from git_debate.turns.material import under_debate
 
 _CRITERIA = "The change does what its goal says, and breaks nothing that worked before."
 # The rest of the context is for the instructions, the files that the seat reads and its reply.
@@ -85,8 +86,11 @@ class Draft:
             sealed=subject.settings.sealed,
         )
 
-    def complete(self, topic: Topic, ask_seats: bool = True) -> tuple[Topic, Given]:
-        """Add what depends on the seats: what an earlier debate of theirs has read, and the parts."""
+    def remembered(self, topic: Topic) -> Record | None:
+        return None if self.settings.no_cache else self.memory.judged(topic, self.given)
+
+    def complete(self, topic: Topic, seats: Mapping[SeatSpec, Seat]) -> tuple[Topic, Given]:
+        """Add what an earlier debate of these seats has read, and the parts. Only the seats given are asked a size."""
         earlier = None if self.settings.no_cache else self.memory.earlier(topic, self.given.dismissals)
         if earlier:
             left = count(len(earlier.objections), "open objection")
@@ -98,7 +102,7 @@ class Draft:
             )
             topic = replace(topic, since=earlier.commit, notices=(*topic.notices, notice))
         diffs = under_debate(self._repo, topic, topic.change.head)
-        limits = {seat: self._part_size(seat, topic, ask_seats) for seat in topic.seats if not seat.is_checks}
+        limits = {seat: self._part_size(seat, topic, seats.get(seat)) for seat in topic.seats if not seat.is_checks}
         plans = {
             limit: plan({d.file.path: weight(d.text, limit) for d in diffs}, limit) for limit in {*limits.values()}
         }
@@ -123,10 +127,9 @@ class Draft:
     def _searching(self, seat: SeatSpec) -> SeatSpec:
         return replace(seat, search=True) if self.settings.search and "search" in options_of(seat.kind) else seat
 
-    def _part_size(self, spec: SeatSpec, topic: Topic, ask_seat: bool) -> int:
+    def _part_size(self, spec: SeatSpec, topic: Topic, seat: Seat | None) -> int:
         if self.settings.part_size:
             return self.settings.part_size
-        seat = build_seat(spec, ()) if ask_seat and not spec.context else None
         context = spec.context or (seat.context_tokens() if isinstance(seat, Backend) else None)
         if not context:
             return PART_BYTES

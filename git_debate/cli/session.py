@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
 import typer
+from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate import config
@@ -40,8 +40,7 @@ if TYPE_CHECKING:
     from git_debate.turns.desk import Desk
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(Struct, frozen=True):
     """What one run is given beside the topic. None leaves it as the debate has it."""
 
     timeout: float | None = None
@@ -106,17 +105,24 @@ def refuse_checks(topic: Topic) -> None:
         )
 
 
-def run(repo: Repository, debate: Debate, limits: Limits, ruling: Ruling | None = None) -> Record:
+def run(
+    repo: Repository,
+    debate: Debate,
+    limits: Limits,
+    ruling: Ruling | None = None,
+    seats: dict[SeatSpec, Seat] | None = None,
+) -> Record:
+    """`seats` are those of a debate that has only just been opened, and so needs no checking again."""
     record, topic, memory = debate.record, debate.record.topic, Memory(repo)
     rules = rules_of(topic)
     # Whatever can refuse the run comes before the ruling is stored, so that a refusal changes nothing.
     budget = limits.budget(record.budget)
     given: list[Event] = [Budgeted(budget)] if budget != record.budget else []
     given += [Ruled(record.rounds, ruling)] if ruling else []
-    asks = next_step(rules, Record(record.id, [*record.events, *given])).asks
-    if asks:
-        require_commits(repo, record)
-    seats = _Seats(partial(build_seats, repo, topic, budget, len(record.events) > 1), now=bool(asks))
+    if seats is None:
+        if asks := next_step(rules, Record(record.id, [*record.events, *given])).asks:
+            require_commits(repo, record)
+        seats = _Seats(partial(build_seats, repo, topic, budget, len(record.events) > 1), now=bool(asks))
     try:
         debate.reserve_space()
         _keep_veto(memory, debate, rules, given)

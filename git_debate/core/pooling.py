@@ -1,14 +1,14 @@
 """Making one move of the reviews of a round: which objections are new, and what is said of the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from git_debate.core.likeness import same_failure, words
 from git_debate.core.values import Claim, Objection, Reading, Response, Word
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(Struct, frozen=True):
     owner: str
     reading: Reading
     literal: bool = False  # an analyser's: findings that read alike are still different findings

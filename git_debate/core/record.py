@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate.core.events import (
@@ -34,8 +35,7 @@ INTERRUPTED = Outcome.incomplete("interrupted", "The run stopped before the deba
 RUNNING = Outcome.incomplete("running", "The debate is still going on.")
 
 
-@dataclass(frozen=True)
-class Spending:
+class Spending(Struct, frozen=True):
     calls: int
     usage: Usage
     seconds: float

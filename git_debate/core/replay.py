@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from msgspec import Struct
+
 from git_debate.core.events import (
     Answered,
     Closed,
@@ -28,8 +30,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-@dataclass(frozen=True)
-class Passage:
+class Passage(Struct, frozen=True):
     """Somebody's words, which a brief quotes under a heading."""
 
     heading: str
@@ -89,8 +90,7 @@ class Ask:
         return Started(self.key, self.role, seat, self.round, retry, self.index, self.part, self.name, self.stage)
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     """A run of a script that is wanted from the tool. The same script is never run twice on one commit."""
 
     script: str
@@ -104,24 +104,21 @@ class Trial:
         return f"{'test' if self.test else 'proof'}/{digest}/{self.commit}" + f"/{self.again}" * bool(self.again)
 
 
-@dataclass(frozen=True)
-class Permission:
+class Permission(Struct, frozen=True):
     """A yes or no that is wanted from the referee."""
 
     key: str
     question: str
 
 
-@dataclass(frozen=True)
-class Inquiry:
+class Inquiry(Struct, frozen=True):
     """Answers that are wanted from the user, who need not give them."""
 
     key: str
     queries: tuple[Query, ...]
 
 
-@dataclass(frozen=True)
-class Halt:
+class Halt(Struct, frozen=True):
     """The end of this run, once all else that can be done is done."""
 
     key: str

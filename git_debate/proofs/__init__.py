@@ -2,6 +2,7 @@
 
 import threading
 
+from git_debate.proofs.probing import sandbox_problem
 from git_debate.proofs.values import Caps, NotRun, Ran, Workspace
 
 __all__ = ["Caps", "NotRun", "Ran", "Workspace", "run_script", "sandbox_problem"]
@@ -15,10 +16,3 @@ def run_script(script: str, workspace: Workspace, timeout: float, stop: threadin
     from git_debate.proofs import running
 
     return running.run_script(script, workspace, timeout, stop)
-
-
-def sandbox_problem() -> tuple[str, str] | None:
-    """Why there is no working sandbox, and how to get one. It is tried once for each process."""
-    from git_debate.proofs import running
-
-    return running.sandbox_problem()

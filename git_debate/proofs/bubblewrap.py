@@ -1,75 +1,18 @@
 """The sandbox on Linux. It starts from an empty root, and shows the tree under test at the repository's own path."""
 
 import os
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
-from git_debate import process
-from git_debate.core.errors import CallFailed
 from git_debate.proofs import seccomp
 from git_debate.proofs.launcher import FILTER_DESCRIPTOR, INFO_DESCRIPTOR
 from git_debate.proofs.lending import Loans
 from git_debate.proofs.paths import home, make_way, real, within
+from git_debate.proofs.probing import ISOLATION, KERNEL, bubblewrap
 from git_debate.proofs.stage import Stage
 from git_debate.proofs.values import NotRun
 from git_debate.proofs.view import View, object_folders
 
-_ISOLATION = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session", "--die-with-parent")
-# Root needs no capability to write to /proc/sys.
-_KERNEL = ("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev")
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
-_INSTALL = "Install it: `sudo apt install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`."
-_SWITCHES = (
-    ("kernel/apparmor_restrict_unprivileged_userns", "1",
-     "AppArmor forbids it user namespaces. Load its bwrap-userns-restrict profile (docs/sandbox.md says how), "
-     "or run `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`."),
-    ("kernel/unprivileged_userns_clone", "0",
-     "Allow user namespaces: `sudo sysctl kernel.unprivileged_userns_clone=1`."),
-    ("user/max_user_namespaces", "0", "Allow user namespaces: `sudo sysctl user.max_user_namespaces=15000`."),
-)  # fmt: skip
-_OTHERWISE = "It needs user namespaces, which containers often forbid. Run on the host, or allow them in the container."
-
-
-@dataclass(frozen=True)
-class _Trial:
-    program: str = ""
-    recent: bool = False  # it knows --size and --disable-userns
-    problem: tuple[str, str] | None = None
-
-
-@cache
-def _trial() -> _Trial:
-    program = process.find_program("bwrap")
-    if not program:
-        return _Trial(problem=("bubblewrap (bwrap) is not installed, or not on PATH.", _INSTALL))
-    if not _failure(program, "--disable-userns", "--size", "4096", "--tmpfs", "/dev/shm"):
-        return _Trial(program, recent=True)
-    if failure := _failure(program):
-        return _Trial(problem=(f"bubblewrap cannot make a sandbox here: {failure.rstrip('.')}.", _way_out()))
-    return _Trial(program)
-
-
-def _failure(program: str, *options: str) -> str | None:
-    argv = [program, *_ISOLATION, "--ro-bind", "/", "/", *_KERNEL, *options, "/bin/sh", "-c", "echo inside"]
-    try:
-        finished = process.run(argv, cwd=Path("/"), env={}, timeout=30)
-    except CallFailed as error:
-        return str(error)
-    return None if (finished.code, finished.stdout) == (0, "inside\n") else finished.failure()
-
-
-def _way_out() -> str:
-    for switch, forbidding, advice in _SWITCHES:
-        with suppress(OSError):
-            if Path("/proc/sys", switch).read_text().strip() == forbidding:
-                return advice
-    return _OTHERWISE
-
-
-def problem() -> tuple[str, str] | None:
-    return _trial().problem
 
 
 def enclose(stage: Stage, view: View, loans: Loans) -> tuple[list[str], dict[str, str]]:
@@ -77,7 +20,7 @@ def enclose(stage: Stage, view: View, loans: Loans) -> tuple[list[str], dict[str
     (stage.private / "filter").write_bytes(seccomp.program())
     mounts = _Mounts(stage, view)
     argv = [
-        _trial().program, *_ISOLATION, *(["--disable-userns"] if _trial().recent else []), *_KERNEL,
+        bubblewrap().program, *ISOLATION, *(["--disable-userns"] if bubblewrap().recent else []), *KERNEL,
         "--seccomp", str(FILTER_DESCRIPTOR), "--info-fd", str(INFO_DESCRIPTOR),
         *mounts.machine(), *mounts.lent(loans), *mounts.objects(), *mounts.sealed(), "--chdir", "/", "--",
     ]  # fmt: skip
@@ -122,7 +65,7 @@ class _Mounts:
         return self._temporary(path) if kind == "temporary" else self._cover(path, path.is_dir())
 
     def _temporary(self, path: Path) -> list[str]:
-        if _trial().recent:
+        if bubblewrap().recent:
             return ["--size", str(self._workspace.caps.temporary), "--tmpfs", str(path)]
         return ["--bind", str(self._stage.folder(str(path).replace("/", "-"))), str(path)]  # under the cap on disk
 

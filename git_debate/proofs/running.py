@@ -1,6 +1,5 @@
 """One run, from laying out the tree to reading the result."""
 
-import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 from git_debate.core.errors import CallFailed, Cancelled, out_of_space
 from git_debate.core.text import one_line
 from git_debate.files import remove
-from git_debate.proofs import bubblewrap, python, scripts, seatbelt
+from git_debate.proofs import bubblewrap, probing, python, scripts, seatbelt
 from git_debate.proofs.environment import environment
 from git_debate.proofs.lending import Loans
 from git_debate.proofs.output import Marks, Output
@@ -22,21 +21,11 @@ from git_debate.proofs.values import NotRun, Ran, Workspace
 from git_debate.proofs.view import View
 from git_debate.proofs.watching import Watch
 
-_SYSTEM = sys.platform
-
-
-def sandbox_problem() -> tuple[str, str] | None:
-    if _SYSTEM == "linux":
-        return bubblewrap.problem()
-    if _SYSTEM == "darwin":
-        return seatbelt.problem()
-    return f"There is no sandbox for {_SYSTEM}.", "Run on Linux or macOS."
-
 
 def run_script(script: str, workspace: Workspace, timeout: float, stop: threading.Event) -> Ran:
     if stop.is_set():
         raise Cancelled
-    if workspace.sandboxed and (problem := sandbox_problem()):
+    if workspace.sandboxed and (problem := probing.sandbox_problem()):
         raise NotRun(" ".join(problem))
     marks = Marks()
     output = Output(marks)
@@ -56,7 +45,7 @@ def run_script(script: str, workspace: Workspace, timeout: float, stop: threadin
 @contextmanager
 def _stage(workspace: Workspace) -> Iterator[Stage]:
     workspace = replace(workspace, tree=real(workspace.tree), top=real(workspace.top))
-    remounted = workspace.sandboxed and _SYSTEM == "linux"
+    remounted = workspace.sandboxed and probing.SYSTEM == "linux"
     # Beside the tree it is cleared away even after a crash. But as TMPDIR it must be short enough for a socket's name.
     private = real(tempfile.mkdtemp(prefix="proof-", dir=workspace.tree.parent if remounted else None))
     try:

@@ -1,13 +1,13 @@
 """Where a run's files are, and where the script finds them."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from git_debate.proofs.values import Workspace
 
 
-@dataclass(frozen=True)
-class Stage:
+class Stage(Struct, frozen=True):
     workspace: Workspace
     private: Path  # this run's own folder
     remounted: bool  # only bubblewrap can show a folder at another path

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
+
 MB = 1024 * 1024
 GB = 1024 * MB
 
@@ -43,8 +45,7 @@ class Workspace:
         return (self.top, git_dir.parent) if git_dir.name == ".git" and git_dir.parent != self.top else (self.top,)
 
 
-@dataclass(frozen=True)
-class Ran:
+class Ran(Struct, frozen=True):
     code: int | None  # None: stopped at a limit
     output: str
     seconds: float

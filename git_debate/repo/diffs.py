@@ -5,15 +5,17 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from msgspec import structs
 
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MOST_DIFF_BYTES
 from git_debate.core.text import shown_path
-from git_debate.core.topic import Change, ChangedFile
+from git_debate.core.topic import Change, ChangedFile, Topic
 from git_debate.repo.content import as_text, named_like_source
 from git_debate.repo.git import Repository
+from git_debate.secrets import Secret, find
 
 DEBATE_FOLDER = ".debate"
 _OUTSIDE_DEBATES = f":(top,exclude){DEBATE_FOLDER}/"
@@ -31,6 +33,11 @@ class FileDiff:
     file: ChangedFile
     text: str  # this file's part of the patch
     special: bool = False  # a symbolic link, a submodule or a change of mode
+
+    @cached_property
+    def secrets(self) -> list[Secret]:
+        """They are both objected to and masked."""
+        return find(self.text)
 
     def skipped(self, reason: str | None) -> "FileDiff":
         if not reason:
@@ -53,6 +60,11 @@ class _Entry:
 
     def having(self, text: str, added: int | None = None, removed: int | None = None) -> FileDiff:
         return replace(self.diff, file=structs.replace(self.file, added=added, removed=removed), text=text)
+
+
+def under_debate(repo: Repository, topic: Topic, commit: str) -> list[FileDiff]:
+    """What is left to read of the change, as this commit has it."""
+    return change_diff(repo, structs.replace(topic.change, base=topic.since) if topic.since else topic.change, commit)
 
 
 def change_diff(repo: Repository, change: Change, commit: str) -> list[FileDiff]:

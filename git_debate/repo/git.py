@@ -1,6 +1,7 @@
 """Running git. Only GitPython's command runner is used, in bytes: its object model misreads real repositories."""
 
 import errno
+import hashlib
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -126,14 +127,14 @@ class Repository:
         require_git()
         here = Git(_current_folder())
         try:
-            top = here.text("rev-parse", "--show-toplevel")
+            facts = here.text(
+                "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format",
+                "--git-path", "index", "--local-env-vars", "--show-toplevel",
+            )  # fmt: skip
         except GitError as error:
             raise _no_repository(here.cwd, error) from error
-        facts = here.text(
-            "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir", "--show-object-format",
-            "--git-path", "index", "--local-env-vars",
-        )  # fmt: skip
-        git_dir, common_dir, object_format, index, *local = facts.split("\n")
+        git_dir, common_dir, object_format, index, rest = facts.split("\n", 4)
+        local, top = rest[: rest.index("/")].split(), rest[rest.index("/") :]
         for name in (*local, "GIT_DIFF_OPTS", "GIT_NAMESPACE", "GIT_ATTR_SOURCE"):
             os.environ.pop(name, None)
         for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"):
@@ -146,9 +147,9 @@ class Repository:
         """For what must not come with a clone: nothing can be committed into the git directory."""
         return self.common_dir / "debate"
 
-    @cached_property
+    @property
     def empty_tree(self) -> str:
-        return self.git.text("hash-object", "-t", "tree", "--stdin")
+        return hashlib.new(self.object_format, b"tree 0\0", usedforsecurity=False).hexdigest()
 
     def blobs(self, names: Sequence[str], follow_links: bool = False) -> list[bytes | None]:
         """The content of each object name, or None where it names no blob. Links are followed only within a tree."""

@@ -15,7 +15,7 @@ _FLAGS = ("-p", "-U3", "-M", "--no-merges", "--no-ext-diff", "--no-textconv", "-
 
 
 def in_diffs(diffs: Sequence[FileDiff]) -> tuple[Claim, ...]:
-    return added_secrets((diff.file.path, diff.text) for diff in diffs)
+    return added_secrets((diff.file.path, diff.text, diff.secrets) for diff in diffs)
 
 
 def in_history(repo: Repository, base: str, head: str, paths: Sequence[str], known: Sequence[Claim]) -> list[Claim]:

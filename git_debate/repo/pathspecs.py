@@ -4,8 +4,9 @@ import os
 import posixpath
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
@@ -17,8 +18,7 @@ _SHORT = {"/": "top", "!": "exclude", "^": "exclude"}
 _WILD = re.compile(r"[*?\[\\]")
 
 
-@dataclass(frozen=True)
-class Pathspec:
+class Pathspec(Struct, frozen=True):
     typed: str
     path: str  # from the top, with wildcards as they were typed
     forms: tuple[str, ...]  # what git is given

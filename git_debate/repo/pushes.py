@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
@@ -12,16 +13,14 @@ from git_debate.repo.targets import lookup
 _LINE = re.compile(r"(.+) ([0-9a-f]{40,64}) (\S+) ([0-9a-f]{40,64})")  # the local ref is as typed, spaces included
 
 
-@dataclass(frozen=True)
-class Update:
+class Update(Struct, frozen=True):
     local_ref: str
     local: str
     remote_ref: str
     remote: str | None
 
 
-@dataclass(frozen=True)
-class Outgoing:
+class Outgoing(Struct, frozen=True):
     base: str  # a commit that the remote has, or the empty tree
     head: str
     name: str  # the head's local branch, or else its id

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from git_debate.core.events import Started
 from git_debate.core.notes import Clarified
@@ -17,8 +18,7 @@ from git_debate.reports.rendering import render
 _SETTLES = re.compile(r"^[\W_]{0,6}settled by\W{1,4}(.+)", re.IGNORECASE | re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Dispute:
+class Dispute(Struct, frozen=True):
     """A contested point, in the words that each side really used."""
 
     objection: Objection

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from git_debate.core.budget import overspent
 from git_debate.core.record import Record
@@ -10,8 +11,7 @@ from git_debate.core.topic import Source, Topic
 from git_debate.core.values import Decision, Status
 
 
-@dataclass(frozen=True)
-class NextStep:
+class NextStep(Struct, frozen=True):
     why: str
     command: str
 

@@ -1,6 +1,6 @@
 """The `cmd:` seat: any program that reads a brief on stdin and writes a reply on stdout."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from git_debate import process
 from git_debate.core.errors import CallFailed
@@ -8,8 +8,7 @@ from git_debate.core.limits import MOST_REPLY_BYTES
 from git_debate.seats.base import Call, Reply
 
 
-@dataclass(frozen=True)
-class Command:
+class Command(Struct, frozen=True):
     argv: tuple[str, ...]
 
     def answer(self, call: Call) -> Reply:

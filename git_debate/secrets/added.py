@@ -1,22 +1,25 @@
 """The secrets that a diff adds, as blockers."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
 from git_debate.core.hunks import numbered
 from git_debate.core.topic import Severity
 from git_debate.core.values import Claim
-from git_debate.secrets.finding import Secret, find
+from git_debate.secrets.finding import Secret
 
 _ADVICE = "The tool found it. Revoke it and take it out of the history, or dismiss this if it is no real secret."
 _Line = tuple[Secret, int | None]  # with its number, if the diff adds it
 
 
-def added_secrets(patches: Iterable[tuple[str, str]]) -> tuple[Claim, ...]:
-    """Those in an issuer's own format. One that the change only moves, or whose line it edits, is not added."""
-    found = [(path, lines) for path, patch in patches for lines in _secrets(patch)]
+def added_secrets(patches: Iterable[tuple[str, str, Sequence[Secret]]]) -> tuple[Claim, ...]:
+    """Of each path, patch and the secrets found in it, those in an issuer's own format.
+
+    One that the change only moves, or whose line it edits, is not added.
+    """
+    found = [(path, lines) for path, patch, secrets in patches for lines in _secrets(patch, secrets)]
     known = {secret.value for _, lines in found for secret, number in lines if number is None}
     claims = []
     for path, lines in found:
@@ -28,8 +31,8 @@ def added_secrets(patches: Iterable[tuple[str, str]]) -> tuple[Claim, ...]:
     return tuple(claims)
 
 
-def _secrets(patch: str) -> Iterator[list[_Line]]:
-    if not (secrets := [secret for secret in find(patch) if secret.issued]):
+def _secrets(patch: str, found: Sequence[Secret]) -> Iterator[list[_Line]]:
+    if not (secrets := [secret for secret in found if secret.issued]):
         return
     lines = list(numbered(patch))
     ends = list(accumulate(len(line) + 1 for line, *_ in lines))

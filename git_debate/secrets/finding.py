@@ -11,8 +11,8 @@ PRIVATE_KEY = "Private Key"
 # Every pattern of the library holds one of these. It takes 0.1 s to import, and most changes hold none.
 _LIBRARY_HINT = re.compile(
     r"A3T|ABIA|ACCA|AKIA|ASIA|AccountKey=|gh[pousr]_|gl[a-z]{2,5}-|GR1348941|pypi-Ag|SG\.|sq0csp-|k_live_"
-    r"|(?i:aws.{0,20}?(?:key|pw|pass|token)|xox[abposr]-|hooks\.slack)"
 )
+_LOWERED_HINT = re.compile(r"aws.{0,20}?(?:key|pw|pass|token)|xox[abposr]-|hooks\.slack")
 # Formats that the library lacks, or matches by their name alone.
 _OWN = (
     ("Anthropic API Key", re.compile(r"sk-ant-[a-z]+\d\d-[\w-]{40,}")),
@@ -27,14 +27,14 @@ _OWN = (
 _TOKEN_TAIL = re.compile(r"[A-Za-z0-9_]{0,300}")
 _MADE_UP = re.compile("[xX]{12}|EXAMPLE(KEY)?$")
 
-_BEGIN_OR_END = re.compile(r"-{5}(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-{5}")
+_BEGIN_OR_END = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-{5}")
 _BASE64 = re.compile(r"[A-Za-z0-9/][A-Za-z0-9+/]*={0,2}")
 # Between two lines of a key: a line break with a diff's sign or a string's quotes, an escaped one, or a PEM header.
 _KEY_GAP = re.compile(r"""(?:\\[nr]|[\s+\-"'`,\\#>]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*)*+""")
 _KEY_END = re.compile(r"(?:^(?:[-+ ]|@@ [^@\n]* @@ )?[ \t]*[A-Za-z0-9+/=]+\r?\n)+[-+ ]?[ \t]*\Z", re.M)
 _KEY_LINE = re.compile(r"[A-Za-z0-9/][A-Za-z0-9+/=]*(?=\r?$)", re.M)
 
-_NAME = re.compile(r"pass(?:word|wd|phrase)|secret|token|api[_-]?key|access[_-]?key|private[_-]?key", re.I)
+_NAME = re.compile(r"pass(?:word|wd|phrase)|secret|token|api[_-]?key|access[_-]?key|private[_-]?key")
 _ASSIGNED = re.compile(
     r"""(?:[_-]?key)?["']?\]?(?:: ?(?:str|string))?[ \t]*(?::=|=>|[=:])[ \t]*b?"""
     r"""(?:"([^\s"\\]{8,200})"|'([^\s'\\]{8,200})'|([\w+/=!@#%^&*~-]{8,200})[ \t\r]*$)""",
@@ -71,7 +71,9 @@ class Secret:
 def find(text: str) -> list[Secret]:
     """In order and without overlap. None spans a line break, so a masked text keeps its line numbers."""
     found: list[Secret] = []
-    candidates = [*_tokens(text), *_private_keys(text), *_guessed(text)]
+    # Letter for letter, as re.IGNORECASE would match, which is several times slower.
+    lowered = text.replace("İ", "i").replace("ı", "i").replace("ſ", "s").lower()
+    candidates = [*_tokens(text, lowered), *_private_keys(text), *_guessed(text, lowered)]
     for secret in sorted(candidates, key=lambda secret: (secret.start, not secret.issued, -len(secret.value))):
         if not found or secret.start >= found[-1].end:
             found.append(secret)
@@ -103,8 +105,9 @@ def library_patterns() -> list[tuple[str, re.Pattern[str]]]:
     return [(detector.secret_type, pattern) for detector in detectors for pattern in detector.denylist]
 
 
-def _tokens(text: str) -> Iterator[Secret]:
-    for kind, pattern in (*(library_patterns() if _LIBRARY_HINT.search(text) else ()), *_OWN):
+def _tokens(text: str, lowered: str) -> Iterator[Secret]:
+    hinted = _LIBRARY_HINT.search(text) or _LOWERED_HINT.search(lowered)
+    for kind, pattern in (*(library_patterns() if hinted else ()), *_OWN):
         for match in pattern.finditer(text):
             if secret := _token(text, kind, match):
                 yield secret
@@ -146,16 +149,15 @@ def _key_lines(text: str, position: int) -> Iterator[re.Match[str]]:
         position = line.end()
 
 
-def _guessed(text: str) -> Iterator[Secret]:
-    for name in _NAME.finditer(text):
+def _guessed(text: str, lowered: str) -> Iterator[Secret]:
+    for name in _NAME.finditer(lowered):
         if (match := _ASSIGNED.match(text, name.end())) and match.lastindex:
             value, bare = match[match.lastindex], match.lastindex == 3
             mixed = re.search(r"\d", value) and re.search("[A-Za-z]", value)
             # Unquoted, it is a variable in most languages, unless it stands as in a .env or a YAML file.
-            variable = bare and value.isidentifier() and not (name[0].isupper() or ":" in match[0])
+            capitals = text[name.start() : name.end()].isupper()
+            variable = bare and value.isidentifier() and not (capitals or ":" in match[0])
             if mixed and not (variable or _NO_VALUE.search(value) or _MADE_UP.search(value)):
-                yield Secret(
-                    "Password" if "pass" in name[0].lower() else "Secret", match.start(match.lastindex), value, False
-                )
+                yield Secret("Password" if "pass" in name[0] else "Secret", match.start(match.lastindex), value, False)
     for kind, pattern in _SHAPED:
         yield from (Secret(kind, match.start(1), match[1], False) for match in pattern.finditer(text))

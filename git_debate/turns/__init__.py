@@ -17,7 +17,7 @@ class Turns:
     def __init__(self, repo: Repository, debate: Debate, seats: Mapping[SeatSpec, Seat], timeout: float) -> None:
         self._stop = threading.Event()
         self.calls = Calls(repo, debate, seats, timeout, self._stop)
-        self._trials = Trials(repo, debate, timeout, self._stop)
+        self._trials = Trials(repo, debate, self.calls.diffs, timeout, self._stop)
 
     def play(self, wanted: Ask | Trial) -> Moved | Failed | Tried:
         return self.calls.make(wanted) if isinstance(wanted, Ask) else self._trials.run(wanted)

@@ -41,7 +41,7 @@ class Calls:
     ) -> None:
         self._repo, self._debate, self._seats, self._timeout, self._stop = repo, debate, seats, timeout, stop
         self._topic = debate.record.topic
-        self._diffs = Diffs(repo, self._topic)
+        self.diffs = Diffs(repo, self._topic)
         self._reviser = Reviser(repo, self._topic.change, debate.record.id)
 
     def make(self, ask: Ask) -> Moved | Failed:
@@ -58,7 +58,7 @@ class Calls:
                         used = priced(failure.usage, spec)
                         self._debate.append(Failed(ask.key, "the run ended during this call", used, _since(began)))
                     raise Cancelled from failure
-                cause = one_line(masked(str(failure), self._diffs.secrets), 500)
+                cause = one_line(masked(str(failure), self.diffs.secrets), 500)
                 result = Failed(ask.key, cause, priced(failure.usage, spec), _since(began))
             else:
                 seconds, reply = _since(began), replace(reply, usage=priced(reply.usage, spec))
@@ -73,14 +73,14 @@ class Calls:
 
     def material(self, ask: Ask, notes: Path) -> Material:
         """It also writes the files that the brief points to."""
-        material = self._diffs.material(ask) if self._topic.is_review else shown_change(self._diffs, self._topic, ask)
+        material = self.diffs.material(ask) if self._topic.is_review else shown_change(self.diffs, self._topic, ask)
         if ask.sees.transcript:
             material.transcript_file = notes / "transcript.md"
             material.transcript_file.write_bytes(transcript(self._debate.record).encode())
         if material.narrow:
             material.diff_file = notes / "change.diff"
             with material.diff_file.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
-                file.writelines(diff.text for diff in self._diffs.at(ask.commit).values())
+                file.writelines(diff.text for diff in self.diffs.at(ask.commit).values())
         return material
 
     def _answer(self, spec: SeatSpec, call: Call) -> Reply:
@@ -123,7 +123,7 @@ class Calls:
 
     def _move(self, ask: Ask, reply: Reply, scratch: Checkout, edited: list[str], problems: list[str]) -> Moved:
         # Only what is surely a secret: a password that a proof makes up must stay as it was written.
-        text = masked(reply.text, self._diffs.secrets, [secret for secret in find(reply.text) if secret.issued])
+        text = masked(reply.text, self.diffs.secrets, [secret for secret in find(reply.text) if secret.issued])
         parsed = ask.read(text) if ask.read else read_reply(text, ask.role)
         revision, notes = self._revision(ask, parsed, scratch, edited) if edited else (None, [])
         if isinstance(parsed, Reading):
@@ -152,14 +152,14 @@ class Calls:
         return revision, self.weakenings(ask.commit, revision.commit) if revision else []
 
     def weakenings(self, old: str, new: str) -> list[str]:
-        return [note for diff in self._diffs.between(old, new) if (note := weakening(diff.file, diff.text))]
+        return [note for diff in self.diffs.between(old, new) if (note := weakening(diff.file, diff.text))]
 
     def _locate(self, reading: Reading, commit: str, scratch: Checkout) -> Reading:
         change = self._topic.change
 
         @cache
         def versions(path: str) -> list[str]:
-            if change.source is Source.TEXT and path in (diffs := self._diffs.at(commit)):
+            if change.source is Source.TEXT and path in (diffs := self.diffs.at(commit)):
                 return [new_side(diffs[path].text), diffs[path].text]
             return [
                 masked(decoded(blob) or "") for blob in self._repo.files(path, commit, change.base) if blob is not None

@@ -4,24 +4,17 @@ import math
 import threading
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from git_debate.core.hunks import Cut, cut, size
 from git_debate.core.replay import Ask
 from git_debate.core.topic import ChangedFile, Piece, Role, Topic
-from git_debate.repo.diffs import FileDiff, change_diff, read_diff
+from git_debate.repo.diffs import FileDiff, read_diff, under_debate
 from git_debate.repo.git import Repository
 from git_debate.reports.briefs import Material
-from git_debate.secrets import find, key_values, masked
+from git_debate.secrets import key_values, masked
 
 # Up to this size a narrow round repeats the whole diff, which costs less than a seat's looking things up.
 _SMALL_DIFF = 30_000
 _EXCERPT = 8_000
-
-
-def under_debate(repo: Repository, topic: Topic, commit: str) -> list[FileDiff]:
-    """What is left to read of the change, as this commit has it."""
-    return change_diff(repo, replace(topic.change, base=topic.since) if topic.since else topic.change, commit)
 
 
 class Diffs:
@@ -29,6 +22,7 @@ class Diffs:
         self._repo, self._topic = repo, topic
         self._mutex = threading.RLock()
         self._commit, self._diffs = "", dict[str, FileDiff]()
+        self._seen: set[str] = set()
         self._cuts: dict[tuple[str, int], list[Cut]] = {}
         self.secrets = key_values(topic.key_variables)  # and each that a diff was seen to hold
 
@@ -39,7 +33,15 @@ class Diffs:
                 self._diffs, self._cuts = {}, {}
                 diffs = under_debate(self._repo, self._topic, commit)
                 self._commit, self._diffs = commit, {diff.file.path: self._masked(diff) for diff in diffs}
+                self._seen.add(commit)
             return self._diffs
+
+    def secrets_with_the_heads(self) -> list[str]:
+        """A resumed run may begin at a revision, and so never have read the change as it was submitted."""
+        with self._mutex:
+            if self._topic.is_review and self._topic.change.head not in self._seen:
+                self.at(self._topic.change.head)
+            return list(self.secrets)
 
     def between(self, old: str, new: str) -> list[FileDiff]:
         return [self._masked(diff) for diff in read_diff(self._repo, old, new)] if old != new else []
@@ -60,10 +62,9 @@ class Diffs:
         )
 
     def _masked(self, diff: FileDiff) -> FileDiff:
-        found = find(diff.text)
         # A seat can read these in the checkout for itself, and may quote them without the name that gave them away.
-        self.secrets += {s.value for s in found if len(s.value) >= 8 and not s.issued} - set(self.secrets)
-        return FileDiff(diff.file, masked(diff.text, key_values(self._topic.key_variables), found))
+        self.secrets += {s.value for s in diff.secrets if len(s.value) >= 8 and not s.issued} - set(self.secrets)
+        return FileDiff(diff.file, masked(diff.text, key_values(self._topic.key_variables), diff.secrets))
 
     def _share(self, ask: Ask, diffs: dict[str, FileDiff]) -> list[Piece]:
         if ask.part is None:

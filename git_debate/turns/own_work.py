@@ -10,12 +10,12 @@ from git_debate.core.topic import Change, Source
 from git_debate.core.values import Commit, Objection, Reading, Revision
 from git_debate.repo.diffs import read_diff
 from git_debate.repo.git import Repository
+from git_debate.repo.leaks import in_diffs
 from git_debate.repo.revisions import changed_paths, commit_revision, commit_work, keep, tree_of
 from git_debate.repo.scratch import checkout
 from git_debate.repo.targets import lookup
 from git_debate.repo.trees import is_ancestor
 from git_debate.repo.uncommitted import read_status, write_tree
-from git_debate.secrets.added import added_secrets
 from git_debate.turns.revising import Reviser, answered_with_revise
 
 
@@ -100,7 +100,7 @@ class OwnWork:
 
     def _is_new(self, ask: Ask, tree: str) -> bool:
         diffs = read_diff(self.repo, ask.commit, tree)
-        for secret in added_secrets((diff.file.path, diff.text) for diff in diffs):
+        for secret in in_diffs(diffs):
             raise UsageError(
                 f"Your edits add a secret to {shown_path(secret.path or '')}.",
                 "Take it out, also of any commit that holds it, then hand the move in again.",

@@ -4,6 +4,8 @@ import stat
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from git_debate.core.parts import is_test, stem
 from git_debate.core.places import holds
 from git_debate.core.replay import Ask, Work
@@ -32,8 +34,7 @@ def answered_with_revise(ask: Ask, reading: Reading) -> list[Objection]:
     return [o for o in ask.sees.objections if o.stands and o.owners and said.get(o.id) is Word.REVISE]
 
 
-@dataclass(frozen=True)
-class Reviser:
+class Reviser(Struct, frozen=True):
     repo: Repository
     change: Change
     debate_id: str

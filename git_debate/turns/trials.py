@@ -15,15 +15,16 @@ from git_debate.turns.material import Diffs
 
 
 class Trials:
-    def __init__(self, repo: Repository, debate: Debate, timeout: float, stop: threading.Event) -> None:
+    def __init__(self, repo: Repository, debate: Debate, diffs: Diffs, timeout: float, stop: threading.Event) -> None:
         self._repo, self._debate, self._timeout, self._stop = repo, debate, timeout, stop
-        self._topic = debate.record.topic
+        self._topic, self._diffs = debate.record.topic, diffs
 
     def run(self, trial: Trial) -> Tried:
         from git_debate.proofs import NotRun, Workspace, run_script, sandbox_problem
 
         topic, asked = self._topic, (trial.key, trial.script, trial.commit)
-        sandboxed, keys = topic.proofs is not Proofs.UNSANDBOXED, self._secrets
+        # A script can print a password of the diff's without the name that gave it away there.
+        sandboxed, keys = topic.proofs is not Proofs.UNSANDBOXED, self._diffs.secrets_with_the_heads()
         try:
             if sandboxed and (problem := sandbox_problem()):
                 raise NotRun(" ".join(problem))
@@ -41,14 +42,6 @@ class Trials:
             result = Tried(*asked, ran.code, output, round(ran.seconds, 3), ran.limit, test=trial.test)
         self._debate.append(result)
         return result
-
-    @cached_property
-    def _secrets(self) -> list[str]:
-        """A script can print a password of the diff's without the name that gave it away there."""
-        diffs = Diffs(self._repo, self._topic)
-        if self._topic.is_review:
-            diffs.at(self._topic.change.head)
-        return diffs.secrets
 
     @cached_property
     def _ignored(self) -> tuple[str, ...]:

@@ -87,7 +87,7 @@ def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...]) 
     topic = draft.topic()
     if any(seat.is_me for seat in topic.seats):
         raise UsageError("Nobody can take the seat `me` in a workflow.", "Name others in `author` and `reviewer`.")
-    recalled, paused = reviewing.remembered(draft, topic), _paused(repo, job, draft, topic)
+    recalled, paused = draft.remembered(topic), _paused(repo, job, draft, topic)
     may_pass_unanswered = recalled.outcome.decision is Decision.PASS if recalled else not paused
     if job.standing and not job.comment and may_pass_unanswered:
         raise UsageError(

@@ -1,7 +1,8 @@
 """Recognising the line that answers an earlier objection."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from git_debate.core.replies.verdicts import trimmed, unqualified
 from git_debate.core.topic import Role
@@ -39,8 +40,7 @@ _CHOICES = re.compile(rf" ?(?:[|/,]|,? or) ?(?:{_ANY_WORD})\b", re.I)
 _HALF = re.compile(r"(?:partial|mostly|no|not (?:yet|quite|fully|really|entirely))(?:$|[.,;:]| ?[—–(]| - )", re.I)
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(Struct, frozen=True):
     ids: tuple[str, ...]
     word: Word | None  # None where it speaks of an objection, but says nothing that can be entered
     text: str

@@ -30,10 +30,10 @@ _AMOUNT = r"(?:\d+|none|zero)"
 _GRADE = rf"\[?(?:{KNOWN})\]?{NOUN}"
 _COUNTS = rf"{_AMOUNT}(?: (?:found|{FAULT}))?(?: ?[,;|/·.] ?(?:{_GRADE}:? {_AMOUNT}|{_AMOUNT} {_GRADE})){{0,5}}"
 _WHOLLY = re.compile(rf"(?:{_NONE}|{_COUNTS})[.!]?", re.I)
-_OPENING = re.compile(
+# Left for `re` to compile on first use, as that is slow and few replies come so far.
+_OPENING = (
     rf"{_NONE}(?:[.!] | ?[—–]| - | \([^()]*\)(?:\.|$))"
-    rf"|{_AMOUNT}(?: found| {FAULT})? ?[,;|/·] ?(?:\d+ )?(?:{KNOWN})\b(?!: (?!{_AMOUNT}))",
-    re.I,
+    rf"|{_AMOUNT}(?: found| {FAULT})? ?[,;|/·] ?(?:\d+ )?(?:{KNOWN})\b(?!: (?!{_AMOUNT}))"
 )
 _EXCEPTION = re.compile(r"\b(?:but|except|however|other than|apart from|besides)\b", re.I)
 
@@ -45,4 +45,6 @@ def only_nothing(text: str) -> bool:
 
 def says_nothing(text: str) -> bool:
     """The same, but a remark may follow it: "None. The guard is sound."."""
-    return only_nothing(text) or bool(_OPENING.match(text) and not PLACE.search(text) and not _EXCEPTION.search(text))
+    if only_nothing(text):
+        return True
+    return bool(re.match(_OPENING, text, re.I) and not PLACE.search(text) and not _EXCEPTION.search(text))

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from msgspec import Struct
+
 from git_debate.core.values import Usage
 from git_debate.seats.apis.faults import broken, from_event
 
@@ -13,8 +15,7 @@ Json = dict[str, object]
 WRAP_UP = "No more tool calls are possible in this turn. Write your final reply now, in the form that the brief gives."
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     name: str
     description: str
     schema: Mapping[str, object]
@@ -26,15 +27,13 @@ class Tool:
         return {"type": "function", "function": function}
 
 
-@dataclass(frozen=True)
-class ToolUse:
+class ToolUse(Struct, frozen=True):
     id: str
     name: str
     arguments: object  # None if they were not JSON
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     use: ToolUse
     text: str
     failed: bool = False
@@ -48,8 +47,7 @@ class End(Enum):
     OTHER = auto()
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(Struct, frozen=True):
     text: str
     uses: tuple[ToolUse, ...]
     end: End
@@ -57,8 +55,7 @@ class Turn:
     message: Json  # as the API wants it handed back, thinking included
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     turn: Turn
     results: tuple[Result, ...]
 

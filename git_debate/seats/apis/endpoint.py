@@ -6,14 +6,15 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
+from msgspec import Struct
+
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.core.topic import SeatSpec
 from git_debate.secrets import key_values, masked
 
 
-@dataclass(frozen=True)
-class Vendor:
+class Vendor(Struct, frozen=True):
     url: str
     url_variable: str
     key_variable: str
