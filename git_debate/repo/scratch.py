@@ -94,11 +94,17 @@ class Checkout:
             excluded += (self._repo.common_dir / "info/exclude").read_bytes()
         for name in ("refs", "info", "objects/info"):
             (folder / name).mkdir(parents=True, exist_ok=True)
-        (folder / "HEAD").write_text(f"{commit}\n")
-        (folder / "config").write_text(config)
-        (folder / "info/attributes").write_text(_ATTRIBUTES)
-        (folder / "info/exclude").write_bytes(excluded)
-        (folder / "objects/info/alternates").write_bytes(os.fsencode(self._repo.common_dir / "objects") + b"\n")
+        files = {
+            "HEAD": f"{commit}\n".encode(),
+            "config": config.encode(),
+            "info/attributes": _ATTRIBUTES.encode(),
+            "info/exclude": excluded,
+            "objects/info/alternates": os.fsencode(self._repo.common_dir / "objects") + b"\n",
+        }
+        for name, content in files.items():
+            # Overwriting makes ext4 go to the disk, which takes longer than the git commands of a turn.
+            if not (folder / name).is_file() or (folder / name).read_bytes() != content:
+                (folder / name).write_bytes(content)
 
     def _fetch_missing(self, commit: str) -> None:
         if any((self._repo.common_dir / "objects/pack").glob("*.promisor")):
