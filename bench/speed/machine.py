@@ -1,13 +1,13 @@
 """A user's machine in a folder, with its own HOME and a PATH without agent CLIs, and timed runs on it."""
 
-import os
 import shutil
 import subprocess
-import tempfile
-import time
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from bench.speed import stopwatch
 
 _PROGRAMS = ("git", "sh", "bash", "cat", "bwrap")
 
@@ -23,7 +23,6 @@ def require(held: object, what: str) -> None:
 
 @dataclass(frozen=True)
 class Run:
-    code: int
     stdout: str
     stderr: str
     seconds: float
@@ -43,18 +42,15 @@ class Machine:
     def run(
         self, cwd: Path, *argv: str | Path, env: Mapping[str, str] | None = None, stdin: bytes = b"", code: int = 0
     ) -> Run:
-        with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-            given.write(stdin)
-            given.seek(0)
-            began = time.monotonic()
-            child = subprocess.Popen(
-                argv, cwd=cwd, env={**self.env, **(env or {})}, stdin=given, stdout=out, stderr=err
-            )
-            _, status, usage = os.wait4(child.pid, 0)
-            seconds, child.returncode = time.monotonic() - began, os.waitstatus_to_exitcode(status)
-            stdout, stderr = (os.pread(file.fileno(), 2**24, 0).decode(errors="replace") for file in (out, err))
-        require(child.returncode == code, f"{argv[:3]} exited with {child.returncode}:\n{stderr}\n{stdout}")
-        return Run(child.returncode, stdout, stderr, seconds, usage.ru_maxrss / 1024)
+        report = self.root / "stopwatch"
+        done = subprocess.run(
+            [sys.executable, "-IS", stopwatch.__file__, report, *argv],
+            cwd=cwd, env={**self.env, **(env or {})}, input=stdin, capture_output=True, check=False,
+        )  # fmt: skip
+        stdout, stderr = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        require(done.returncode == code, f"{argv[:3]} exited with {done.returncode}:\n{stderr}\n{stdout}")
+        seconds, kib = map(float, report.read_text().split())
+        return Run(stdout, stderr, seconds, kib / 1024)
 
     def git(self, cwd: Path, *args: str | Path, stdin: bytes = b"") -> str:
         return self.run(cwd, "git", *args, stdin=stdin).stdout.strip()

@@ -16,9 +16,8 @@ from bench.speed.work import Sample, Work
 
 def measure(tools: Path, folder: Path, runs: int) -> Samples:
     require([name for _, name in socket.if_nameindex()] == ["lo"], "there is a network besides loopback")
-    machine = Machine(folder / "machine", [tools / "ours/bin/git-debate", Path(sys.executable).resolve()])
-    if not (machine.bin / "python3").exists():  # for the proof
-        (machine.bin / "python3").symlink_to(Path(sys.executable).resolve())
+    machine = Machine(folder / "machine", [tools / "ours/bin/git-debate"])
+    (machine.bin / "python3").symlink_to(Path(sys.executable).resolve())  # for the proof
     work = Work(machine, Server(), tools)
     small, pushed = repositories.small(machine, "small"), repositories.small(machine, "pushed")
     large = repositories.large(machine, "large")
@@ -41,7 +40,7 @@ def measure(tools: Path, folder: Path, runs: int) -> Samples:
         "slow contested": partial(work.debate, small, CONTESTED, CALL_SECONDS),
     }
     samples = _interleaved(commands, runs)
-    # These come last, since they empty the cache and fill the benchmark's own memory, which a child's peak starts from.
+    # These come last, since they empty the cache and flood the disk.
     samples |= _interleaved({"cold": partial(work.debate, small, CLEAN, cold=True)}, runs)
     wide = repositories.small(machine, "wide", bystanders=20_000 - 6)
     samples["wide first"] = [work.later_debate(wide)]
