@@ -13,6 +13,12 @@ from tests.support.world import AGREE, BLOCKER, DISAGREE
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 KEY = "-----BEGIN " + "RSA PRIVATE KEY-----\n" + "MIIEow" * 10 + "\n"
 CONFLICT = "<" * 7 + " HEAD\na\n=======\nb\n" + ">" * 7 + " other\n"
+EDIT = "<" * 7 + " SEARCH\na\n=======\nb\n" + ">" * 7 + " REPLACE\n"
+
+
+def test_an_edit_block_is_no_conflict(world):
+    result = check(world, {}, {"prompt.md": EDIT, "both.md": EDIT + CONFLICT, "a.py": "a = 1\n"})
+    assert [(objection["path"], objection["line"]) for objection in result.json["objections"]] == [("both.md", 6)]
 
 
 def check(world, before, after, *flags):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from git_debate.core.topic import Severity
 from git_debate.seats.checks.findings import Finding, Tree
 
-# A row of equals signs alone is also how a heading is underlined.
-_MARKER = re.compile(r"^(<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+# A row of equals signs alone is also how a heading is underlined. SEARCH and REPLACE mark an edit block.
+_MARKER = re.compile(r"^(?!<{7} SEARCH\r?$|>{7} REPLACE\r?$)(<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 
 
 class Leftovers:
