@@ -36,6 +36,7 @@ def test_a_file_as_windows_saves_it(world, encoding):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ('base = "main"', ["line 1", "'base'", "The settings here are: analysers, author,"]),
         ("# rouds = 1\nrouds = 2", ["line 2", "'rouds'", "Did you mean 'rounds'"]),
         ('\nrounds = "4"', ["line 2", "a number from 1 to 100"]),
         ("rounds = true", ["line 1", "cannot be True"]),

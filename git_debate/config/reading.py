@@ -162,5 +162,5 @@ def _listed(value: str | list[str]) -> tuple[str, ...]:
 def _nearest(key: str, known: Mapping[str, keys.Key], heading: str) -> str:
     if key.replace("-", "_") in keys.TOP:
         return f"It belongs at the top of the file, above {heading} and every other heading."
-    (close,) = difflib.get_close_matches(key.lower().replace("-", "_"), known, 1, 0)
-    return f"Did you mean '{close}'?"
+    close = difflib.get_close_matches(key.lower().replace("-", "_"), known, 1, 0.7)
+    return f"Did you mean '{close[0]}'?" if close else f"The settings here are: {', '.join(sorted(known))}."

@@ -35,6 +35,10 @@ def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> Seat
         return SeatSpec(name, kind, model=rest or None)
     if name in (CHECKS.name, "me"):
         return SeatSpec(name, name)
+    if "," in name:
+        raise UsageError(
+            f"'{one_line(name, 80)}' names several seats.", "Give one each time; --reviewer can be repeated."
+        )
     close = difflib.get_close_matches(kind.lower(), [*BACKENDS, CHECKS.name, *aliases], 1, 0.7)
     raise UsageError(
         f"There is no seat named '{one_line(name, 80)}'.",
