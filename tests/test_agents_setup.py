@@ -44,9 +44,9 @@ def named(agent):
 
 def health(world, *seats):
     code = (
-        "import json, sys; from git_debate.seats.choose import BACKENDS, parse_seat\n"
+        "import json, sys, msgspec; from git_debate.seats.choose import BACKENDS, parse_seat\n"
         "specs = [parse_seat(name, None, {}) for name in sys.argv[1:]]\n"
-        "print(json.dumps([vars(BACKENDS[spec.kind].health(spec)) for spec in specs]))"
+        "print(json.dumps([msgspec.to_builtins(BACKENDS[spec.kind].health(spec)) for spec in specs]))"
     )
     return json.loads(subprocess.check_output([sys.executable, "-c", code, *seats], env=world.env, cwd=world.root))
 

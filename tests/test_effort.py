@@ -9,6 +9,7 @@ import pytest
 
 from git_debate.secrets import find
 from tests.support.api_server import server_fixture  # noqa: F401
+from tests.support.forked import lazy_patterns, preload
 from tests.support.world import AGREE, finish
 
 VERBOSE = {"PYTHONVERBOSE": "1"}
@@ -81,3 +82,8 @@ def test_a_later_debate_writes_only_the_files_that_differ(world):
 def test_looking_in_lower_case_finds_a_secret_at_its_own_place(name):
     text = f'{name} = "hunter2hunter2"'
     assert [(secret.start, secret.value) for secret in find(text)] == [(text.index("hunter"), "hunter2hunter2")]
+
+
+def test_every_pattern_that_waits_for_its_first_use_compiles():
+    preload()
+    assert len([pattern.flags for pattern in lazy_patterns()]) > 50

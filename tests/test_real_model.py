@@ -10,12 +10,12 @@ import shutil
 import socket
 import subprocess
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import httpx
 import pytest
+from msgspec.structs import replace
 
 from git_debate.core.errors import CallFailed
 from git_debate.core.events import Failed, Moved, decode

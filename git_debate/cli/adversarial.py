@@ -1,6 +1,5 @@
 """discuss --adversarial: the text becomes a change that adds it, and that is reviewed."""
 
-import dataclasses
 from pathlib import Path
 
 import typer
@@ -30,9 +29,9 @@ def hold(sitting: Sitting) -> typer.Exit:
     repo, as_json = sitting.repo, sitting.given["as_json"]
     texts = {_name(repo, n, a.name): a.text for n, a in enumerate(sitting.attachments, 1)}
     change = _adding(repo, sitting.subject.change, texts or {"proposal/proposal.md": sitting.task.rstrip() + "\n"})
-    subject = dataclasses.replace(sitting.subject, change=change, title=sitting.title, goal=sitting.task)
+    subject = replace(sitting.subject, change=change, title=sitting.title, goal=sitting.task)
     goal = sitting.settings.goal and f"{sitting.task}\n\n{sitting.settings.goal}"
-    draft = _TextDraft(repo, subject, dataclasses.replace(sitting.flags, no_cache=True, goal=goal))
+    draft = _TextDraft(repo, subject, replace(sitting.flags, no_cache=True, goal=goal))
     if sitting.given["estimate"]:
         return report_estimate(repo, draft, as_json)
     return session.report(reviewing.review(repo, draft), as_json)

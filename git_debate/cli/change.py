@@ -1,7 +1,6 @@
 """From the target that the user typed to the change under review."""
 
 import sys
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
@@ -34,8 +33,7 @@ class Target(Struct, frozen=True):
     paths: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     change: Change
     title: str
     goal: str

@@ -6,6 +6,8 @@ import time
 from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 
+from msgspec import structs
+
 from git_debate import config
 from git_debate.cli.change import Target, read_subject
 from git_debate.cli.output import is_terminal, tell
@@ -112,7 +114,7 @@ class _Gate:
 
         allowed = draft.settings.hook_deadline or min(draft.settings.deadline or _DEADLINE, _DEADLINE)
         left = max(round(allowed - (time.monotonic() - self._began)), 0.001)
-        draft.settings = replace(draft.settings, deadline=left)
+        draft.settings = structs.replace(draft.settings, deadline=left)
         if paused := self._paused(topic):
             tell(f"Going on with {paused}.", "")
             budget, store = topic.budget, Store(self._repo)

@@ -106,6 +106,6 @@ def _as_config(params: dict[str, Any]) -> "Config":
 
     if params["quick"] and params["classic"]:
         raise UsageError("--quick and --classic exclude each other.", "Give one of them.")
-    given = {name: params.get(name) for name in vars(Config()) if name not in ("author", "reviewer")}
+    given = {name: params.get(name) for name in Config.__struct_fields__ if name not in ("author", "reviewer")}
     given["proofs"] = params["proofs"] and Proofs(params["proofs"])
     return Config(**{name: v for name, v in given.items() if v is not None and v is not False and v not in ((), [])})

@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from git_debate import trust
 from git_debate.config.guidance import seals_of_guidance
@@ -22,8 +23,7 @@ __all__ = ["PROJECT_FILE", "Config", "Loaded", "Named", "load", "share", "trust_
 PROJECT_FILE = ".debate.toml"
 
 
-@dataclass(frozen=True)
-class Loaded:
+class Loaded(Struct, frozen=True):
     config: Config
     notices: list[str]
     sealed: tuple[str, ...]

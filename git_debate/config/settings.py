@@ -3,9 +3,11 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import asdict
 
 from git_debate.core.topic import Analyser, Proofs, Rule, SeatSpec
 from git_debate.core.values import Dismissal
@@ -19,8 +21,7 @@ class Named(NamedTuple):
     folder: Path
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(Struct, frozen=True):
     """None is a setting that nobody gave."""
 
     author: Named | None = None
@@ -62,7 +63,7 @@ class Config:
     dismissed: Sequence[Dismissal] = ()
 
     def over(self, lower: "Config") -> "Config":
-        merged = vars(lower) | {name: value for name, value in vars(self).items() if value is not None}
+        merged = asdict(lower) | {name: value for name, value in asdict(self).items() if value is not None}
         if self.quick or self.classic:  # they are one choice
             merged |= {"quick": self.quick, "classic": self.classic}
         merged |= {"seats": {**lower.seats, **self.seats}, "analysers": {**lower.analysers, **self.analysers}}

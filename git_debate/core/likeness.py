@@ -4,6 +4,7 @@ fault can be cited at two lines."""
 import re
 from collections.abc import Iterable
 
+from git_debate.core import lazy
 from git_debate.core.proofs import expected
 from git_debate.core.values import Claim, Dismissal
 
@@ -14,7 +15,7 @@ _FILLER = frozenset(
 # True of nearly any fault, so they say nothing of which it is.
 _GENERIC = "fails crashes raises throws breaks broken errors exception wrong incorrect returns causes makes bugs issue"
 _EXPLAINED = 20  # distinct words, below which an overlap is chance
-_NAME = re.compile(r"`([^`]{1,60}?)(?:\(\))?`|\b(\w+)\(|\b([a-z]\w*(?:_|[a-z][A-Z])\w+|\w*\d\w*)")
+_NAME = lazy.pattern(r"`([^`]{1,60}?)(?:\(\))?`|\b(\w+)\(|\b([a-z]\w*(?:_|[a-z][A-Z])\w+|\w*\d\w*)")
 
 
 def words(text: str) -> list[str]:

@@ -1,13 +1,13 @@
 """Splitting a change that is too large for one brief into parts, with related files together."""
 
 import math
-import re
 from collections.abc import Mapping
 
+from git_debate.core import lazy
 from git_debate.core.topic import Part, Piece
 
-_TEST_NAME = re.compile(r"^tests?[_-]|[_.-](?:tests?|spec)$|(?<=[a-z])(?:Tests?|Spec)$")
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|specs?|__tests__|testing)/")
+_TEST_NAME = lazy.pattern(r"^tests?[_-]|[_.-](?:tests?|spec)$|(?<=[a-z])(?:Tests?|Spec)$")
+_TEST_FOLDER = lazy.pattern(r"(?:^|/)(?:tests?|specs?|__tests__|testing)/")
 
 
 def is_test(path: str) -> bool:

@@ -5,22 +5,23 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from git_debate.core import lazy
 from git_debate.core.text import place, shown_path
 from git_debate.core.values import Claim, Reading
 
 _LINE = r"(?::L?|#L|`?,? \(?lines? )(\d{1,9})(?:[-–:,]L?\d{1,9}){0,5}\)?"
 # A name with a dot or a slash in it, or one of the usual names without.
 _PATH = r"(?:[\w@+.\[\]/\\$~-]{0,300}[./][\w\[\]+-]{0,60}[^\W\d]\d{0,3}|[A-Z]\w{0,20}file)"
-PLACE = re.compile(rf"(?<![\w@+.\[\]/\\$~:-])({_PATH}){_LINE}")
+PLACE = lazy.pattern(rf"(?<![\w@+.\[\]/\\$~:-])({_PATH}){_LINE}")
 _DASH = r"(?: +(?:[—–]|-+ )|: )"
 _LEADING = (
-    re.compile(rf"`([^`]{{1,1000}}?)(?::(\d{{1,9}}))`(?:{_DASH}|$)(.*)", re.S),
-    re.compile(rf"[`*]*({_PATH})(?:{_LINE})?[`*]*(?:{_DASH}|$|(?<=[\d`]) )(.*)", re.S),
+    lazy.pattern(rf"`([^`]{{1,1000}}?)(?::(\d{{1,9}}))`(?:{_DASH}|$)(.*)", re.S),
+    lazy.pattern(rf"[`*]*({_PATH})(?:{_LINE})?[`*]*(?:{_DASH}|$|(?<=[\d`]) )(.*)", re.S),
     # In the briefs' own form the dash ends the place, so the path may hold spaces.
-    re.compile(rf"((?:(?! (?:in|at|of|on|[—–-]) | \()[^`:]){{1,400}}){_LINE}{_DASH}(.*)", re.S),
+    lazy.pattern(rf"((?:(?! (?:in|at|of|on|[—–-]) | \()[^`:]){{1,400}}){_LINE}{_DASH}(.*)", re.S),
 )
 # [a.py:3](url), [a.py](url#L3) and [a.py:3]
-_LINK = re.compile(
+_LINK = lazy.pattern(
     rf"(?<![\w/\]])\[(?![^\[\]]{{1,60}}\]\[)`?(?:((?:{_PATH}){_LINE})`?\](?:\([^\s)]{{0,500}}\))?"
     rf"|({_PATH})`?\]\([^\s)#]{{0,500}}(?:#L(\d{{1,9}})[-\w]{{0,20}})?\))"
 )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from git_debate.core.events import (
@@ -133,13 +134,12 @@ class _Suspended(Exception):
         self.asks = list(asks)
 
 
-@dataclass
-class Step:
+class Step(Struct):
     """Where replay stopped: at open asks, or at an outcome."""
 
-    asks: list[Wanted] = field(default_factory=list)
+    asks: list[Wanted] = msgspec.field(default_factory=list)
     outcome: Outcome | None = None
-    tallies: list[Tallied | Noted] = field(default_factory=list)  # those that the record lacks
+    tallies: list[Tallied | Noted] = msgspec.field(default_factory=list)  # those that the record lacks
     diverged: bool = False  # the record holds something that these rules would not have produced
     so_far: Callable[[], Tallied] | None = None  # for a run that stops here, with some replies not yet entered
 

@@ -1,21 +1,20 @@
 """Whether a revision takes something away from the tests. It is pointed out; judging it is the reviewer's job."""
 
-import re
-
+from git_debate.core import lazy
 from git_debate.core.hunks import numbered
 from git_debate.core.parts import is_test
 from git_debate.core.text import count, shown_path
 from git_debate.core.topic import ChangedFile
 
-_CHECK = re.compile(
+_CHECK = lazy.pattern(
     r"\b(?:def test|func Test|(?:it|test)\s*\(|assert|expect\s*\(|require\.|raises\b|should\b|t\.(?:Error|Fatal))"
     r"|#\[test\]|@Test\b|\.assert"
 )
-_SKIP = re.compile(
+_SKIP = lazy.pattern(
     r"\.(?:skip\w*|xfail|todo|only|Skip\w*)\b|\bx(?:it|describe)\s*\(|#\[ignore|@(?:Disabled|Ignore|skip)|expectedFailure"
     r"|--deselect|--ignore\b|collect_ignore|testPathIgnorePatterns"
 )
-_TEST_SETTINGS = re.compile(
+_TEST_SETTINGS = lazy.pattern(
     r"(?:^|/)(?:conftest\.py|pytest\.ini|tox\.ini|pyproject\.toml|package\.json|\w+est\.config\.\w+)$"
 )
 

@@ -4,8 +4,9 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from git_debate.core.errors import CallFailed, Cancelled, out_of_space
 from git_debate.core.text import one_line

@@ -1,6 +1,5 @@
 """What a run is given, and what comes of it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import Struct
@@ -13,8 +12,7 @@ class NotRun(Exception):
     """The sandbox or `setup` failed. That says nothing of the script, so it is neither a pass nor a failure."""
 
 
-@dataclass(frozen=True)
-class Caps:
+class Caps(Struct, frozen=True):
     """docs/sandbox.md lists them."""
 
     memory: int = 4 * GB
@@ -26,8 +24,7 @@ class Caps:
     temporary: int = 1 * GB  # for each of /tmp, /var/tmp, /dev/shm and the home folder
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     tree: Path  # a scratch checkout, which the script may ruin
     top: Path  # the user's real work tree
     objects: Path  # the real repository's object folder, which the tree's .git borrows

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import structs
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line, shown_path
@@ -139,7 +141,7 @@ class Applier:
         for entry in self.repo.git.text("worktree", "list", "--porcelain").split("\n\n") if ref != "HEAD" else ():
             path = Path(entry.partition("\n")[0].removeprefix("worktree "))
             if path.is_dir() and path.resolve() != self.repo.top.resolve() and f"branch {ref}" in entry.split("\n"):
-                found.append(replace(user, cwd=path, env={}))
+                found.append(structs.replace(user, cwd=path, env={}))
         folders = [self.repo.common_dir, *self.repo.common_dir.glob("worktrees/*")]
         rebased = (folder / kind / "head-name" for folder in folders for kind in ("rebase-merge", "rebase-apply"))
         busy = ["rebase" for name in rebased if name.is_file() and name.read_bytes().strip() == os.fsencode(ref)]
@@ -154,7 +156,7 @@ class Applier:
         """Which of these paths the index or the files do not have as the commit has them."""
         literal = [f":(literal){path}" for path in paths]
         flags = ("-z", "--name-only", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-relative")
-        careful = replace(git, settings=(*git.settings, "diff.autoRefreshIndex=true"))
+        careful = structs.replace(git, settings=(*git.settings, "diff.autoRefreshIndex=true"))
         names = [
             careful.text("diff", *flags, *mode, commit, "--", *literal) for mode in ([], ["--cached"])[: 1 + cached]
         ]

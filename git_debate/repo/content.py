@@ -2,9 +2,10 @@
 
 import re
 
+from git_debate.core import lazy
 from git_debate.core.text import decoded
 
-_SOURCE = re.compile(
+_SOURCE = lazy.pattern(
     r"\.(py[iw]?|[cm]?js|[jt]sx|ts|rb|php|pl|lua|(ba|z)?sh|ps1|bat|go|rs|java|kts?|scala|swift|[ch](pp|xx)?|cc|cs"
     r"|sql|html?|css|vue|json|ya?ml|toml|md)$",
     re.IGNORECASE,

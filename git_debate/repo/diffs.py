@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MOST_DIFF_BYTES
@@ -46,8 +46,7 @@ class FileDiff:
         return replace(self, file=structs.replace(self.file, skipped=reason), text=f"{header}\n")
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(Struct, frozen=True):
     file: ChangedFile
     modes: tuple[str, str]
     blobs: tuple[str, str]
@@ -145,7 +144,7 @@ def _entries(repo: Repository, base: str, head: str, paths: Sequence[str], *flag
     for entry in _records(records):
         parts = [next(sections) for _ in range(2 if entry.file.status == "T" else 1)]
         text = "".join(f"diff --git {part.decode(errors='surrogateescape')}\n" for part in parts)
-        entries.append(replace(entry, text=text))
+        entries.append(structs.replace(entry, text=text))
     return entries
 
 

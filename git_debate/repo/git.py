@@ -9,10 +9,12 @@ import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
@@ -43,8 +45,7 @@ class GitError(UsageError):
         super().__init__(f"git {command} failed: {self.message}.", "Mend that, then run the command again.")
 
 
-@dataclass(frozen=True)
-class Git:
+class Git(Struct, frozen=True):
     cwd: Path
     env: Mapping[str, str] = field(default_factory=dict)
     settings: tuple[str, ...] = _SETTINGS
@@ -109,14 +110,13 @@ def _read_up_to(process: "subprocess.Popen[bytes]", most: int) -> tuple[bytes, b
         return stdout, stderr.result()
 
 
-@dataclass(frozen=True)
-class Repository:
+class Repository(Struct, frozen=True):
     top: Path
     common_dir: Path
     object_format: str
     git: Git
     index: Path  # in a pre-commit hook, the one that is about to be committed
-    latest_diff: dict[object, Any] = field(default_factory=dict, compare=False)  # a review asks for one several times
+    latest_diff: dict[object, Any] = field(default_factory=dict)  # a review asks for one several times
 
     @classmethod
     def find(cls) -> "Repository":

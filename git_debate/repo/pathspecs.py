@@ -8,14 +8,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from git_debate.core import lazy
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.repo.git import Repository
 from git_debate.repo.snapshots import private_index, stage
 
-_MAGIC = re.compile(r":\((?P<long>[^)]*)\)|:(?P<short>[/!^]*):?")
+_MAGIC = lazy.pattern(r":\((?P<long>[^)]*)\)|:(?P<short>[/!^]*):?")
 _SHORT = {"/": "top", "!": "exclude", "^": "exclude"}
-_WILD = re.compile(r"[*?\[\\]")
+_WILD = lazy.pattern(r"[*?\[\\]")
 
 
 class Pathspec(Struct, frozen=True):

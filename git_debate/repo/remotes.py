@@ -3,8 +3,9 @@
 import base64
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from git_debate.core.errors import UsageError
 from git_debate.repo.git import Git, Repository

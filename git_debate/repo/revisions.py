@@ -1,7 +1,8 @@
 """An author's edits, kept as commits on refs/debate/<id>. No branch is moved here."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from git_debate.core.text import one_line
 from git_debate.core.values import Objection

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
+from git_debate.core import lazy
 from git_debate.core.topic import ChangedFile
 from git_debate.repo.diffs import FileDiff
 from git_debate.repo.git import Repository
@@ -19,9 +20,9 @@ _LOCK_FILES = {
     "gradle.lockfile", "MODULE.bazel.lock", "flake.lock", "stack.yaml.lock", "renv.lock", "conan.lock", "Chart.lock",
     ".terraform.lock.hcl",
 }  # fmt: skip
-_SOURCE_MAP = re.compile(r"\.([cm]?js|css|d\.[cm]?ts)\.map$")
-_MINIFIED = re.compile(r"[.-]min\.([cm]?js|css)$")
-_BUNDLE = re.compile(r"\.([cm]?js|css)$")
+_SOURCE_MAP = lazy.pattern(r"\.([cm]?js|css|d\.[cm]?ts)\.map$")
+_MINIFIED = lazy.pattern(r"[.-]min\.([cm]?js|css)$")
+_BUNDLE = lazy.pattern(r"\.([cm]?js|css)$")
 # Only the comments that open a file count: further down, the same words are a generator's own source.
 _OPENING = re.compile(
     rb"(?:\s|\xef\xbb\xbf|<\?php|(?://|#|--|;|%|<\?xml).*|(?s:/\*.*?\*/|<!--.*?-->|\"\"\".*?\"\"\"))*+"

@@ -1,7 +1,9 @@
 """From what the user typed to two object ids."""
 
 import re
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
@@ -15,8 +17,7 @@ _HEADS = "refs/heads/"
 MOST_MESSAGES = 50
 
 
-@dataclass(frozen=True)
-class Span:
+class Span(Struct, frozen=True):
     target: str
     base: str  # a commit, or the empty tree
     head: str

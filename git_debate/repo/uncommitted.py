@@ -1,6 +1,7 @@
 """The index and the work tree, as trees."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import shown_path
@@ -11,8 +12,7 @@ from git_debate.repo.snapshots import nul_ended, private_index
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 
 
-@dataclass
-class Status:
+class Status(Struct):
     staged: list[str] = field(default_factory=list)
     edited: list[str] = field(default_factory=list)  # in the work tree, untracked files included
     deleted: list[str] = field(default_factory=list)

@@ -1,8 +1,9 @@
 """What a seat is told. A brief holds the topic, the diff and `ask.sees`, and nothing else of the debate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from git_debate.core.errors import UsageError
 from git_debate.core.replay import Ask
@@ -15,8 +16,7 @@ from git_debate.reports.rendering import render
 _MOST_DISMISSALS = 30
 
 
-@dataclass
-class Material:
+class Material(Struct):
     files: Sequence[ChangedFile]  # all of the change, up to the commit under debate
     diff: str  # as much of it as this turn is to see
     since: str = ""  # the patch from what this seat saw last

@@ -5,9 +5,10 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol, Self
+
+from msgspec import Struct
 
 from git_debate.core.replay import Ask
 from git_debate.core.topic import ChangedFile, SeatSpec
@@ -15,8 +16,7 @@ from git_debate.core.values import Conversation, Usage
 from git_debate.secrets import without_keys
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     ask: Ask
     brief: str
     checkout: Path
@@ -46,16 +46,14 @@ class Call:
         return without_keys(self.env, self.key_variables, keys)
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(Struct, frozen=True):
     text: str
-    usage: Usage = Usage()  # noqa: RUF009 (it is frozen)
+    usage: Usage = Usage()
     uncovered: tuple[str, ...] = ()  # changed files that this seat has no means to read
     conversation: Conversation | None = None
 
 
-@dataclass(frozen=True)
-class Health:
+class Health(Struct, frozen=True):
     """What `doctor` says of a seat. Finding out costs no model call."""
 
     found: str | None  # the program or the server

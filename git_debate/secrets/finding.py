@@ -3,55 +3,57 @@
 import hashlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
+
+from git_debate.core import lazy
 
 PRIVATE_KEY = "Private Key"
 
 # Every pattern of the library holds one of these. It takes 0.1 s to import, and most changes hold none.
-_LIBRARY_HINT = re.compile(
+_LIBRARY_HINT = lazy.pattern(
     r"A3T|ABIA|ACCA|AKIA|ASIA|AccountKey=|gh[pousr]_|gl[a-z]{2,5}-|GR1348941|pypi-Ag|SG\.|sq0csp-|k_live_"
 )
-_LOWERED_HINT = re.compile(r"aws.{0,20}?(?:key|pw|pass|token)|xox[abposr]-|hooks\.slack")
+_LOWERED_HINT = lazy.pattern(r"aws.{0,20}?(?:key|pw|pass|token)|xox[abposr]-|hooks\.slack")
 # Formats that the library lacks, or matches by their name alone.
 _OWN = (
-    ("Anthropic API Key", re.compile(r"sk-ant-[a-z]+\d\d-[\w-]{40,}")),
-    ("OpenAI Token", re.compile(r"sk-[\w-]{20,120}T3BlbkFJ[\w-]{20}")),  # the library's takes quadratic time
-    ("OpenAI Token", re.compile(r"sk-(?:proj|svcacct|admin)-[\w-]{40,}")),
-    ("GitHub Token", re.compile(r"github_pat_\w{22}_\w{59}")),
-    ("Google API Key", re.compile(r"AIza[\w-]{35}(?![\w-])")),
-    ("npm Token", re.compile(r"npm_[A-Za-z0-9]{36}\b")),
-    ("Hugging Face Token", re.compile(r"hf_[A-Za-z]{34}\b")),
-    ("xAI API Key", re.compile(r"xai-[A-Za-z0-9]{80}\b")),
+    ("Anthropic API Key", lazy.pattern(r"sk-ant-[a-z]+\d\d-[\w-]{40,}")),
+    ("OpenAI Token", lazy.pattern(r"sk-[\w-]{20,120}T3BlbkFJ[\w-]{20}")),  # the library's takes quadratic time
+    ("OpenAI Token", lazy.pattern(r"sk-(?:proj|svcacct|admin)-[\w-]{40,}")),
+    ("GitHub Token", lazy.pattern(r"github_pat_\w{22}_\w{59}")),
+    ("Google API Key", lazy.pattern(r"AIza[\w-]{35}(?![\w-])")),
+    ("npm Token", lazy.pattern(r"npm_[A-Za-z0-9]{36}\b")),
+    ("Hugging Face Token", lazy.pattern(r"hf_[A-Za-z]{34}\b")),
+    ("xAI API Key", lazy.pattern(r"xai-[A-Za-z0-9]{80}\b")),
 )
-_TOKEN_TAIL = re.compile(r"[A-Za-z0-9_]{0,300}")
-_MADE_UP = re.compile("[xX]{12}|EXAMPLE(KEY)?$")
+_TOKEN_TAIL = lazy.pattern(r"[A-Za-z0-9_]{0,300}")
+_MADE_UP = lazy.pattern("[xX]{12}|EXAMPLE(KEY)?$")
 
-_BEGIN_OR_END = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-{5}")
-_BASE64 = re.compile(r"[A-Za-z0-9/][A-Za-z0-9+/]*={0,2}")
+_BEGIN_OR_END = lazy.pattern(r"-----(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY[A-Z ]{0,6}-{5}")
+_BASE64 = lazy.pattern(r"[A-Za-z0-9/][A-Za-z0-9+/]*={0,2}")
 # Between two lines of a key: a line break with a diff's sign or a string's quotes, an escaped one, or a PEM header.
-_KEY_GAP = re.compile(r"""(?:\\[nr]|[\s+\-"'`,\\#>]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*)*+""")
-_KEY_END = re.compile(r"(?:^(?:[-+ ]|@@ [^@\n]* @@ )?[ \t]*[A-Za-z0-9+/=]+\r?\n)+[-+ ]?[ \t]*\Z", re.M)
-_KEY_LINE = re.compile(r"[A-Za-z0-9/][A-Za-z0-9+/=]*(?=\r?$)", re.M)
+_KEY_GAP = lazy.pattern(r"""(?:\\[nr]|[\s+\-"'`,\\#>]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]*)*+""")
+_KEY_END = lazy.pattern(r"(?:^(?:[-+ ]|@@ [^@\n]* @@ )?[ \t]*[A-Za-z0-9+/=]+\r?\n)+[-+ ]?[ \t]*\Z", re.M)
+_KEY_LINE = lazy.pattern(r"[A-Za-z0-9/][A-Za-z0-9+/=]*(?=\r?$)", re.M)
 
-_NAME = re.compile(r"pass(?:word|wd|phrase)|secret|token|api[_-]?key|access[_-]?key|private[_-]?key")
-_ASSIGNED = re.compile(
+_NAME = lazy.pattern(r"pass(?:word|wd|phrase)|secret|token|api[_-]?key|access[_-]?key|private[_-]?key")
+_ASSIGNED = lazy.pattern(
     r"""(?:[_-]?key)?["']?\]?(?:: ?(?:str|string))?[ \t]*(?::=|=>|[=:])[ \t]*b?"""
     r"""(?:"([^\s"\\]{8,200})"|'([^\s'\\]{8,200})'|([\w+/=!@#%^&*~-]{8,200})[ \t\r]*$)""",
     re.I | re.M,
 )
-_NO_VALUE = re.compile(r"[{}<>]|^[$%(\[]|^[./~]+\w+/|^\w+://|^[A-Z0-9]+(_[A-Z0-9]+)+$|^[a-z]+\d*([_.:/-][a-z]+\d*)+$")
+_NO_VALUE = lazy.pattern(r"[{}<>]|^[$%(\[]|^[./~]+\w+/|^\w+://|^[A-Z0-9]+(_[A-Z0-9]+)+$|^[a-z]+\d*([_.:/-][a-z]+\d*)+$")
 _SHAPED = (
-    ("Password", re.compile(r"://[^\s:/@\"'`]{0,100}:(?![$%{<\[*]|pass(?:word)?@|pwd@)([^\s/@\"'`]{3,200})@\w")),
-    ("JSON Web Token", re.compile(r"(eyJ[\w-]{8,2000}\.eyJ[\w-]{8,8000}\.[\w-]{16,})")),
-    ("Bearer Token", re.compile(r"Bearer (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{24,}=*)")),
+    ("Password", lazy.pattern(r"://[^\s:/@\"'`]{0,100}:(?![$%{<\[*]|pass(?:word)?@|pwd@)([^\s/@\"'`]{3,200})@\w")),
+    ("JSON Web Token", lazy.pattern(r"(eyJ[\w-]{8,2000}\.eyJ[\w-]{8,8000}\.[\w-]{16,})")),
+    ("Bearer Token", lazy.pattern(r"Bearer (?=[\w.~+/-]{0,200}\d)([\w.~+/-]{24,}=*)")),
     # Git heads a hunk with the nearest line above it that starts with a letter, and in a key every line may.
-    (PRIVATE_KEY, re.compile(r" @@ ([A-Za-z0-9+/]{60,})\r?$", re.M)),
+    (PRIVATE_KEY, lazy.pattern(r" @@ ([A-Za-z0-9+/]{60,})\r?$", re.M)),
 )
 
 
-@dataclass(frozen=True)
-class Secret:
+class Secret(Struct, frozen=True):
     kind: str
     start: int
     value: str

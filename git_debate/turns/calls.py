@@ -4,11 +4,10 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from git_debate.core.budget import priced, used_up
 from git_debate.core.errors import CallFailed, Cancelled
@@ -62,7 +61,7 @@ class Calls:
                 result = Failed(ask.key, cause, priced(failure.usage, spec), _since(began))
             else:
                 seconds, reply = _since(began), replace(reply, usage=priced(reply.usage, spec))
-                result = structs.replace(self.interpret(ask, reply, scratch), seconds=seconds, sent=size(call.brief))
+                result = replace(self.interpret(ask, reply, scratch), seconds=seconds, sent=size(call.brief))
             self._debate.append(result)
         return result
 

@@ -2,7 +2,6 @@
 
 import stat
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -23,8 +22,7 @@ class Unfit(Exception):
     """Why an author's edits cannot become a revision."""
 
 
-@dataclass
-class _Group:
+class _Group(Struct):
     objections: list[Objection]
     paths: set[str]
 

@@ -5,7 +5,9 @@ import shutil
 import subprocess
 import sys
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from git_debate.proofs import Workspace, run_script, sandbox_problem
 from git_debate.repo.git import Repository

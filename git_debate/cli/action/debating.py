@@ -1,11 +1,11 @@
 """The second step, which has the models' keys and no GitHub token: review, resume or rule."""
 
-import dataclasses
 import json
 import os
 import shutil
 
 import msgspec
+from msgspec.structs import replace
 
 from git_debate import config, trust
 from git_debate.cli import reviewing, session
@@ -80,7 +80,7 @@ def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...]) 
         job.nothing = subject.why_empty
         return None
     job.objected |= bool(undismissed(subject.secrets, subject.dismissals))
-    flags = dataclasses.replace(flags, no_cache=job.command.no_cache or None)
+    flags = replace(flags, no_cache=job.command.no_cache or None)
     draft = Draft(repo, _confined(subject, sealed), flags)
     if not (draft.settings.reviewer or draft.settings.author):
         raise UsageError("No seat is named.", "Set the input `reviewer`, or name one in the base's .debate.toml.")
@@ -136,9 +136,9 @@ def _confined(subject: Subject, sealed: tuple[str, ...]) -> Subject:
         settings.analysers
     )
     proofs = Proofs.OFF if settings.proofs is Proofs.OFF else Proofs.SANDBOX
-    settings = dataclasses.replace(settings, analysers={}, proofs=proofs, commit=False)
+    settings = replace(settings, analysers={}, proofs=proofs, commit=False)
     loaded = config.Loaded(settings, [*loaded.notices, *notices], (*loaded.sealed, *sealed))
-    return dataclasses.replace(subject, settings=loaded)
+    return replace(subject, settings=loaded)
 
 
 def _go_on(repo: Repository, job: Job, flags: Config) -> Record:

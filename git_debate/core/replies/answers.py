@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from git_debate.core import lazy
 from git_debate.core.replies.verdicts import trimmed, unqualified
 from git_debate.core.topic import Role
 from git_debate.core.values import Word
@@ -18,26 +19,26 @@ _START = rf"(?:\| ?|\[\w+\] ?|objection )?{_IDS}"
 _WORD = rf"[^\w\s\[]{{0,2}} ?(?:I )?\[?(?P<word>{_ANY_WORD})(?![\w?]|-\w)\]?"
 _ASIDE = r"(?:\[[^\]]{1,80}\]|\([^)]{1,80}\)|\| ?(?:critical|major|minor)) ?"
 _APART = r"(?=$| ?[-—–:|(\[]|\. )"
-_SUBJECT = re.compile(_START + _APART, re.I)
-_PLAIN = re.compile(rf"{_START} ?(?:{_ASIDE})?(?:[-—–:=→>.|)]+|is|are)? ?{_WORD}(?P<rest>.*)", re.I)
+_SUBJECT = lazy.pattern(_START + _APART, re.I)
+_PLAIN = lazy.pattern(rf"{_START} ?(?:{_ASIDE})?(?:[-—–:=→>.|)]+|is|are)? ?{_WORD}(?P<rest>.*)", re.I)
 # After a title the word must stand apart, or "O1 [major] a.py:3 — resolved paths escape" would be an answer.
-_TITLED = re.compile(
+_TITLED = lazy.pattern(
     rf"{_START}{_APART}(?P<title>.{{1,400}}?)(?:[:|→—–]| -+) ?{_WORD}(?P<rest>\.?$|(?:[.,;:] | ?[—–|]| -+ ).*)", re.I
 )
-_SPOKEN = re.compile(
+_SPOKEN = lazy.pattern(
     rf"I (?:(?:hereby|now|therefore|also) )?(?P<word>{_ANY_WORD}) (?:(?:my )?objections? )?{_IDS}(?P<rest>.*)", re.I
 )
-_STATUS = re.compile(rf"(?:status|answer|response|resolution|outcome) ?[-—–:=] ?{_WORD}(?P<rest>.*)", re.I)
+_STATUS = lazy.pattern(rf"(?:status|answer|response|resolution|outcome) ?[-—–:=] ?{_WORD}(?P<rest>.*)", re.I)
 # What stands before the word is then no title: it is an answer of its own, a hedge, or tells of someone else's answer.
-_NO_TITLE = re.compile(
+_NO_TITLE = lazy.pattern(
     r"\b(?:(?:un)?resolved|upheld|uphold|withdrawn|rebutted|conceded)\b"
     r"|(?:^|[-—–:|(]) ?(?:still|not (?:yet|fixed|addressed)|part(?:ly|ially)|mostly|(?:open|stands|remains)\W*$)"
     r"|\b(?:says?|said|claim(?:s|ed)?|wrote|author|previously|was|would be|then|not|fixed|maybe|probably)\W*$"
     r"|^\W*(?:if|once|unless|provided)\b",
     re.I,
 )
-_CHOICES = re.compile(rf" ?(?:[|/,]|,? or) ?(?:{_ANY_WORD})\b", re.I)
-_HALF = re.compile(r"(?:partial|mostly|no|not (?:yet|quite|fully|really|entirely))(?:$|[.,;:]| ?[—–(]| - )", re.I)
+_CHOICES = lazy.pattern(rf" ?(?:[|/,]|,? or) ?(?:{_ANY_WORD})\b", re.I)
+_HALF = lazy.pattern(r"(?:partial|mostly|no|not (?:yet|quite|fully|really|entirely))(?:$|[.,;:]| ?[—–(]| - )", re.I)
 
 
 class Answer(Struct, frozen=True):

@@ -2,8 +2,10 @@
 
 import re
 import textwrap
-from dataclasses import dataclass, field
 
+from msgspec import Struct, field
+
+from git_debate.core import lazy
 from git_debate.core.places import PLACE, first_place, leading_place
 from git_debate.core.replies.answers import Answer, read_answer, read_status, subject
 from git_debate.core.replies.lines import Kind, Line, without_pictures
@@ -16,14 +18,13 @@ from git_debate.core.text import one_line
 from git_debate.core.topic import Role, Severity
 from git_debate.core.values import Claim, Response, Word
 
-_DETAIL = re.compile(
+_DETAIL = lazy.pattern(
     r"(?:file|path|location|where|place|line|scenario|proof|fix|impact|evidence|why|blocking|category)s? ?:",
     re.I,
 )
 
 
-@dataclass
-class _Item:
+class _Item(Struct):
     head: str
     severity: Severity | None = None
     ids: tuple[str, ...] = ()

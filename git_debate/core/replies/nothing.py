@@ -2,6 +2,7 @@
 
 import re
 
+from git_debate.core import lazy
 from git_debate.core.places import PLACE
 from git_debate.core.replies.scale import FAULT, KNOWN, NOUN
 
@@ -29,22 +30,22 @@ _NONE = rf"\(?(?:(?:{_SUBJECT}){_FOUND}{_WHERE}|no)\)?"
 _AMOUNT = r"(?:\d+|none|zero)"
 _GRADE = rf"\[?(?:{KNOWN})\]?{NOUN}"
 _COUNTS = rf"{_AMOUNT}(?: (?:found|{FAULT}))?(?: ?[,;|/·.] ?(?:{_GRADE}:? {_AMOUNT}|{_AMOUNT} {_GRADE})){{0,5}}"
-_WHOLLY = re.compile(rf"(?:{_NONE}|{_COUNTS})[.!]?", re.I)
-# Left for `re` to compile on first use, as that is slow and few replies come so far.
-_OPENING = (
+_ONLY_NONE = lazy.pattern(rf"{_NONE}[.!]?", re.I)
+_ONLY_COUNTS = lazy.pattern(rf"{_COUNTS}[.!]?", re.I)
+_OPENING = lazy.pattern(
     rf"{_NONE}(?:[.!] | ?[—–]| - | \([^()]*\)(?:\.|$))"
-    rf"|{_AMOUNT}(?: found| {FAULT})? ?[,;|/·] ?(?:\d+ )?(?:{KNOWN})\b(?!: (?!{_AMOUNT}))"
+    rf"|{_AMOUNT}(?: found| {FAULT})? ?[,;|/·] ?(?:\d+ )?(?:{KNOWN})\b(?!: (?!{_AMOUNT}))",
+    re.I,
 )
-_EXCEPTION = re.compile(r"\b(?:but|except|however|other than|apart from|besides)\b", re.I)
+_EXCEPTION = lazy.pattern(r"\b(?:but|except|however|other than|apart from|besides)\b", re.I)
 
 
 def only_nothing(text: str) -> bool:
     """Whether this is "None." or a count, and no more."""
-    return not re.search(r"\w", text) or bool(_WHOLLY.fullmatch(text))
+    counts = re.match(_AMOUNT, text, re.I) and _ONLY_COUNTS.fullmatch(text)
+    return not re.search(r"\w", text) or bool(counts or _ONLY_NONE.fullmatch(text))
 
 
 def says_nothing(text: str) -> bool:
     """The same, but a remark may follow it: "None. The guard is sound."."""
-    if only_nothing(text):
-        return True
-    return bool(re.match(_OPENING, text, re.I) and not PLACE.search(text) and not _EXCEPTION.search(text))
+    return only_nothing(text) or bool(_OPENING.match(text) and not PLACE.search(text) and not _EXCEPTION.search(text))

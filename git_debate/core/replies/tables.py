@@ -2,14 +2,15 @@
 
 import re
 
+from git_debate.core import lazy
 from git_debate.core.places import PLACE
 from git_debate.core.replies.lines import without_pictures
 from git_debate.core.replies.nothing import only_nothing, says_nothing
 from git_debate.core.replies.scale import NUMBER, OURS, gravest, parts, severity_of
 from git_debate.core.replies.tags import Tag, leading_tag
 
-_GRADE = re.compile(r"(?:high|medium|moderate|low)\b", re.I)
-_ASPECT = re.compile(
+_GRADE = lazy.pattern(r"(?:high|medium|moderate|low)\b", re.I)
+_ASPECT = lazy.pattern(
     r"(?:\w+ ){0,2}(?:coverage|confidence|quality|readability|maintainability|testability|clarity|complexity|effort)"
     r"|(?:overall|regression|merge) risk|risk(?: level)?",
     re.I,

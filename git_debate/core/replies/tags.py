@@ -1,8 +1,11 @@
 """Recognising the line that opens an objection, in the many ways that models tag a severity."""
 
 import re
-from dataclasses import dataclass, replace
 
+from msgspec import Struct
+from msgspec.structs import replace
+
+from git_debate.core import lazy
 from git_debate.core.places import PLACE
 from git_debate.core.replies.lines import CODE_SPAN, Line, without_pictures
 from git_debate.core.replies.nothing import only_nothing, says_nothing
@@ -10,32 +13,34 @@ from git_debate.core.replies.scale import FAULT, KNOWN, NOUN, NUMBER, OURS, grav
 from git_debate.core.replies.verdicts import trimmed
 from git_debate.core.topic import Severity
 
-_NO_OBJECTION = re.compile(
+_NO_OBJECTION = lazy.pattern(
     r"note|ok|good|praise|pass(ed)?|fixed|resolved|withdrawn|done|checked|verified|question|q|fyi|\d+|[x?✓✔☑✅👍]", re.I
 )
-_NUMBERED = re.compile(
+_NUMBERED = lazy.pattern(
     rf"(?:{NUMBER}(?: \(new\))?(?: ?[-—–:.)]+)?|(?:new )?(?:objection|finding)(?: ?[-—–:]+)?) ", re.I
 )
-_TAG = re.compile(r"(?:\[([^\[\]]{1,60})\]|\(([^()]{1,60})\)) ?")
-_IN_A_PATH = re.compile(r"(?<! )[./][\w\[(]")  # what follows the brackets of [id].py
-_BARE = re.compile(
+_TAG = lazy.pattern(r"(?:\[([^\[\]]{1,60})\]|\(([^()]{1,60})\)) ?")
+_IN_A_PATH = lazy.pattern(r"(?<! )[./][\w\[(]")  # what follows the brackets of [id].py
+_BARE = lazy.pattern(
     rf"({KNOWN}){NOUN}(?: #?\d{{1,3}}(?= ?[:—–])| ?\([^()]{{1,40}}\))?( ?[:—–|].*| -+ .*| .*|\.?$)", re.I
 )
-_FIELD = re.compile(r"(?:severity|priority)(?: level| rating)? ?[:=] ?(.*)", re.I)
-_INLINE_FIELD = re.compile(rf"\bseverity(?: level| rating)? ?[:—–] ?[^\w\s]{{0,2}} ?({KNOWN})\b(?!-)[\])]?", re.I)
-_NOT_RATED = re.compile(rf"\b(?:no {FAULT}|nothing|none) (?:with|of|at|has|have|rated) $", re.I)
-_BLOCKS = re.compile(r"block(?:ing|er)\?? ?: ?(?:(yes|true)|no|false)(?=$|[.,;!]| ?[—–(]| - )(.*)", re.I)
+_FIELD = lazy.pattern(r"(?:severity|priority)(?: level| rating)? ?[:=] ?(.*)", re.I)
+_INLINE_FIELD = lazy.pattern(rf"\bseverity(?: level| rating)? ?[:—–] ?[^\w\s]{{0,2}} ?({KNOWN})\b(?!-)[\])]?", re.I)
+_NOT_RATED = lazy.pattern(rf"\b(?:no {FAULT}|nothing|none) (?:with|of|at|has|have|rated) $", re.I)
+_BLOCKS = lazy.pattern(r"block(?:ing|er)\?? ?: ?(?:(yes|true)|no|false)(?=$|[.,;!]| ?[—–(]| - )(.*)", re.I)
 # "(major, confirmed)" is a tag; "(major, minor, patch)" and "(high, low)" are lists.
 _REMARK = r"(?:(?: ?[,;:/—–]| -) ?(?! ?(?:minor|patch|low|high|medium) ?[,/\])])[^\[\]()]{1,40})?"
-_INNER = re.compile(
+_INNER = lazy.pattern(
     rf"[\[(](?:severity: ?|(?:new|confirmed), )?({KNOWN}){NOUN}{_REMARK}[\])]"
     rf"|(?: [-—–]+|:) (?:severity: ?)?({KNOWN})(?= [-—–]|:|\.?$)",
     re.I,
 )
-_DENIED = re.compile(rf"\b(?:no|not|nothing|any|neither)(?: new| an?)?(?: \[?(?:{KNOWN})\]?,?(?: n?or)?){{0,3}}$", re.I)
-_INTRODUCED = re.compile(r"(?:[:—–.;]| -|\b(?:but|however|also),?) $", re.I)
+_DENIED = lazy.pattern(
+    rf"\b(?:no|not|nothing|any|neither)(?: new| an?)?(?: \[?(?:{KNOWN})\]?,?(?: n?or)?){{0,3}}$", re.I
+)
+_INTRODUCED = lazy.pattern(r"(?:[:—–.;]| -|\b(?:but|however|also),?) $", re.I)
 # "Important:" also opens remarks that object to nothing. Only those that can be nothing else are let go.
-_REASSURANCE = re.compile(
+_REASSURANCE = lazy.pattern(
     r"(?:(?:all|the|existing|new|unit|\d+) ){0,4}(?:tests|test suite|suite|checks|build|ci) (?:(?:all|still) )?"
     r"(?:pass(?:es|ed)?|(?:is|are) (?:green|passing))(?: locally| now)?[.!]?"
     r"|i (?:ran|did not run|could not run) (?:the|any) (?:tests|test suite|code)[.!]?"
@@ -43,7 +48,7 @@ _REASSURANCE = re.compile(
     re.I,
 )
 # With severities, these make a heading over objections. Any other word makes it one like "Major changes".
-_OF_A_HEADING = re.compile(
+_OF_A_HEADING = lazy.pattern(
     rf"{FAULT}|[1-9]\d?|and|or|to|be|that|the|found|identified|detected|new|open|remaining|outstanding|unresolved"
     r"|severity|priority|risks?|level|items?|errors?|fix(?:es)?|address|must|should|required|before|merg(?:e|ing)"
     r"|release|shipping|security|correctness|performance|vulnerabilities",
@@ -51,8 +56,7 @@ _OF_A_HEADING = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Tag:
+class Tag(Struct, frozen=True):
     severity: Severity
     rest: str  # empty where the tag stands alone, above its text
     bracketed: bool = False

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Self
 
+from msgspec import structs
+
 from git_debate import process
 from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.text import one_line
@@ -163,7 +165,7 @@ class Agent(Backend):
             reply = self._attempt(fresh, round(deadline - time.monotonic(), 1))
         except CallFailed as failure:
             raise CallFailed(str(failure), added(wasted, failure.usage)) from failure
-        return replace(reply, usage=added(wasted, reply.usage))
+        return structs.replace(reply, usage=added(wasted, reply.usage))
 
     def _attempt(self, turn: Turn, timeout: float, before: Usage | None = None) -> Reply:
         try:

@@ -62,7 +62,9 @@ class Opencode(Agent):
         health = super().health(spec)
         if health.problem or "/" in _model(spec):
             return health
-        return replace(health, problem="no model is named", way_out=f"git debate review --reviewer {_NAME_A_MODEL}")
+        return msgspec.structs.replace(
+            health, problem="no model is named", way_out=f"git debate review --reviewer {_NAME_A_MODEL}"
+        )
 
     def logged_in(self) -> bool | None:
         stored = read_json(user_folder("XDG_DATA_HOME", "~/.local/share") / "opencode/auth.json")
@@ -89,7 +91,7 @@ class Opencode(Agent):
             # The message varies, but the loser exits before it has called a model.
             if "exited with status" not in str(failure) or failure.usage != Usage() or time.monotonic() >= deadline:
                 raise
-        return super().answer(replace(call, timeout=round(deadline - time.monotonic(), 1)))
+        return super().answer(msgspec.structs.replace(call, timeout=round(deadline - time.monotonic(), 1)))
 
     def launch(self, turn: Turn) -> Launch:
         arguments = [

@@ -3,10 +3,10 @@
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import ClassVar, Self, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from git_debate.core.errors import UsageError
 from git_debate.core.topic import SeatSpec

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from msgspec import Struct
@@ -60,16 +59,14 @@ class Step(Struct, frozen=True):
     results: tuple[Result, ...]
 
 
-@dataclass(frozen=True)
-class Prompt:
+class Prompt(Struct, frozen=True):
     brief: str
     tools: tuple[Tool, ...] = ()
     steps: tuple[Step, ...] = ()
     last: bool = False  # whether the model must now reply, and call no tool
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(Struct, frozen=True):
     """What is known of a model. None is what nobody said."""
 
     context: int | None = None

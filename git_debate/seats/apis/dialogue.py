@@ -1,7 +1,8 @@
 """One call of an HTTP seat: the brief, the model's tool turns, and its reply."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.replies import read_reply

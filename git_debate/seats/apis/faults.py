@@ -5,13 +5,15 @@ import re
 import time
 from collections.abc import Mapping
 
-_TOO_LONG = re.compile(
+from git_debate.core import lazy
+
+_TOO_LONG = lazy.pattern(
     r"context[ _-](?:length|window|size|limit)|(?:prompt|input) is too long|maximum (?:model|prompt) length"
     r"|max.model.len|exceeds the (?:available context|maximum number of tokens)",
     re.I,
 )
-_TOOLS = re.compile(r"\btools?\b|tool[_-](?:choice|call|use)|function[ _-]call", re.I)
-_UNWANTED = re.compile(
+_TOOLS = lazy.pattern(r"\btools?\b|tool[_-](?:choice|call|use)|function[ _-]call", re.I)
+_UNWANTED = lazy.pattern(
     r"support|require|unknown|unrecogni[sz]ed|unexpected|not (?:allowed|permitted|enabled|available|implemented)", re.I
 )
 # An error inside a stream has a name where the others have a status.

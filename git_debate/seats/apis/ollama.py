@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from msgspec import Struct, convert
+from msgspec import Struct, convert, structs
 
 from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Usage
@@ -68,7 +68,7 @@ class Ollama(Api):
             if self.spec.model:
                 self.describe(watch)
         except Fault as fault:
-            return replace(self.ailing(fault), version=version)
+            return structs.replace(self.ailing(fault), version=version)
         return Health(str(self.endpoint), version, True)
 
     def body(self, prompt: Prompt, model: Model) -> Json:

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct, convert
@@ -146,8 +145,7 @@ class _Chunk(Struct):
     usage: _Usage | None = None
 
 
-@dataclass
-class _Pending:
+class _Pending(Struct):
     index: int | None
     id: str | None
     name: str = ""

@@ -1,15 +1,16 @@
 """Replacing a passage of a file for a model that has seen it masked, and with plain line ends."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from git_debate.seats.apis.tree import UNKNOWN_ENCODING, Refused, Text
 from git_debate.secrets import PLACEHOLDER, find, unmasked
 
 
-@dataclass(frozen=True)
-class _Splice:
+class _Splice(Struct, frozen=True):
     """Whole lines, as the model wrote them."""
 
     start: int

@@ -5,8 +5,9 @@ import os
 import re
 import stat
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from git_debate.core.text import one_line
 from git_debate.secrets import masked
@@ -24,8 +25,7 @@ class Refused(Exception):
     """A request that cannot be met. The message is a sentence for the model."""
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True):
     content: str
     encoding: str = "utf-8"
     mark: bytes = b""
