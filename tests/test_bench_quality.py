@@ -95,6 +95,20 @@ def test_every_arm_is_held_and_scored_first_by_the_known_fix_and_then_by_labels(
     assert "9 of 9 objections are labelled, by a script." in figures["text"]
 
 
+def test_a_later_round_counts_what_the_first_missed_and_not_what_a_revision_broke(bench):
+    broke = "[major] stats.py:1 — importing it prints\n"
+    broke += "```proof\n# expect: noise\ntest -z \"$(python -c 'import stats')\" || { echo noise; exit 1; }\n```\n\n"
+    steps = {
+        "r1/reviewer": BLOCKER + EMPTY + DISAGREE,
+        "r2/author": {"say": "O1: revise", "write": {"stats.py": FIXED + "print(1)\n"}},
+        "r2/reviewer": "O1: resolved\n\n" + UNITS + broke + DISAGREE,
+    }
+    assert bench.run(bench.world.seats(steps), "--case", "bug", "--arm", "debate", "--", "--rounds", "2").code == 0
+    figures = bench.figures()
+    assert figures["Blockers' proofs"] == ["3 regression"]
+    assert figures["Further regressions proved"] == figures["Blockers against a revision"] == ["1"]
+
+
 def test_a_case_knows_nothing_of_what_came_later(bench):
     world = bench.world
     before = world.user_state()

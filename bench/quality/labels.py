@@ -8,14 +8,16 @@ from msgspec import Struct
 
 from bench.quality.arms import Objection
 from bench.quality.cases import Case, find_clone, read_json
-from bench.quality.fixes import cured_by_fix
 from bench.quality.study import Study, write_json
+from bench.quality.trials import cured_by_fix, fails_on_head
 
-KNOWN, NONE = "known", "none"
+KNOWN, NONE, REVISION = "known", "none", "revision"
 HOW = (
     f'Set each "fault": "{KNOWN}" if the objection describes the known defect; "{NONE}" if it is mistaken, or objects '
-    "to behaviour that the change set out to alter; else a short name, the same for all objections with one cause. "
-    '"cured_by_fix" says that its proof fails just before the known fix and passes on it. Name yourself in "labeller".'
+    f'to behaviour that the change set out to alter; "{REVISION}" if the fault is not in the head, but came with a '
+    "fix made during the debate; else a short name, the same for all objections with one cause. "
+    '"fails_on_head" is null without a working proof. "cured_by_fix" says that the proof fails just before the known '
+    'fix and passes on it. Name yourself in "labeller".'
 )
 
 
@@ -23,6 +25,7 @@ class Entry(Struct):
     place: str
     title: str
     text: str
+    fails_on_head: bool | None
     cured_by_fix: bool
     fault: str | None = None
 
@@ -44,9 +47,10 @@ class Sheet(Struct, kw_only=True):
         return self.cases[case.id].objections[_key(objection)]
 
     def fault(self, case: Case, objection: Objection) -> str:
-        """Without a label, only the known fix can tell, and every other objection is a fault of its own."""
+        """Without a label, only its proof can tell, and an objection is otherwise a fault of its own."""
         entry = self.entry(case, objection)
-        return (entry.fault or "").strip().lower() or (KNOWN if entry.cured_by_fix else _key(objection))
+        shown = REVISION if entry.fails_on_head is False else KNOWN if entry.cured_by_fix else _key(objection)
+        return (entry.fault or "").strip().lower() or shown
 
 
 def counts(objection: Objection) -> bool:
@@ -60,15 +64,19 @@ def updated_sheet(study: Study) -> Sheet:
     sheet = read_json(path, Sheet) if path.exists() else Sheet()
     # The later history stays out of the study's folder, where a seat might come upon it.
     with tempfile.TemporaryDirectory() as later:
-        for (asked, _), result in study.results.items():
+        for (asked, arm), result in study.results.items():
             case = study.with_answer(asked)
             page = sheet.cases.setdefault(case.id, Page(case.repo, case.base, case.head, case.defect, {}))
             for objection in filter(counts, result.objections if result.finished else ()):
                 if _key(objection) not in page.objections:
                     clone = find_clone(Path(study.plan.clones), case)
-                    cured = cured_by_fix(clone, case, objection, Path(later, case.id))
-                    place = f"{objection.path}:{objection.line}"
-                    page.objections[_key(objection)] = Entry(place, objection.title, objection.text, cured)
+                    page.objections[_key(objection)] = Entry(
+                        f"{objection.path}:{objection.line}",
+                        objection.title,
+                        objection.text,
+                        fails_on_head(study.repository(case, arm), case, objection),
+                        cured_by_fix(clone, Path(later, case.id), case, objection),
+                    )
             page.objections = dict(sorted(page.objections.items()))
     write_json(path, sheet)
     return sheet

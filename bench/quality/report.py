@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bench.quality.arms import ARMS, Objection, Result
 from bench.quality.cases import Case
-from bench.quality.labels import KNOWN, NONE, Sheet, counts
+from bench.quality.labels import KNOWN, NONE, REVISION, Sheet, counts
 from bench.quality.study import Study
 from git_debate.core.text import one_line
 
@@ -23,7 +23,8 @@ class Score:
 
     @property
     def kept(self) -> list[Objection]:
-        return [objection for objection in self.blockers if objection.kept]
+        """The blockers that the change, as submitted, is left with."""
+        return [o for o in self.blockers if o.kept and self.sheet.fault(self.case, o) != REVISION]
 
     @property
     def fixed(self) -> list[Objection]:
@@ -37,19 +38,15 @@ class Score:
     @property
     def further(self) -> int:
         """Faults other than the known one, whose proof passes on the base and fails on the change as submitted."""
-        proved = [o for o in self.result.objections if o.proof == "regression" and o.kept and self._submitted(o)]
-        return len(self.faults(proved) - {KNOWN, NONE})
+        proved = [o for o in self.result.objections if o.proof == "regression" and o.kept]
+        submitted = [objection for objection in proved if self.sheet.entry(self.case, objection).fails_on_head]
+        return len(self.faults(submitted) - {KNOWN, NONE, REVISION})
 
-    @property
-    def mistaken(self) -> int:
-        return sum(self.sheet.fault(self.case, objection) == NONE for objection in self.kept)
+    def labelled(self, fault: str) -> int:
+        return sum(self.sheet.fault(self.case, objection) == fault for objection in self.blockers if objection.kept)
 
     def faults(self, objections: Iterable[Objection]) -> set[str]:
         return {self.sheet.fault(self.case, objection) for objection in objections}
-
-    def _submitted(self, objection: Objection) -> bool:
-        """A fault that a revision brought in is the debate's own making, and no find."""
-        return any(run.commit == self.case.head and run.exit for run in objection.runs)
 
 
 def _share(scores: Sequence[Score], kind: str, holds: Callable[[Score], object]) -> str:
@@ -74,8 +71,9 @@ _ROWS: dict[str, Callable[[Sequence[Score]], object]] = {
     "Controls blocked": lambda all_: _share(all_, "control", lambda s: s.kept),
     "Blockers on controls": lambda all_: sum(len(s.kept) for s in all_ if s.case.kind == "control"),
     "Blockers raised": lambda all_: sum(len(s.blockers) for s in all_),
-    "Blockers withdrawn": lambda all_: sum(len(s.blockers) - len(s.kept) for s in all_),
-    "Blockers kept, but labelled no defect": lambda all_: sum(s.mistaken for s in all_),
+    "Blockers withdrawn": lambda all_: sum(not o.kept for s in all_ for o in s.blockers),
+    "Blockers kept, but labelled no defect": lambda all_: sum(s.labelled(NONE) for s in all_),
+    "Blockers against a revision": lambda all_: sum(s.labelled(REVISION) for s in all_),
     "Blockers' proofs": lambda all_: _tally(o.proof or "not given" for s in all_ for o in s.blockers),
     "Blockers with an accepted fix": lambda all_: sum(len(s.fixed) for s in all_),
     "Endings": lambda all_: _tally(s.result.reason for s in all_),
