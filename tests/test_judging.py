@@ -242,6 +242,21 @@ class TestImpasse:
         assert (table.outcome, table.record.rounds) == ((3, "impasse"), 3)
         assert "already debated" in table.record.outcome.detail
 
+    def test_an_approved_fix_that_waits_for_another_is_not_being_argued(self):
+        script = {
+            "r1/reviewer": OTHER + THIRD + OBJECTS,
+            "r2/author": ("O1: revise\nO2: revise\nO3: revise", "tree1"),
+            "r2/reviewer": "O1: resolved\nO2: resolved\nO3: upheld\n" + DISAGREE,
+            "r3/author": ("O3: revise", "tree2"),
+            "r3/reviewer": "O3: upheld\n" + DISAGREE,
+            "r4/author": ("O3: revise", "tree3"),
+            "r4/reviewer": "O3: resolved\n" + AGREE,
+        }
+        table = Table(script)
+        assert (table.outcome, set(table.states.values())) == ((1, "agreed"), {"resolved"})
+        assert table.brief("r3/author").count("has approved its fix") == 2
+        assert "did not answer" not in table.brief("r3/reviewer")
+
     def test_churn(self):
         script = {
             "r1/reviewer": OBJECTS,

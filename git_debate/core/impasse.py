@@ -21,7 +21,7 @@ class History:
 
     def close_round(self, ledger: Ledger) -> str | None:
         """Why the round that has just ended is an impasse, if it is one."""
-        argued = [objection for objection in ledger.open if objection.owners]
+        argued = [objection for objection in ledger.open if objection.owners and not ledger.only_waits(objection)]
         top = next(iter(argued), None)
         kin = [o for o in ledger.objections.values() if top and (o.id == top.id or reworded(o.claim, top.claim))]
         evidence = {item for objection in kin for item in objection.evidence}

@@ -79,6 +79,12 @@ class Ledger:
         resolved = [o for o in self.objections.values() if o.state is State.RESOLVED and o.fix is not Fix.COMMITTED]
         return bool(self.blockers) or (any(o.blocker for o in resolved) and agreed != self._submitted)
 
+    def only_waits(self, objection: Objection) -> bool:
+        """Its fix is approved and holds. It is open only because another objection keeps the revision back."""
+        if objection.fix is not Fix.APPROVED or self.revisions.failing(objection, self.commit):
+            return False
+        return self.revisions.all[-1].tests in (None, Tests.PASSED)
+
     def questions(self) -> list[Question]:
         """What the seats cannot settle, however long they argue."""
         asked = [
@@ -99,7 +105,8 @@ class Ledger:
     def answer(self, round_: int, reading: Reading, revision: Revision | None) -> list[str]:
         """The author's move."""
         answered = {response.id for response in reading.responses}
-        notices = [f"{o.id} stays open: the author did not answer it." for o in self.open if o.id not in answered]
+        passed_over = [o for o in self.open if o.id not in answered and not self.only_waits(o)]
+        notices = [f"{o.id} stays open: the author did not answer it." for o in passed_over]
         for response in reading.responses:
             objection = self.objections.get(response.id)
             if objection and objection.stands:
