@@ -76,6 +76,13 @@ def test_an_unfinished_one_resumes_to_the_end(world, kept):
     assert world.read("transcript.md").startswith(transcript)
 
 
+def test_a_ruling_finds_pooled_objections_under_their_old_ids(world):
+    adopted(world, "review-pooled")
+    run = world.run("rule", "--uphold", "O1", "--dismiss", "O2", "--json")
+    found = [(o["id"], o["line"], o["state"], o["proof"]) for o in run.json["objections"]]
+    assert (run.code, found) == (1, [("O1", 2, "upheld", "regression"), ("O2", 1, "dismissed", None)])
+
+
 def test_a_waiting_one_takes_its_move(world):
     adopted(world, "review-waiting")
     seat_on_path(world, "review", {"r2/reviewer": "O1: withdrawn — so it does\n\nVERDICT: AGREE"})

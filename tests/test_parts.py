@@ -5,11 +5,15 @@ import re
 
 import pytest
 
+from git_debate.core.events import Ruled
 from git_debate.core.hunks import cut, numbered
 from git_debate.core.likeness import same_failure
 from git_debate.core.parts import plan
+from git_debate.core.record import Record
+from git_debate.core.replay import replay
 from git_debate.core.topic import Piece, Preset, SeatSpec, Severity
-from git_debate.core.values import Claim
+from git_debate.core.values import Claim, Ruling
+from git_debate.formats.review import review
 from tests.support.table import FAIL, SEAT, Table
 from tests.support.world import AGREE, BLOCKER, DISAGREE
 
@@ -167,6 +171,13 @@ def test_objections_that_are_explained_are_compared_by_their_explanations(path, 
 
 
 class TestPooling:
+    def test_a_record_whose_objections_would_get_other_ids_is_not_carried_on(self, monkeypatch):
+        with monkeypatch.context() as other_release:
+            other_release.setattr("git_debate.core.pooling.same_failure", lambda *_: False)
+            table = Table({"r1/reviewer1": OBJECTS, "r1/reviewer2": AGAIN + DISAGREE}, rounds=1, **TWO)
+        ruled = Record("id", [*table.events, Ruled(1, Ruling("", ("O2",)))])
+        assert (len(table.states), replay(review, ruled).diverged) == (2, True)
+
     def test_duplicates_merge_and_keep_the_higher_severity(self):
         table = Table({"r1/reviewer1": OBJECTS, "r1/reviewer2": AGAIN + DISAGREE}, rounds=1, **TWO)
         assert [(o.claim.severity, len(o.owners)) for o in table.record.tally.objections] == [("critical", 2)]

@@ -134,6 +134,10 @@ class _Suspended(Exception):
         self.asks = list(asks)
 
 
+class _Renumbered(Exception):
+    """Answers and rulings name objections by id, so under other ids they would close the wrong ones."""
+
+
 class Step(Struct):
     """Where replay stopped: at open asks, or at an outcome."""
 
@@ -151,7 +155,7 @@ class Floor:
         self._failures = {event.key: event for event in record.of(Failed)}
         self._answers = {event.key: event.answers for event in record.of(Answered)}
         self._halted = {event.key for event in record.of(Halted)}
-        self._tallied = {event.key for event in record.of(Tallied)}
+        self._tallied = {event.key: event.tally for event in record.of(Tallied)}
         self._noted = {event.key for event in record.of(Noted)}
         self._rulings = [event.ruling for event in record.of(Ruled)]
         self._runs = {event.key: event for event in record.of(Tried)}
@@ -216,6 +220,8 @@ class Floor:
     def post(self, key: str, tally: Tally) -> None:
         if key not in self._tallied:
             self.tallies.append(Tallied(key, tally))
+        elif _numbering(tally) != _numbering(self._tallied[key]):
+            raise _Renumbered
 
     def note(self, key: str, note: Note) -> None:
         if key not in self._noted:
@@ -227,6 +233,10 @@ class Floor:
         return bool(self._unused or self._rulings)
 
 
+def _numbering(tally: Tally) -> list[tuple[object, ...]]:
+    return [(o.id, o.claim.path, o.claim.line, o.claim.title) for o in tally.objections]
+
+
 Format = Callable[[Floor, Topic], Outcome]
 
 
@@ -236,6 +246,8 @@ def replay(rules: Format, record: Record) -> Step:
         step.outcome = rules(floor, record.topic)
     except _Suspended as suspended:
         step.asks, step.so_far = list({ask.key: ask for ask in suspended.asks}.values()), floor.so_far
+    except _Renumbered:
+        return Step(diverged=True)
     step.tallies, step.diverged = floor.tallies, floor.leftovers
     return step
 

@@ -53,6 +53,19 @@ def _eventful(world):
     assert [world.run(*step).code for step in steps] == [1, 1, 0]
 
 
+def _pooled(world):
+    """Two reviewers, whose objections partly merge, and a regression. The round cap has left it to the referee."""
+    proof = (
+        '```proof\n# expect: unguarded\ncase "$(cat stats.py)" in *"if not"*) ;; *) echo unguarded; exit 1; esac\n```\n'
+    )
+    again = (
+        "[major] stats.py:2 — an empty list makes mean() divide by zero\n\n[major] stats.py:1 — no type is checked\n"
+    )
+    steps = {"r1/reviewer1": BLOCKER + proof + DISAGREE, "r1/reviewer2": again + DISAGREE}
+    seats = seat_on_path(world, "review", steps)
+    assert world.run("review", "HEAD", *seats, *seats[2:], "--proofs", "unsandboxed", "--rounds", "1").code == 3
+
+
 def _waiting(world):
     assert world.run(*FORMATS["review"], *seat_on_path(world, "review")[2:], "--author", "me", "--quick").code == 5
 
@@ -65,6 +78,7 @@ RECIPES = {
     **{f"{name}-finished": partial(_finished, name) for name in FORMATS},
     **{f"{name}-unfinished": partial(_unfinished, name) for name in FORMATS},
     "review-eventful": _eventful,
+    "review-pooled": _pooled,
     "review-waiting": _waiting,
     "plan-halted": _halted,
 }
