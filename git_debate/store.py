@@ -80,7 +80,7 @@ class Debate:
         stamped = replace(event, at=round(time.time(), 3))
         with self._mutex:
             try:
-                self.before_storing(stamped)
+                self.with_room(lambda: self.before_storing(stamped))
             finally:  # a reply has been paid for, whatever else fails
                 self.with_room(lambda: self._store(stamped))
 

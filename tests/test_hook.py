@@ -234,6 +234,28 @@ def test_nor_in_one_that_was_cut_off_while_another_reviewer_was_reading(world, n
     assert (result.code, remote_main(world), "raised a blocker" in result.err) == (1, world.base, True)
 
 
+# No disk can be filled at just that moment, so the memory's first write is made to fail as on a full one.
+FULL_ONCE = """
+import errno
+from git_debate import memory
+from git_debate.cli.main import main
+real = memory.write_atomically
+def full(*args):
+    memory.write_atomically = real
+    raise OSError(errno.ENOSPC, "No space left on device")
+memory.write_atomically = full
+main()
+"""
+
+
+def test_nor_in_one_that_ended_on_a_full_disk(world):
+    assert world.run("review", "HEAD", "--quick").code == 0
+    world.seats(CONCEDED)
+    argv = [sys.executable, "-Pc", FULL_ONCE, "review", "HEAD", "--quick", "--no-cache"]
+    assert subprocess.run(argv, cwd=world.repo, env=world.env, capture_output=True).returncode == 4
+    assert (push(world).code, remote_main(world)) == (1, world.base)
+
+
 def test_nor_in_one_that_was_killed_after_it_was_resumed(world):
     assert world.run("review", "HEAD", "--quick").code == 0
     world.seats({"reviewer": BLOCKER + DISAGREE, "author": {"exit": 1}})
