@@ -83,7 +83,7 @@ class Ledger:
         """Its fix is approved and holds. It is open only because another objection keeps the revision back."""
         if objection.fix is not Fix.APPROVED or self.revisions.failing(objection, self.commit):
             return False
-        return self.revisions.all[-1].tests in (None, Tests.PASSED)
+        return self.revisions.all[-1].tests is not Tests.BROKEN
 
     def questions(self) -> list[Question]:
         """What the seats cannot settle, however long they argue."""
