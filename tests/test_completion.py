@@ -74,6 +74,15 @@ def test_files_fit_where_a_file_is_wanted(stocked):
     }
 
 
+def test_bash_leaves_a_typed_variable_to_be_expanded_and_quotes_the_name(stocked):
+    def inserted(word):
+        return stocked.run("__complete", "--", "bash", f"git debate review {word}", " :=").out.splitlines()[1:]
+
+    assert inserted("$base..fea") == ["$base..feature/cache "]
+    assert inserted("\\$base..fea") == ["\\$base..feature/cache "]
+    assert inserted("$base..odd")[0].startswith("$base..odd\\$\\(")
+
+
 def test_it_follows_gits_own_options_and_aliases(stocked):
     assert "kept" in offered(stocked, "A=1 git -c a.b=c -C repo debate show ", cwd=stocked.root)
     assert "main" in offered(stocked, "git rv ")
@@ -106,6 +115,7 @@ MORE = {
     "git debate review --qui": "ck ",
     "git debate review HEAD~1..fea": "ture/cache ",
     "git debate show --format=sa": "rif ",
+    "git debate show > sta": "ts.py ",
     "git debate review --author oll": "ama:",
     "git debate review --author cmd:./sta": "ts.py ",
     "git debate review HEAD -- no": "tes.txt ",

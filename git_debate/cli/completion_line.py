@@ -16,6 +16,7 @@ from git_debate.cli.completion_tree import Verb
 from git_debate.core.text import one_line
 
 _SPECIAL = re.compile(r"[^\w./:=,+@%-]")
+_REDIRECTED = re.compile(r"\s[\d&]?[<>]+\s*[^\s'\"]*$")
 _PLACES = {"--git-dir": "GIT_DIR", "--work-tree": "GIT_WORK_TREE"}
 _WITH_VALUE = ("-C", "-c", "--namespace", "--config-env", *_PLACES)  # of git's own options
 
@@ -25,11 +26,15 @@ class _Line:
     words: list[str]  # without their quoting; the last is the one to complete
     kept: int  # how much of the last one bash takes for an earlier word
     in_quotes: bool
+    expands: bool  # the last one has a variable that the shell is meant to expand
 
 
 def answer(context: Any, shell: str, text: str, breaks: str) -> list[str]:  # noqa: ANN401 (private to typer)
     line = _split(text, breaks)
-    found = offer(Verb(context.command, context), _arguments(line.words[:-1]), line.words[-1])
+    if _REDIRECTED.search(text):
+        found = Offer(files=True)
+    else:
+        found = offer(Verb(context.command, context), _arguments(line.words[:-1]), line.words[-1])
     head = f"{'files' if found.files else 'words'}\t{found.lead}"
     if shell == "bash":
         return [head, *_for_bash(found, line)]
@@ -56,7 +61,7 @@ def _split(text: str, breaks: str) -> _Line:
             words[-1] += letter
             if letter in breaks and not quote:
                 kept = len(words[-1]) - (letter in "@$")  # readline leaves these two in the word
-    return _Line(words, opened if quote else kept, bool(quote))
+    return _Line(words, opened if quote else kept, bool(quote), bool(re.search(r"(?<!\\)\$\S*$", text)))
 
 
 def _arguments(words: list[str]) -> list[str]:
@@ -81,5 +86,9 @@ def _for_bash(found: Offer, line: _Line) -> list[str]:
     if line.in_quotes:  # a backslash means something else there
         return [end for end in ends if not re.search(r"""[\\$`!"']""", end)]
     # `~` and `^` in a revision are the user's own, and plain in the middle of a word.
-    quoted = [_SPECIAL.sub(lambda it: it[0] if it[0] in "~^" and it.start() else f"\\{it[0]}", end) for end in ends]
+    typed = max(len(found.lead) - line.kept, 0) if line.expands else 0
+    quoted = [
+        _SPECIAL.sub(lambda it: it[0] if it.start() < typed or (it[0] in "~^" and it.start()) else f"\\{it[0]}", end)
+        for end in ends
+    ]
     return [end if end.endswith(":") else f"{end} " for end in quoted]

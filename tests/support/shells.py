@@ -52,7 +52,7 @@ class _Starter:
 class Shell(Terminal):
     def __init__(self, world, set_up, unavailable, before=""):
         name, (file, text) = set_up.partition("-")[0], SET_UPS[set_up]
-        if not (program := shutil.which(name)) or not BASH_COMPLETION.exists():
+        if not (program := shutil.which(name)) or (name == "bash" and not BASH_COMPLETION.exists()):
             unavailable(f"{name} or bash-completion is not installed")
         (world.home / file).parent.mkdir(parents=True, exist_ok=True)
         (world.home / file).write_text(f"{before}\n{text}\n")
