@@ -43,6 +43,7 @@ def test_without_commits_or_a_work_tree(empty):
         (["HEAD", "--reviewer", "claude"], ["not installed", "npm install -g @anthropic-ai/claude-code"]),
         (["HEAD", "--reviewer", "checks", "--author", "codex:m"], ["not installed", "npm install -g @openai/codex"]),
         (["HEAD", "--reviewer", "claude,codex"], ["several seats", "--reviewer can be repeated"]),
+        (["HEAD", "--reviewer", "openai:a,ollama:b"], ["several seats"]),
         (["HEAD", "--reviewer", "cladue"], ["no seat named", "Did you mean 'claude'"]),
         (["HEAD", "--reviewer", "cmd:nope -x"], ["nope was not found"]),
         (["HEAD", "--reviewer", "cmd:./stats.py"], ["not executable", "chmod"]),

@@ -31,14 +31,15 @@ def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> Seat
     kind, colon, rest = name.partition(":")
     if kind == "cmd":
         return SeatSpec(name, kind, argv=split_command(rest, f"The seat '{one_line(name, 80)}'", folder))
+    others = {part.strip().partition(":")[0] for part in name.split(",")[1:]}
+    if "," in kind or others & {*BACKENDS, *aliases, CHECKS.name, "me", "cmd"}:  # a model's name may hold a comma
+        raise UsageError(
+            f"'{one_line(name, 80)}' names several seats.", "Give one each time; --reviewer can be repeated."
+        )
     if kind in BACKENDS and (rest or not colon):
         return SeatSpec(name, kind, model=rest or None)
     if name in (CHECKS.name, "me"):
         return SeatSpec(name, name)
-    if "," in name:
-        raise UsageError(
-            f"'{one_line(name, 80)}' names several seats.", "Give one each time; --reviewer can be repeated."
-        )
     close = difflib.get_close_matches(kind.lower(), [*BACKENDS, CHECKS.name, *aliases], 1, 0.7)
     raise UsageError(
         f"There is no seat named '{one_line(name, 80)}'.",
