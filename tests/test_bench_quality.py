@@ -65,7 +65,7 @@ def test_every_arm_is_held_and_scored_first_by_the_known_fix_and_then_by_labels(
         "r2/author": {"say": "O1: revise\nO2: rebut — stats.py:2\nO3: revise", "write": mended},
         "reviewer": closing,
     }
-    assert bench.run(world.seats(steps), "--case", "bug", "--jobs", "2").code == 0
+    assert bench.run(world.seats(steps), "--case", "bug", "--jobs", "2", "--", "--rounds", "3").code == 0
     assert "defence above" in "".join(call["brief"] for call in world.calls)
     figures = bench.figures()
     expected = {
@@ -80,6 +80,7 @@ def test_every_arm_is_held_and_scored_first_by_the_known_fix_and_then_by_labels(
     }
     assert {name: figures[name] for name in expected} == expected
     assert figures["Blockers' proofs"][3] == "2 regression, 1 not given"
+    assert not any("# mended" in path.read_text() for path in world.home.rglob("stats.py"))
     assert "0 of 9 objections are labelled" in figures["text"]
 
     path = bench.study / "labels.json"
@@ -103,7 +104,9 @@ def test_a_later_round_counts_what_the_first_missed_and_not_what_a_revision_brok
         "r2/author": {"say": "O1: revise", "write": {"stats.py": FIXED + "print(1)\n"}},
         "r2/reviewer": "O1: resolved\n\n" + UNITS + broke + DISAGREE,
     }
-    assert bench.run(bench.world.seats(steps), "--case", "bug", "--arm", "debate", "--", "--rounds", "2").code == 0
+    (bench.world.bin / "bwrap").unlink()  # proofs are tried again as the debate ran them
+    flags = ("--rounds", "2", "--proofs", "unsandboxed")
+    assert bench.run(bench.world.seats(steps), "--case", "bug", "--arm", "debate", "--", *flags).code == 0
     figures = bench.figures()
     assert figures["Blockers' proofs"] == ["3 regression"]
     assert figures["Further regressions proved"] == figures["Blockers against a revision"] == ["1"]
@@ -123,6 +126,7 @@ def test_a_case_knows_nothing_of_what_came_later(bench):
     assert not any(b"An empty list raises" in p.read_bytes() for p in bench.study.rglob("*") if p.is_file())
     assert bench.figures()["Known defects found"] == ["0 of 1"]
     assert world.user_state() == before
+    assert "labels.json has the answer" in bench.run(world.seats({}), "--case", "bug").err
 
 
 def test_a_failed_call_is_no_miss_and_running_again_repeats_no_call(bench):
@@ -130,6 +134,7 @@ def test_a_failed_call_is_no_miss_and_running_again_repeats_no_call(bench):
     assert bench.run(world.seats({"reviewer": {"exit": 1}}), *only).code == 4
     result = bench("report", bench.study)
     assert (result.code, result.out) == (4, "Left out, since not every arm has finished them: sound.\n")
+    assert json.loads((bench.study / "labels.json").read_text())["cases"] == {}
     seats = world.seats({"reviewer": "[major] notes.txt:1 — too vague\n" + DISAGREE})
     assert bench.run(seats, *only).code == 0
     calls = len(world.calls)
@@ -155,6 +160,7 @@ def test_the_seat_me_waits_and_its_moves_count_as_calls(bench):
         ({"id": "../up"}, (), "cases[0].id"),
         ({"id": "sound"}, (), "two with one id"),
         ({}, ("--case", "huge"), "The ids are: bug, sound."),
+        ({}, ("--", "--quick"), "for the arms to set"),
         ({}, ("--arm", "duel"), "The arms are: single, classic, debate, pair."),
     ],
 )

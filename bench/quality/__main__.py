@@ -1,16 +1,17 @@
 """python -m bench.quality run|report"""
 
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from bench.quality.arms import ARMS, Result, Seats, play
+from bench.quality.arms import ARMS, RESERVED_FLAGS, Result, Seats, begun, play
 from bench.quality.cases import Case, find_clone, prepare, read_cases
-from bench.quality.labels import updated_sheet
-from bench.quality.report import compared, report
+from bench.quality.labels import read_sheet, updated_sheet
+from bench.quality.report import report
 from bench.quality.study import Plan, Study
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
@@ -41,24 +42,39 @@ def run(
         raise UsageError(f"There is no arm '{unknown[0]}'.", f"The arms are: {', '.join(ARMS)}.")
     if len(reviewer) > 2:
         raise UsageError("No arm has more than two reviewers.", "Give --reviewer once or twice.")
+    if reserved := [flag for flag in flags or () if flag.partition("=")[0] in RESERVED_FLAGS]:
+        raise UsageError(f"{reserved[0]} is for the arms to set.", "Leave it out of the flags after --.")
     sources = {each: find_clone(clones, each) for each in read_cases(manifest, case or ())}
     seats = Seats(author, reviewer, flags or [])
     study = Study.extend(folder, Plan(seats, str(clones.resolve()), str(manifest.resolve()), list(sources)))
+    debates = [(each, name) for each in sources for name in dict.fromkeys(arm or ARMS)]
+    answered = read_sheet(study.folder).cases
+    if spoilt := [each.id for each, name in debates if each.id in answered and not begun(study.repository(each, name))]:
+        raise UsageError(
+            f"{study.folder / 'labels.json'} has the answer to {spoilt[0]}, and a seat could read it.",
+            "Move it elsewhere while the debates run, and then back.",
+        )
+    stop = threading.Event()  # calls cost money, so an error or Ctrl-C starts no more debates
 
-    def hold(debate: tuple[Case, str]) -> Result:
+    def hold(debate: tuple[Case, str]) -> Result | None:
+        if stop.is_set():
+            return None
         case, arm = debate
         repository = study.repository(case, arm)
-        prepare(sources[case], case, repository)
-        result = play(repository, case, ARMS[arm], seats)
+        try:
+            prepare(sources[case], case, repository)
+            result = play(repository, case, ARMS[arm], seats)
+        except BaseException:
+            stop.set()
+            raise
         sys.stderr.write(f"{repository}: {result.status}. {one_line(result.detail)}\n")
         return result
 
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        results = list(pool.map(hold, [(each, name) for each in sources for name in dict.fromkeys(arm or ARMS)]))
-    finally:
-        pool.shutdown(cancel_futures=True)  # calls cost money, so an error or Ctrl-C starts no more of them
-    unfinished = {result.status for result in results if not result.finished}
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            unfinished = {result.status for result in pool.map(hold, debates) if result and not result.finished}
+        finally:
+            stop.set()
     raise typer.Exit(INCOMPLETE if unfinished - {"WAITING"} else WAITING if unfinished else 0)
 
 
@@ -67,7 +83,7 @@ def print_report(folder: Folder) -> None:
     """Print the figures, and bring labels.json up to date. Calls nobody. Exits 4 if a case had to be left out."""
     study = Study.open(folder)
     print(report(study, updated_sheet(study)))
-    raise typer.Exit(0 if compared(study)[1] == study.plan.cases else INCOMPLETE)
+    raise typer.Exit(0 if study.compared[1] == study.plan.cases else INCOMPLETE)
 
 
 if __name__ == "__main__":

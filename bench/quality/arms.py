@@ -27,6 +27,10 @@ ARMS = {
 }
 
 
+# These would turn one arm into another. The single pass's own --rounds comes last, and so holds.
+RESERVED_FLAGS = ("--quick", "--classic", "--author", "--reviewer")
+
+
 class Seats(Struct, frozen=True):
     author: str
     reviewers: list[str]
@@ -107,7 +111,7 @@ def play(folder: Path, case: Case, arm: Arm, seats: Seats) -> Result:
         return _debate(folder, "resume", "--json")
     reviewers = (seats.reviewers * arm.reviewers)[: arm.reviewers]
     seated = [f"--author={seats.author}", *(f"--reviewer={seat}" for seat in reviewers)]
-    return _debate(folder, "review", f"{case.base}..change", "--json", "--yes", *seated, *arm.flags, *seats.flags)
+    return _debate(folder, "review", f"{case.base}..change", "--json", "--yes", *seated, *seats.flags, *arm.flags)
 
 
 def read(folder: Path) -> Result:

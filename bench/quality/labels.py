@@ -1,15 +1,17 @@
 """Which fault each objection is about. The sheet does not show which arm raised it, nor how it fared."""
 
 import hashlib
+import os
 import tempfile
 from pathlib import Path
+from unittest.mock import patch
 
 from msgspec import Struct
 
 from bench.quality.arms import Objection
 from bench.quality.cases import Case, find_clone, read_json
 from bench.quality.study import Study, write_json
-from bench.quality.trials import cured_by_fix, fails_on_head
+from bench.quality.trials import Retrial
 
 KNOWN, NONE, REVISION = "known", "none", "revision"
 HOW = (
@@ -58,27 +60,33 @@ def counts(objection: Objection) -> bool:
     return objection.blocker or objection.proof == "regression"
 
 
+def read_sheet(folder: Path) -> Sheet:
+    path = folder / "labels.json"
+    return read_json(path, Sheet) if path.exists() else Sheet()
+
+
 def updated_sheet(study: Study) -> Sheet:
-    """Adds the objections that the sheet lacks, and keeps every label."""
-    path = study.folder / "labels.json"
-    sheet = read_json(path, Sheet) if path.exists() else Sheet()
-    # The later history stays out of the study's folder, where a seat might come upon it.
-    with tempfile.TemporaryDirectory() as later:
-        for (asked, arm), result in study.results.items():
+    """Adds the objections that the sheet lacks, and keeps every label. A case with a debate to come is left off it."""
+    sheet, (arms, cases) = read_sheet(study.folder), study.compared
+    # Neither the later history nor a checkout of it may stay where a seat could come upon it.
+    with tempfile.TemporaryDirectory() as later, patch.dict(os.environ, XDG_CACHE_HOME=later):
+        for asked in cases:
             case = study.with_answer(asked)
+            clone = find_clone(Path(study.plan.clones), case)
             page = sheet.cases.setdefault(case.id, Page(case.repo, case.base, case.head, case.defect, {}))
-            for objection in filter(counts, result.objections if result.finished else ()):
-                if _key(objection) not in page.objections:
-                    clone = find_clone(Path(study.plan.clones), case)
-                    page.objections[_key(objection)] = Entry(
-                        f"{objection.path}:{objection.line}",
-                        objection.title,
-                        objection.text,
-                        fails_on_head(study.repository(case, arm), case, objection),
-                        cured_by_fix(clone, Path(later, case.id), case, objection),
-                    )
+            for arm in arms:
+                retrial = Retrial(study.repository(case, arm), case)
+                for objection in filter(counts, study.results[asked, arm].objections):
+                    if _key(objection) not in page.objections:
+                        page.objections[_key(objection)] = Entry(
+                            f"{objection.path}:{objection.line}",
+                            objection.title,
+                            objection.text,
+                            retrial.fails_on_head(objection),
+                            retrial.cured_by_fix(objection, clone, Path(later, "fixes", case.id)),
+                        )
             page.objections = dict(sorted(page.objections.items()))
-    write_json(path, sheet)
+    write_json(study.folder / "labels.json", sheet)
     return sheet
 
 

@@ -83,16 +83,8 @@ _ROWS: dict[str, Callable[[Sequence[Score]], object]] = {
 }
 
 
-def compared(study: Study) -> tuple[list[str], list[Case]]:
-    """The arms that were run, and the cases that all of them finished. A failed call is not a missed defect."""
-    results = study.results
-    arms = [arm for arm in ARMS if any(ran == arm for _, ran in results)]
-    done = {key for key, result in results.items() if result.finished}
-    return arms, [case for case in study.plan.cases if arms and all((case, arm) in done for arm in arms)]
-
-
 def report(study: Study, sheet: Sheet) -> str:
-    arms, cases = compared(study)
+    arms, cases = study.compared
     scores = {arm: [Score(case, study.results[case, arm], sheet) for case in cases] for arm in arms}
     titles, blocks = [ARMS[arm].title for arm in arms], []
     if cases:

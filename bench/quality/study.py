@@ -45,9 +45,10 @@ class Study:
         cases = {case.id: replace(case, fix=None, defect=None) for case in plan.cases}
         if any(folder.glob("*/*/.debate")):
             before = cls.open(folder).plan
-            if before.seats != plan.seats or any(cases.setdefault(case.id, case) != case for case in before.cases):
+            same = replace(before, cases=plan.cases) == plan
+            if not same or any(cases.setdefault(case.id, case) != case for case in before.cases):
                 raise UsageError(
-                    f"{folder} holds a study with other seats, flags or cases.",
+                    f"{folder} holds a study with other seats, flags, clones or cases.",
                     f"Give those in {folder / 'study.json'}, or another folder.",
                 )
         plan = replace(plan, cases=sorted(cases.values(), key=lambda case: case.id))
@@ -68,3 +69,10 @@ class Study:
     def results(self) -> dict[tuple[Case, str], Result]:
         places = {(case, arm): self.repository(case, arm) for case in self.plan.cases for arm in ARMS}
         return {key: arms.read(folder) for key, folder in places.items() if arms.begun(folder)}
+
+    @property
+    def compared(self) -> tuple[list[str], list[Case]]:
+        """The arms that were run, and the cases that all of them finished. A failed call is not a missed defect."""
+        ran = [arm for arm in ARMS if any(name == arm for _, name in self.results)]
+        done = {key for key, result in self.results.items() if result.finished}
+        return ran, [case for case in self.plan.cases if ran and all((case, arm) in done for arm in ran)]

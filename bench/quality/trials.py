@@ -1,4 +1,4 @@
-"""Running a reviewer's proof on commits that its debate did not try."""
+"""Running a reviewer's proof, with its debate's settings, on commits that the debate did not try."""
 
 import threading
 from contextlib import chdir
@@ -7,49 +7,49 @@ from pathlib import Path
 from bench.quality.arms import Objection
 from bench.quality.cases import Case, git, isolate
 from git_debate.core.errors import UsageError
-from git_debate.core.events import Tried
 from git_debate.core.proofs import judge
-from git_debate.core.text import without_colour
+from git_debate.core.replay import Trial
 from git_debate.core.values import Proof, Result
-from git_debate.proofs import NotRun, Workspace, run_script
 from git_debate.repo.git import Repository
-from git_debate.repo.scratch import checkout
-
-SECONDS = 120
-
-
-def fails_on_head(folder: Path, case: Case, objection: Objection) -> bool | None:
-    """A later round's proof was run on a revision, and may show a fault of the debate's own making."""
-    if not (scripts := _scripts(objection)):
-        return None
-    return objection.round <= 1 or any(_prove(folder, script, case.head, case.base).confirmed for script in scripts)
+from git_debate.store import Store
+from git_debate.turns.material import Diffs
+from git_debate.turns.trials import Trials
 
 
-def cured_by_fix(clone: Path, folder: Path, case: Case, objection: Objection) -> bool:
-    """It fails just before the project's own fix and passes on it, so it is very likely about the known defect."""
-    if not case.fix or not (scripts := _scripts(objection)):
-        return False
-    isolate(clone, case.fix, 2, folder)
-    before = git(folder, "rev-parse", "HEAD^")
-    return any(_prove(folder, script, before, case.fix).result is Result.REGRESSION for script in scripts)
+class Retrial:
+    def __init__(self, folder: Path, case: Case) -> None:
+        self._repo, self._case = _repository(folder), case
+        store = Store(self._repo)
+        self._topic = store.read(store.find(None)).topic
+
+    def fails_on_head(self, objection: Objection) -> bool | None:
+        """A later round's proof was run on a revision, and may show a fault of the debate's own making."""
+        if not (scripts := _scripts(objection)):
+            return None
+        proofs = (self._prove(self._repo, script, self._case.head, self._case.base) for script in scripts)
+        return objection.round <= 1 or any(proof.confirmed for proof in proofs)
+
+    def cured_by_fix(self, objection: Objection, clone: Path, folder: Path) -> bool:
+        """It fails just before the project's own fix and passes on it, so it is very likely about the known defect."""
+        if not (fix := self._case.fix) or not (scripts := _scripts(objection)):
+            return False
+        isolate(clone, fix, 2, folder)
+        repo, before = _repository(folder), git(folder, "rev-parse", "HEAD^")
+        return any(self._prove(repo, script, before, fix).result is Result.REGRESSION for script in scripts)
+
+    def _prove(self, repo: Repository, script: str, bad: str, good: str) -> Proof:
+        trials = Trials(repo, self._topic, Diffs(self._repo, self._topic), self._topic.timeout, threading.Event())
+        proof = judge(trials.run(Trial(script, bad)), trials.run(Trial(script, good)))
+        if proof.result is Result.NOT_RUN:
+            raise UsageError(f"A proof that ran in its debate cannot be run now: {proof.why}", "See docs/sandbox.md.")
+        return proof
+
+
+def _repository(folder: Path) -> Repository:
+    with chdir(folder):
+        return Repository.find()
 
 
 def _scripts(objection: Objection) -> list[str]:
     proved = objection.proof in ("regression", "reproduced")
     return list(dict.fromkeys(run.script for run in objection.runs if run.exit and proved))
-
-
-def _prove(folder: Path, script: str, bad: str, good: str) -> Proof:
-    with chdir(folder):
-        repo = Repository.find()
-    return judge(_try(repo, script, bad), _try(repo, script, good))
-
-
-def _try(repo: Repository, script: str, commit: str) -> Tried:
-    with checkout(repo, commit) as scratch:
-        workspace = Workspace(scratch.path, repo.top, repo.common_dir / "objects", ())
-        try:
-            ran = run_script(script, workspace, SECONDS, threading.Event())
-        except NotRun as error:
-            raise UsageError(f"A proof cannot be run: {error}", "See docs/sandbox.md.") from error
-    return Tried("", script, commit, ran.code, without_colour(ran.output), limit=ran.limit)

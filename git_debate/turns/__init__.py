@@ -15,12 +15,15 @@ from git_debate.turns.trials import Trials
 
 class Turns:
     def __init__(self, repo: Repository, debate: Debate, seats: Mapping[SeatSpec, Seat], timeout: float) -> None:
-        self._stop = threading.Event()
+        self._debate, self._stop = debate, threading.Event()
         self.calls = Calls(repo, debate, seats, timeout, self._stop)
-        self._trials = Trials(repo, debate, self.calls.diffs, timeout, self._stop)
+        self._trials = Trials(repo, debate.record.topic, self.calls.diffs, timeout, self._stop)
 
     def play(self, wanted: Ask | Trial) -> Moved | Failed | Tried:
-        return self.calls.make(wanted) if isinstance(wanted, Ask) else self._trials.run(wanted)
+        if isinstance(wanted, Ask):
+            return self.calls.make(wanted)
+        self._debate.append(tried := self._trials.run(wanted))
+        return tried
 
     def stop(self) -> None:
         self._stop.set()

@@ -6,18 +6,16 @@ from functools import cached_property
 from git_debate.core.events import Tried
 from git_debate.core.replay import Trial
 from git_debate.core.text import one_line, without_colour
-from git_debate.core.topic import Proofs
+from git_debate.core.topic import Proofs, Topic
 from git_debate.repo.git import Repository
 from git_debate.repo.scratch import checkout
 from git_debate.secrets import masked
-from git_debate.store import Debate
 from git_debate.turns.material import Diffs
 
 
 class Trials:
-    def __init__(self, repo: Repository, debate: Debate, diffs: Diffs, timeout: float, stop: threading.Event) -> None:
-        self._repo, self._debate, self._timeout, self._stop = repo, debate, timeout, stop
-        self._topic, self._diffs = debate.record.topic, diffs
+    def __init__(self, repo: Repository, topic: Topic, diffs: Diffs, timeout: float, stop: threading.Event) -> None:
+        self._repo, self._topic, self._diffs, self._timeout, self._stop = repo, topic, diffs, timeout, stop
 
     def run(self, trial: Trial) -> Tried:
         from git_debate.proofs import NotRun, Workspace, run_script, sandbox_problem
@@ -36,12 +34,9 @@ class Trials:
                 seconds = self._timeout if trial.test else min(topic.proof_timeout, self._timeout)
                 ran = run_script(trial.script, workspace, seconds, self._stop)
         except NotRun as cause:
-            result = Tried(*asked, not_run=one_line(masked(str(cause), keys), 600), test=trial.test)
-        else:
-            output = masked(without_colour(ran.output), keys)
-            result = Tried(*asked, ran.code, output, round(ran.seconds, 3), ran.limit, test=trial.test)
-        self._debate.append(result)
-        return result
+            return Tried(*asked, not_run=one_line(masked(str(cause), keys), 600), test=trial.test)
+        output = masked(without_colour(ran.output), keys)
+        return Tried(*asked, ran.code, output, round(ran.seconds, 3), ran.limit, test=trial.test)
 
     @cached_property
     def _ignored(self) -> tuple[str, ...]:
