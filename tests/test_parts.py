@@ -170,6 +170,21 @@ def test_objections_that_are_explained_are_compared_by_their_explanations(path, 
     assert same_failure(one, other) == same_failure(other, one) == same
 
 
+def test_two_faults_of_one_line_stay_apart_though_they_share_a_scenario():
+    expiry = (
+        "The handler decodes the token from the request cookie and loads the user without checking its expiry. Anyone "
+        "who holds an old cookie can send a request months after logout, and the server treats them as that user and "
+        "serves the account page."
+    )
+    forgery = (
+        "The token in the cookie is decoded with verification switched off, so the handler loads whichever user it "
+        "names. Anyone can forge a cookie without the key, send one request, and the server opens a valid session for "
+        "that user's account."
+    )
+    one = Claim(Severity.MAJOR, "expired sessions stay valid", "a", 12, text=expiry)
+    assert not same_failure(one, Claim(Severity.MAJOR, "the signature is never verified", "a", 12, text=forgery))
+
+
 class TestPooling:
     def test_a_record_whose_objections_would_get_other_ids_is_not_carried_on(self, monkeypatch):
         with monkeypatch.context() as other_release:

@@ -75,7 +75,9 @@ def same_failure(one: Claim, other: Claim) -> bool:
     if all(len(_stems(account)) >= _EXPLAINED for account in accounts):
         # One mistake made in two files is two faults, unless one account leads to the other's file.
         linked = one.path == other.path or _leads_to(one, other) or _leads_to(other, one)
-        return linked and _overlap(*accounts) >= (0.5 if _same_line(one, other) else 0.6)
+        # Two faults of one place share its nouns and their scenario, but seldom a word of their titles.
+        needed = 0.65 if not _overlap(one.title, other.title) else 0.5 if _same_line(one, other) else 0.6
+        return linked and _overlap(*accounts) >= needed
     return _titled_alike(one, other)
 
 
