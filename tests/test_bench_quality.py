@@ -109,7 +109,8 @@ def test_a_later_round_counts_what_the_first_missed_and_not_what_a_revision_brok
     assert bench.run(bench.world.seats(steps), "--case", "bug", "--arm", "debate", "--", *flags).code == 0
     figures = bench.figures()
     assert figures["Blockers' proofs"] == ["3 regression"]
-    assert figures["Further regressions proved"] == figures["Blockers against a revision"] == ["1"]
+    assert figures["Further regressions proved"] == figures["Of those, after round 1"] == ["1"]
+    assert figures["Blockers against a revision"] == ["1"]
 
 
 def test_a_case_knows_nothing_of_what_came_later(bench):

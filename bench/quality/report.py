@@ -36,11 +36,18 @@ class Score:
         return KNOWN in self.faults(self.kept)
 
     @property
-    def further(self) -> int:
-        """Faults other than the known one, whose proof passes on the base and fails on the change as submitted."""
-        proved = [o for o in self.result.objections if o.proof == "regression" and o.kept]
-        submitted = [objection for objection in proved if self.sheet.entry(self.case, objection).fails_on_head]
-        return len(self.faults(submitted) - {KNOWN, NONE, REVISION})
+    def proved(self) -> list[Objection]:
+        """Those whose proof passes on the base and fails on the change as submitted."""
+        regressions = [o for o in self.result.objections if o.proof == "regression" and o.kept]
+        return [objection for objection in regressions if self.sheet.entry(self.case, objection).fails_on_head]
+
+    @property
+    def found_late(self) -> int:
+        return self.further(self.proved) - self.further(o for o in self.proved if o.round == 1)
+
+    def further(self, objections: Iterable[Objection]) -> int:
+        """How many faults they show beside the known one. A control has its own figures."""
+        return 0 if self.case.kind == "control" else len(self.faults(objections) - {KNOWN, NONE, REVISION})
 
     def labelled(self, fault: str) -> int:
         return sum(self.sheet.fault(self.case, objection) == fault for objection in self.blockers if objection.kept)
@@ -66,8 +73,9 @@ def _total(figures: Iterable[int | None]) -> str:
 _ROWS: dict[str, Callable[[Sequence[Score]], object]] = {
     "Known defects found": lambda all_: _share(all_, "regression", lambda s: s.found),
     "Known defects with an accepted fix": lambda all_: _share(all_, "regression", lambda s: KNOWN in s.faults(s.fixed)),
-    "Further regressions proved": lambda all_: sum(s.further for s in all_),
-    "Further faults that block, proved or not": lambda all_: sum(len(s.faults(s.kept) - {KNOWN, NONE}) for s in all_),
+    "Further regressions proved": lambda all_: sum(s.further(s.proved) for s in all_),
+    "Of those, after round 1": lambda all_: sum(s.found_late for s in all_),
+    "Further faults that block, proved or not": lambda all_: sum(s.further(s.kept) for s in all_),
     "Controls blocked": lambda all_: _share(all_, "control", lambda s: s.kept),
     "Blockers on controls": lambda all_: sum(len(s.kept) for s in all_ if s.case.kind == "control"),
     "Blockers raised": lambda all_: sum(len(s.blockers) for s in all_),
@@ -103,7 +111,8 @@ def report(study: Study, sheet: Sheet) -> str:
 def _cell(score: Score) -> str:
     if score.case.kind == "control":
         return f"blocked by {len(score.kept)}" if score.kept else "not blocked"
-    return ("found" if score.found else "missed") + (f", {score.further} more proved" if score.further else "")
+    more = score.further(score.proved)
+    return ("found" if score.found else "missed") + (f", {more} more proved" if more else "")
 
 
 def _labelling(scores: Sequence[Score], sheet: Sheet) -> str:
