@@ -122,8 +122,8 @@ def test_checkouts_are_reused_and_a_crashed_runs_are_cleared_away(world):
 
 @pytest.mark.parametrize(
     "when",
-    ["r1/author", "r3/reviewer", "r2/author", "16", "200"]
-    + [pytest.param(when, marks=pytest.mark.slow) for when in ("r1/reviewer/retry", *map(str, range(0, 340, 12)))],
+    ["r1/author", "r3/reviewer", "r2/author", "16", "200", "312"]
+    + [pytest.param(when, marks=pytest.mark.slow) for when in ("r1/reviewer/retry", *map(str, range(2, 400, 8)))],
 )
 def test_a_full_disk(tmp_path, unavailable, when):
     namespace = ["unshare", "--user", "--map-root-user", "--mount"]

@@ -36,6 +36,7 @@ _SETTINGS = (
     "i18n.commitEncoding=UTF-8",
 )
 _OUT_OF_SPACE = re.compile("No space left on device|Disk quota exceeded|Out of diskspace|File too large")
+_NOT_WRITTEN = re.compile("(?:unable to|could ?n.t|cannot|failed to) (?:write|create|close)|write error", re.IGNORECASE)
 
 
 class GitError(UsageError):
@@ -65,7 +66,7 @@ class Git(Struct, frozen=True):
             return bytes(stdout)
         message = stderr.decode(errors="replace")
         # Some of git's messages leave out why it could not write.
-        cramped = "unable to write" in message and shutil.disk_usage(self.cwd).free < 16 * 2**20
+        cramped = _NOT_WRITTEN.search(message) and shutil.disk_usage(self.cwd).free < 16 * 2**20
         if cramped or _OUT_OF_SPACE.search(message) or running.proc.returncode == -signal.SIGXFSZ:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         raise GitError(next(arg for arg in args if not arg.startswith("-")), message)
