@@ -12,6 +12,7 @@ from bench.quality import arms
 from bench.quality.arms import ARMS, Result, Seats
 from bench.quality.cases import Case, read_cases, read_json
 from git_debate.core.errors import UsageError
+from git_debate.files import write_atomically
 
 
 class Plan(Struct, frozen=True):
@@ -22,10 +23,7 @@ class Plan(Struct, frozen=True):
 
 
 def write_json(path: Path, value: object) -> None:
-    """In one step, since labels are somebody's work."""
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
-    partial.replace(path)
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Draft:
         subject, settings = self._subject, self.settings
         author, reviewers, how = self._seats()
         guidance, applies = Guidance(self._repo, subject.change), subject.change.source is not Source.TEXT
-        rules, templates = guidance.rules(settings.rules), self._templates(guidance)
+        rules, templates = guidance.rules(settings.rules), self.templates(guidance)
         return Topic(
             title=masked(subject.title),
             goal=masked((settings.goal or "").strip() or subject.goal),
@@ -141,7 +141,7 @@ class Draft:
         room = int(context * _BRIEF_BYTES_PER_TOKEN) - _INSTRUCTION_BYTES - sum(map(size, beside))
         return max(min(int(context * _DIFF_BYTES_PER_TOKEN), room, PART_BYTES), LEAST_PART_BYTES)
 
-    def _templates(self, guidance: Guidance) -> dict[str, str]:
+    def templates(self, guidance: Guidance) -> dict[str, str]:
         if not (folder := self.settings.templates):
             return {}
         names = brief_templates()

@@ -54,7 +54,7 @@ class Sitting:
         self.repo, about = repo, given.get("about")
         about_file = about is not None and os.path.isfile(about) and not targets.lookup(self.repo, about)
         self.subject = self._tree() if about is None or about_file else self._change(about)
-        self.draft = _Draft(self.repo, self.subject, self.flags)
+        self.draft = Draft(self.repo, self.subject, self.flags)
         self.settings = self.draft.settings
         self.task = self._task()
         paths = dict.fromkeys([*(given.get("file") or ()), *([str(about)] if about_file else [])])
@@ -155,11 +155,6 @@ class Sitting:
 def opened(name: str, given: Mapping[str, Any]) -> Iterator[Sitting]:
     with leaving_no_objects(Repository.find()) if given["estimate"] else nullcontext(Repository.find()) as repo:
         yield Sitting(name, given, repo)
-
-
-class _Draft(Draft):
-    def templates(self, guidance: Guidance) -> dict[str, str]:
-        return self._templates(guidance)
 
 
 def _flags(given: Mapping[str, Any]) -> Config:
