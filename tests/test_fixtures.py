@@ -2,12 +2,16 @@
 
 import json
 import shutil
+from typing import get_args
 
 import pytest
 
-from git_debate.core.events import decode, encode
+from git_debate.core.events import Event, decode, encode
+from git_debate.core.notes import Note
+from git_debate.core.parsed import Parsed
 from git_debate.formats import NAMES
 from tests.support.kept import FIXTURES, FORMATS, RECIPES, SUMS, seat_on_path, sums
+from tests.support.kept_clone import CLONES
 
 FINISHED = [*(f"{name}-finished" for name in FORMATS), "review-eventful"]
 
@@ -42,8 +46,21 @@ def test_every_format_has_its_two():
     assert {f"{name}-{state}" for name in NAMES for state in ("finished", "unfinished")} <= set(RECIPES)
 
 
+@pytest.mark.parametrize(
+    ("union", "released"),
+    [
+        (Event, "opened started moved failed tried budgeted applied permitted tallied noted answered halted ruled"),
+        (Event, "closed"),
+        (Note, "remark missing document clarified attendance built raised dealt scored crowned compared"),
+        (Parsed, "review prose stanced summary turn planned worked findings defence judged"),
+    ],
+)
+def test_every_released_tag_is_still_read(union, released):
+    assert {kind.__struct_config__.tag for kind in get_args(union)} >= set(released.split())
+
+
 def test_none_was_changed_or_removed():
-    found = {line for kept in RECIPES for line in sums(FIXTURES / kept)}
+    found = {line for kept in (*RECIPES, *CLONES) for line in sums(FIXTURES / kept)}
     assert found == set(SUMS.read_text().splitlines()), "Restore the fixture, and mend the code that cannot read it."
 
 

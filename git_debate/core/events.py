@@ -15,17 +15,17 @@ VERSION = 1
 S = TypeVar("S", bound=Said)
 
 
-class _Event(Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
+class _Event(Struct, frozen=True, kw_only=True, tag_field="event"):
     at: float = 0.0  # set when the event is stored
 
 
-class Opened(_Event, frozen=True):
+class Opened(_Event, frozen=True, tag="opened"):
     topic: Topic
     version: int = VERSION
     given: Given = Given()
 
 
-class Started(_Event, frozen=True):
+class Started(_Event, frozen=True, tag="started"):
     key: str
     role: Role
     seat: str
@@ -37,7 +37,7 @@ class Started(_Event, frozen=True):
     stage: str = ""
 
 
-class Moved(_Event, frozen=True):
+class Moved(_Event, frozen=True, tag="moved"):
     key: str
     text: str
     parsed: Parsed = msgspec.field(name="reading")
@@ -62,14 +62,14 @@ class Moved(_Event, frozen=True):
         return self.parsed.fault if isinstance(self.parsed, Said) else ""
 
 
-class Failed(_Event, frozen=True):
+class Failed(_Event, frozen=True, tag="failed"):
     key: str
     cause: str
     usage: Usage = Usage()
     seconds: float = 0.0
 
 
-class Tried(_Event, frozen=True):
+class Tried(_Event, frozen=True, tag="tried"):
     """One run of a proof or of the test command."""
 
     key: str
@@ -87,11 +87,11 @@ class Tried(_Event, frozen=True):
         return self.code == 0 and not self.limit
 
 
-class Budgeted(_Event, frozen=True):
+class Budgeted(_Event, frozen=True, tag="budgeted"):
     budget: Budget
 
 
-class Applied(_Event, frozen=True):
+class Applied(_Event, frozen=True, tag="applied"):
     """The revisions up to this one are now in the work that was reviewed."""
 
     revision: str
@@ -99,40 +99,40 @@ class Applied(_Event, frozen=True):
     where: str
 
 
-class Permitted(_Event, frozen=True):
+class Permitted(_Event, frozen=True, tag="permitted"):
     key: str
     granted: bool
 
 
-class Tallied(_Event, frozen=True):
+class Tallied(_Event, frozen=True, tag="tallied"):
     key: str
     tally: Tally
 
 
-class Noted(_Event, frozen=True):
+class Noted(_Event, frozen=True, tag="noted"):
     key: str
     note: Note
 
 
-class Answered(_Event, frozen=True):
+class Answered(_Event, frozen=True, tag="answered"):
     """The user's answers to a moderator's questions. An empty one was not given."""
 
     key: str
     answers: tuple[str, ...]
 
 
-class Halted(_Event, frozen=True):
+class Halted(_Event, frozen=True, tag="halted"):
     """A format ran out of attempts here. The next run is given fresh ones."""
 
     key: str
 
 
-class Ruled(_Event, frozen=True):
+class Ruled(_Event, frozen=True, tag="ruled"):
     round: int
     ruling: Ruling
 
 
-class Closed(_Event, frozen=True):
+class Closed(_Event, frozen=True, tag="closed"):
     outcome: Outcome
     submitted: Outcome | None = None  # that of the change without the revisions, once they are applied
 

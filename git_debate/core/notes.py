@@ -7,35 +7,35 @@ from msgspec import Struct
 from git_debate.core.parsed import Fate, Finding
 
 
-class _Note(Struct, frozen=True, tag_field="kind", tag=str.lower):
+class _Note(Struct, frozen=True, tag_field="kind"):
     pass
 
 
-class Remark(_Note, frozen=True):
+class Remark(_Note, frozen=True, tag="remark"):
     text: str
 
 
-class Missing(_Note, frozen=True):
+class Missing(_Note, frozen=True, tag="missing"):
     """An output that was tried as often as the rules allow."""
 
     key: str
     cause: str
 
 
-class Document(_Note, frozen=True):
+class Document(_Note, frozen=True, tag="document"):
     """A file of the debate's folder. A later one of the same name replaces it."""
 
     name: Literal["plan.md", "answer.md"]
     text: str
 
 
-class Clarified(_Note, frozen=True):
+class Clarified(_Note, frozen=True, tag="clarified"):
     question: str  # empty for an assumption that was made unasked
     answer: str
     assumed: bool
 
 
-class Attendance(_Note, frozen=True):
+class Attendance(_Note, frozen=True, tag="attendance"):
     round: int
     spoke: tuple[str, ...]
     missed: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Attendance(_Note, frozen=True):
     converged: tuple[str, ...] = ()
 
 
-class Built(_Note, frozen=True):
+class Built(_Note, frozen=True, tag="built"):
     """One task, fix or ruling that the author of a plan has dealt with."""
 
     label: str
@@ -54,7 +54,7 @@ class Built(_Note, frozen=True):
     declined: str = ""
 
 
-class Raised(_Note, frozen=True):
+class Raised(_Note, frozen=True, tag="raised"):
     """A point from the final review of a plan."""
 
     finding: Finding
@@ -68,7 +68,7 @@ class Card(Struct, frozen=True):
     priority: str
 
 
-class Dealt(_Note, frozen=True):
+class Dealt(_Note, frozen=True, tag="dealt"):
     cards: dict[str, Card]
 
 
@@ -90,7 +90,7 @@ class Standing(Struct, frozen=True):
         return round(sum(self.scores) / len(self.scores), 2) if self.scores else None
 
 
-class Scored(_Note, frozen=True):
+class Scored(_Note, frozen=True, tag="scored"):
     """Triage, a match or a council round, the best first."""
 
     stage: Literal["triage", "match", "council"]
@@ -100,14 +100,14 @@ class Scored(_Note, frozen=True):
     ideas: tuple[str, ...] = ()
 
 
-class Crowned(_Note, frozen=True):
+class Crowned(_Note, frozen=True, tag="crowned"):
     leader: str
     synthesis: bool  # whether the answer is a synthesis, and not the leader's own
     why: str
     attacks: tuple[Finding, ...] = ()  # the red team's, on the synthesis
 
 
-class Compared(_Note, frozen=True):
+class Compared(_Note, frozen=True, tag="compared"):
     winner: Literal["champion", "baseline", "neither"]
 
 

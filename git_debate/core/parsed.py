@@ -10,11 +10,11 @@ from msgspec import Struct
 from git_debate.core.values import Reading
 
 
-class Said(Struct, frozen=True, kw_only=True, tag_field="grammar", tag=str.lower):
+class Said(Struct, frozen=True, kw_only=True, tag_field="grammar"):
     fault: str = ""  # why the reply cannot be used
 
 
-class Prose(Said, frozen=True):
+class Prose(Said, frozen=True, tag="prose"):
     """Any text will do."""
 
 
@@ -24,11 +24,11 @@ class Stance(StrEnum):
     UNCERTAIN = "UNCERTAIN"
 
 
-class Stanced(Said, frozen=True):
+class Stanced(Said, frozen=True, tag="stanced"):
     stance: Stance | None = None
 
 
-class Summary(Said, frozen=True):
+class Summary(Said, frozen=True, tag="summary"):
     position: str = ""
     agreed: str = ""
     disputed: str = ""
@@ -42,7 +42,7 @@ class Query(Struct, frozen=True):
     assumption: str = ""  # what holds if it gets no answer
 
 
-class Turn(Said, frozen=True):
+class Turn(Said, frozen=True, tag="turn"):
     position: str = ""
     converged: bool = False
     thin: bool = False
@@ -56,12 +56,12 @@ class Task(Struct, frozen=True):
     paths: tuple[str, ...] = ()
 
 
-class Planned(Said, frozen=True):
+class Planned(Said, frozen=True, tag="planned"):
     tasks: tuple[Task, ...] = ()
     decisions: tuple[str, ...] = ()
 
 
-class Worked(Said, frozen=True):
+class Worked(Said, frozen=True, tag="worked"):
     declined: str = ""  # why the author holds that nothing should be edited
 
 
@@ -85,11 +85,11 @@ class Finding(Struct, frozen=True):
     against: str = ""  # the letter of an answer, where there are several
 
 
-class Findings(Said, frozen=True):
+class Findings(Said, frozen=True, tag="findings"):
     items: tuple[Finding, ...] = ()
 
 
-class Defence(Said, frozen=True):
+class Defence(Said, frozen=True, tag="defence"):
     rebuttal: str = ""
     answer: str = ""
 
@@ -102,7 +102,7 @@ class Fate(StrEnum):
     REJECTED = "rejected"
 
 
-class Judged(Said, frozen=True):
+class Judged(Said, frozen=True, tag="judged"):
     scores: dict[str, float] = {}  # by the answer's letter
     fates: dict[str, Fate] = {}  # by the attack's id
     fatal: dict[str, str] = {}  # flaws that the judge found for itself, by the answer's letter
