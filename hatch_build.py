@@ -14,7 +14,7 @@ class CompiledTemplates(BuildHookInterface):
         self._folder = Path(tempfile.mkdtemp())
         if version != "editable":
             sys.path.insert(0, self.root)
-            from git_debate.reports.rendering import compile_into
+            from git_debate.reports.templates import compile_into
 
             compiled = compile_into(self._folder)
             build_data["force_include"][str(compiled)] = f"git_debate/{compiled.relative_to(self._folder)}"

@@ -17,7 +17,7 @@ from pathlib import Path
 
 STEP = 10
 SIZES = [2_000 * STEP**power for power in range(3)]
-MOST_MIB = 200
+MAX_MIB = 200
 SEAT = "cmd:sh -c 'cat >> \"$BRIEFS\"; echo VERDICT: AGREE'"
 
 
@@ -80,7 +80,7 @@ def main() -> int:
         for spread in (True, False):
             figures = [measure(root, lines, lines // 200 if spread else 1, env) for lines in SIZES]
             held &= all(large[i] <= small[i] * STEP for small, large in pairwise(figures) for i in (0, 1))
-            held &= figures[-1][1] < MOST_MIB
+            held &= figures[-1][1] < MAX_MIB
         make_repository(root / "over", 600_000, 1, env)
         began = time.monotonic()
         code, *_ = review(root / "over", env, "--reviewer", SEAT)

@@ -14,7 +14,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from git_debate.core.errors import CallFailed, Cancelled
-from git_debate.core.limits import MOST_OUTPUT_BYTES
+from git_debate.core.limits import MAX_OUTPUT_BYTES
 from git_debate.core.text import one_line
 
 _KEPT_STDERR = 64_000
@@ -61,7 +61,7 @@ def run(
     timeout: float,
     stop: threading.Event | None = None,
     stdin: bytes = b"",
-    limit: int = MOST_OUTPUT_BYTES,
+    limit: int = MAX_OUTPUT_BYTES,
     watch: Watch | None = None,
 ) -> Finished:
     name = Path(argv[0]).name

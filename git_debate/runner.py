@@ -17,14 +17,14 @@ from git_debate.core.errors import UsageError
 from git_debate.core.events import Answered, Closed, Event, Failed, Halted, Moved, Permitted, Ruled, Tried
 from git_debate.core.parsed import Query
 from git_debate.core.record import INTERRUPTED, Record
-from git_debate.core.replay import Ask, Format, Halt, Inquiry, Permission, Step, Trial, Wanted, replay
+from git_debate.core.replay import Ask, Format, Halt, Inquiry, Permission, ScriptRun, Step, Wanted, replay
 from git_debate.core.text import count
 from git_debate.core.values import Decision, Outcome, Ruling, Status, Waiting
 from git_debate.store import Debate
 
 
 class Seats(Protocol):
-    def play(self, wanted: Ask | Trial) -> Moved | Failed | Tried:
+    def play(self, wanted: Ask | ScriptRun) -> Moved | Failed | Tried:
         """Make one call or one run, and store its result. Runs in a thread of its own."""
 
     def stop(self) -> None:
@@ -73,7 +73,7 @@ class Runner:
     ) -> None:
         self._debate, self._rules, self._seats, self._referee, self._watcher = debate, rules, seats, referee, watcher
         self._pace, self._ends = pace, time.monotonic() + pace.deadline if pace.deadline else None
-        self._flying: dict[Future[Moved | Failed | Tried], Ask | Trial] = {}
+        self._flying: dict[Future[Moved | Failed | Tried], Ask | ScriptRun] = {}
         self._failures: list[str] = []
         self._offered: set[str] = set()
         self._topic, self._shown = debate.record.topic, len(debate.record.events)
@@ -111,7 +111,7 @@ class Runner:
             return Outcome.incomplete("deadline", f"The deadline of {self._pace.deadline:g} s passed.")
         busy = {wanted.key for wanted in self._flying.values()}
         for wanted in step.asks:
-            if isinstance(wanted, Ask | Trial):
+            if isinstance(wanted, Ask | ScriptRun):
                 if wanted.key not in busy and not self._is_mine(wanted) and self._has_room(wanted):
                     self._start(pool, wanted)
             elif not isinstance(wanted, Halt) and not (self._failures or (self._referee.present and self._flying)):
@@ -169,11 +169,11 @@ class Runner:
             self._debate.append(tallied)
         return step
 
-    def _has_room(self, wanted: Ask | Trial) -> bool:
+    def _has_room(self, wanted: Ask | ScriptRun) -> bool:
         if len(self._flying) >= self._pace.jobs:
             return False
-        if isinstance(wanted, Trial):  # more of them than cores would turn slow proofs into broken ones
-            return sum(isinstance(other, Trial) for other in self._flying.values()) < (os.cpu_count() or 1)
+        if isinstance(wanted, ScriptRun):  # more of them than cores would turn slow proofs into broken ones
+            return sum(isinstance(other, ScriptRun) for other in self._flying.values()) < (os.cpu_count() or 1)
         return not self._failures and not overspent(self._debate.record)
 
     def _put_to_referee(self, outcome: Outcome) -> Outcome | None:
@@ -183,7 +183,7 @@ class Runner:
             self._debate.append(Ruled(self._debate.record.rounds, ruling))
         return None if ruling else outcome
 
-    def _start(self, pool: ThreadPoolExecutor, wanted: Ask | Trial) -> None:
+    def _start(self, pool: ThreadPoolExecutor, wanted: Ask | ScriptRun) -> None:
         if isinstance(wanted, Ask):
             self._debate.append(wanted.started(self._topic))
         self._flying[pool.submit(self._seats.play, wanted)] = wanted

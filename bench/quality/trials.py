@@ -8,12 +8,12 @@ from bench.quality.arms import Objection
 from bench.quality.cases import Case, git, isolate
 from git_debate.core.errors import UsageError
 from git_debate.core.proofs import judge
-from git_debate.core.replay import Trial
+from git_debate.core.replay import ScriptRun
 from git_debate.core.values import Proof, Result
 from git_debate.repo.git import Repository
 from git_debate.store import Store
-from git_debate.turns.material import Diffs
-from git_debate.turns.trials import Trials
+from git_debate.turns.diffs import Diffs
+from git_debate.turns.scripts import ScriptRunner
 
 
 class Retrial:
@@ -38,8 +38,8 @@ class Retrial:
         return any(self._prove(repo, script, before, fix).result is Result.REGRESSION for script in scripts)
 
     def _prove(self, repo: Repository, script: str, bad: str, good: str) -> Proof:
-        trials = Trials(repo, self._topic, Diffs(self._repo, self._topic), self._topic.timeout, threading.Event())
-        proof = judge(trials.run(Trial(script, bad)), trials.run(Trial(script, good)))
+        trials = ScriptRunner(repo, self._topic, Diffs(self._repo, self._topic), self._topic.timeout, threading.Event())
+        proof = judge(trials.run(ScriptRun(script, bad)), trials.run(ScriptRun(script, good)))
         if proof.result is Result.NOT_RUN:
             raise UsageError(f"A proof that ran in its debate cannot be run now: {proof.why}", "See docs/sandbox.md.")
         return proof

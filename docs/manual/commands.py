@@ -7,7 +7,7 @@ from functools import cache
 import typer
 
 from docs.manual.blocks import Code, Section, Terms
-from git_debate.cli.completion_tree import Parameter, Verb
+from git_debate.cli.completion.introspect import Parameter, Verb
 from git_debate.cli.main import app
 
 _SHARED_BY = 3  # verbs, from which on an option is described only once

@@ -9,11 +9,10 @@ from git_debate.cli import reviewing, session
 from git_debate.cli.estimate import report_estimate
 from git_debate.cli.scope import Draft
 from git_debate.cli.sitting import Sitting
-from git_debate.core.terms import DiscussTerms
-from git_debate.core.topic import Change, Source, Topic
+from git_debate.core.topic import Change, DiscussTerms, Source, Topic
 from git_debate.repo.diffs import DEBATE_FOLDER, read_diff
 from git_debate.repo.git import Repository
-from git_debate.repo.snapshots import commit_tree, private_index, stage
+from git_debate.repo.worktree import commit_tree, private_index, stage
 
 _CRITERIA = "The text is correct, consistent with the repository, and complete enough to act on."
 

@@ -7,21 +7,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate import config
+from git_debate.core.duplicates import undismissed
 from git_debate.core.errors import UsageError
-from git_debate.core.likeness import undismissed
-from git_debate.core.limits import MOST_DIFF_LINES
+from git_debate.core.limits import MAX_DIFF_LINES
 from git_debate.core.text import count, one_line, shown_path
 from git_debate.core.topic import Change, Source
 from git_debate.core.values import Claim, Dismissal
-from git_debate.memory import Memory
+from git_debate.history import History
 from git_debate.repo import leaks, pathspecs, targets
 from git_debate.repo.diffs import FileDiff, changed_paths, read_diff, too_large, touches_debate_folder
 from git_debate.repo.git import Repository
 from git_debate.repo.pathspecs import Pathspec
 from git_debate.repo.revisions import tree_of
-from git_debate.repo.skipping import with_skips
+from git_debate.repo.skipped import with_skips
 
-_MOST_GOAL = 6000
+_MAX_GOAL = 6000
 
 
 class Target(Struct, frozen=True):
@@ -62,8 +62,8 @@ def read_subject(repo: Repository, target: Target) -> Subject:
     specs = pathspecs.from_top(repo, target.paths)
     read = _read_git(repo, target, specs) if target.patch is None else _read_patch(repo, target.patch, specs)
     span = read.span
-    if sum((diff.file.added or 0) + (diff.file.removed or 0) for diff in read.diffs) > MOST_DIFF_LINES:
-        raise too_large(f"{MOST_DIFF_LINES:,} changed lines")
+    if sum((diff.file.added or 0) + (diff.file.removed or 0) for diff in read.diffs) > MAX_DIFF_LINES:
+        raise too_large(f"{MAX_DIFF_LINES:,} changed lines")
     settings = config.load(repo, span.base, span.head)
     # A patch in text has no base here, so the rules that it alters may be its own already.
     ignore = () if config.PROJECT_FILE in read.alters else settings.config.ignore or ()
@@ -83,7 +83,7 @@ def read_subject(repo: Repository, target: Target) -> Subject:
 def _dismissals(repo: Repository, settings: config.Loaded, change: Change) -> tuple[Dismissal, ...]:
     """Also under the names that their files now have."""
     renamed = {file.old_path: file.path for file in change.files}
-    known = dict.fromkeys((*settings.config.dismissed, *Memory(repo).dismissals()))
+    known = dict.fromkeys((*settings.config.dismissed, *History(repo).dismissals()))
     return (*known, *(replace(d, path=renamed[d.path]) for d in known if d.path in renamed))
 
 
@@ -122,11 +122,10 @@ def _read_trees(
 
 
 def _read_patch(repo: Repository, name: str, specs: list[Pathspec]) -> _Reading:
-    from git_debate.repo.patches.cleaning import MOST_BYTES
-    from git_debate.repo.patches.reading import read_patch
+    from git_debate.repo.patches.parse import MAX_BYTES, read_patch
     from git_debate.repo.patches.target import TextChange, locate
 
-    patch = read_patch(_patch_bytes(name, MOST_BYTES + 1))
+    patch = read_patch(_patch_bytes(name, MAX_BYTES + 1))
     span = locate(repo, patch, "the patch on stdin" if name == "-" else one_line(Path(name).name, 100))
     commits, messages = len(patch.messages) - bool(patch.title), patch.messages
     if span.source is Source.PATCH:
@@ -199,8 +198,8 @@ def _title(change: Change, span: targets.Span, messages: list[str]) -> str:
 def _goal(change: Change, messages: list[str]) -> str:
     """Whole messages while they fit, else their subjects."""
     goal = "\n\n".join(messages)
-    if len(goal) > _MOST_GOAL:
-        messages = messages[-targets.MOST_MESSAGES :]
+    if len(goal) > _MAX_GOAL:
+        messages = messages[-targets.MAX_MESSAGES :]
         goal = "\n".join(one_line(message.partition("\n")[0], 120) for message in messages)
     if (left_out := change.commits - len(messages)) > 0:
         goal = f"({left_out} earlier commits are left out.)\n\n{goal}"

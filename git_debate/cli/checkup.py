@@ -11,9 +11,9 @@ from git_debate.cli.scope import named_seats
 from git_debate.config import Config
 from git_debate.core.errors import UsageError
 from git_debate.core.topic import SeatSpec
-from git_debate.proofs import sandbox_problem
 from git_debate.repo.git import Git, Repository, require_git
 from git_debate.repo.hooks import Hooks
+from git_debate.sandbox import sandbox_problem
 from git_debate.seats.choose import BACKENDS, build_seat, fill_seats, has_price, parse_seat
 
 

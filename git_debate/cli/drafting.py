@@ -5,15 +5,25 @@ import random
 from msgspec.structs import replace
 
 from git_debate.cli.casting import Casting, at_most, filled, tiered
-from git_debate.cli.referee import Referee
 from git_debate.cli.sitting import Sitting
+from git_debate.cli.terminal.prompts import Referee
 from git_debate.config import Named
 from git_debate.core.errors import UsageError
-from git_debate.core.limits import MOST_AGENTS, MOST_REVIEWERS
-from git_debate.core.terms import DiscussTerms, Mode, PanelTerms, PlanTerms, TournamentTerms
+from git_debate.core.limits import MAX_AGENTS, MAX_REVIEWERS
 from git_debate.core.text import one_line
-from git_debate.core.topic import Member, Proofs, Role, SeatSpec, Topic
-from git_debate.reports.rendering import shipped
+from git_debate.core.topic import (
+    DiscussTerms,
+    Member,
+    Mode,
+    PanelTerms,
+    PlanTerms,
+    Proofs,
+    Role,
+    SeatSpec,
+    Topic,
+    TournamentTerms,
+)
+from git_debate.reports.templates import shipped
 from git_debate.seats.choose import options_of
 
 _FAMILIES = ("claude", "codex", "gemini", "grok")
@@ -38,7 +48,7 @@ def _continuing(seat: SeatSpec, wanted: bool) -> SeatSpec:
 
 
 def panel(sitting: Sitting, rounds: int | None, interview: bool) -> Topic:
-    from git_debate.formats.panel.slants import cast
+    from git_debate.formats.panel.perspectives import cast
 
     casting, settings = Casting(sitting), sitting.settings
     moderator = casting.seat(settings.moderator or settings.author)
@@ -54,7 +64,7 @@ def panel(sitting: Sitting, rounds: int | None, interview: bool) -> Topic:
 
 def _voices(casting: Casting, moderator: SeatSpec | None) -> list[tuple[SeatSpec, str | None]]:
     named = [_voice(casting, one) for one in casting.settings.with_ or ()]
-    at_most(named, MOST_REVIEWERS, "voices")
+    at_most(named, MAX_REVIEWERS, "voices")
     wanted = named or [(seat, None) for seat in casting.pool(moderator)]
     there = [voice for voice in wanted if casting.installed(voice[0])]
     if len(there) < min(len(named), 2) or not there:
@@ -67,12 +77,12 @@ def _voices(casting: Casting, moderator: SeatSpec | None) -> list[tuple[SeatSpec
 
 
 def _voice(casting: Casting, named: Named) -> tuple[SeatSpec, str | None]:
-    from git_debate.formats.panel.slants import SLANTS, slant_named
+    from git_debate.formats.panel.perspectives import PERSPECTIVES, perspective_named
 
     name, equals, role = named.name.rpartition("=")
-    slant = slant_named(role) if equals else None
+    slant = perspective_named(role) if equals else None
     if equals and not slant and not name.startswith("cmd:"):
-        raise UsageError(f"A panel has no role '{one_line(role, 40)}'.", f"Use {', '.join(SLANTS)}.")
+        raise UsageError(f"A panel has no role '{one_line(role, 40)}'.", f"Use {', '.join(PERSPECTIVES)}.")
     (seat,) = casting.seats([Named(name, named.folder) if slant else named])
     return seat, slant
 
@@ -86,7 +96,7 @@ def plan(sitting: Sitting, rounds: int | None, terms: PlanTerms) -> Topic:
     author = casting.seat(settings.author)
     seats = _debaters(sitting, casting, author)
     seats = filled(seats, 2 if casting.chosen else max(len(seats), 2))
-    at_most(seats, MOST_REVIEWERS, "debaters")
+    at_most(seats, MAX_REVIEWERS, "debaters")
     author = author or min(seats, key=lambda seat: seat.is_me)
     casting.say_who([author, *seats])
     test = None if terms.dry_run else (settings.test or "").strip() or None
@@ -102,7 +112,7 @@ def plan(sitting: Sitting, rounds: int | None, terms: PlanTerms) -> Topic:
 
 def _require_sandbox() -> None:
     """Said before any call is paid for."""
-    from git_debate.proofs import sandbox_problem
+    from git_debate.sandbox import sandbox_problem
 
     if problem := sandbox_problem():
         raise UsageError(f"The test command cannot be run. {problem[0]}", " ".join(problem[1:]))
@@ -116,7 +126,7 @@ def tournament_terms(
     baseline: str | None,
     disliked: str | None,
 ) -> TournamentTerms:
-    from git_debate.formats.tournament.sizes import SIZES
+    from git_debate.formats.tournament.state import SIZES
 
     if disliked is not None and baseline is None:
         raise UsageError("--disliked says what is wrong with a baseline, and there is none.", "Add --baseline FILE.")
@@ -132,12 +142,12 @@ def tournament_terms(
 
 
 def tournament(sitting: Sitting, rounds: int | None, terms: TournamentTerms) -> Topic:
-    from git_debate.formats.tournament.sizes import SIZES
+    from git_debate.formats.tournament.state import SIZES
 
     casting, settings = Casting(sitting), sitting.settings
     author, judge = casting.seat(settings.author), casting.seat(settings.judge)
     seats = _debaters(sitting, casting, author)
-    at_most(seats, MOST_AGENTS, "seats")
+    at_most(seats, MAX_AGENTS, "seats")
     casting.say_who(seats)
     early, late = terms.mode is Mode.MAX, terms.mode is not Mode.ECO
     cast = [

@@ -5,16 +5,16 @@ from statistics import fmean
 
 import typer
 
-from git_debate.cli.output import print_json
-from git_debate.cli.referee import scope_rows
 from git_debate.cli.reviewing import first_briefs
-from git_debate.cli.rows import BLANK, Row, print_rows
 from git_debate.cli.scope import Draft
+from git_debate.cli.terminal.output import print_json
+from git_debate.cli.terminal.prompts import scope_rows
+from git_debate.cli.terminal.rows import BLANK, Row, print_rows
 from git_debate.core.record import BYTES_PER_TOKEN
 from git_debate.core.text import count
 from git_debate.formats.review import expected_calls
 from git_debate.repo.git import Repository
-from git_debate.reports import as_json as json_report
+from git_debate.reports import json_result as json_report
 from git_debate.reports import wording
 
 

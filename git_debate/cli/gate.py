@@ -10,17 +10,17 @@ from msgspec import structs
 
 from git_debate import config
 from git_debate.cli.change import Target, read_subject
-from git_debate.cli.output import is_terminal, tell
 from git_debate.cli.recalling import recall
 from git_debate.cli.scope import Draft, named_seats
+from git_debate.cli.terminal.output import is_terminal, tell
 from git_debate.config import Config
+from git_debate.core.duplicates import undismissed
 from git_debate.core.errors import UsageError
-from git_debate.core.likeness import undismissed
 from git_debate.core.precedent import objects, strict_enough
 from git_debate.core.record import Record
 from git_debate.core.topic import Topic
 from git_debate.core.values import Decision
-from git_debate.memory import Memory
+from git_debate.history import History
 from git_debate.repo import leaks
 from git_debate.repo.diffs import read_diff
 from git_debate.repo.git import Repository
@@ -75,7 +75,7 @@ class _Gate:
             return 0
         if record.outcome.decision is Decision.PASS and record.recalled_for:
             return 0
-        from git_debate.cli.summary import print_summary
+        from git_debate.cli.terminal.summary import print_summary
 
         with redirect_stdout(sys.stderr):
             print_summary(record)
@@ -127,7 +127,7 @@ class _Gate:
 
     def _recent(self) -> list[Record]:
         """This clone's own debates of a change, the latest first."""
-        records = {record.id: record for record in Memory(self._repo).latest(_RECENT)}  # outlives `git clean`
+        records = {record.id: record for record in History(self._repo).latest(_RECENT)}  # outlives `git clean`
         with suppress(UsageError):
             store = Store(self._repo)
             for name in filter(store.is_ours, reversed(store.names()[-_RECENT:])):
@@ -169,7 +169,7 @@ class _Gate:
     def _blocker(self) -> str | None:
         """One that was raised against this work, and that nothing is known to have fixed."""
         repo, change = self._repo, self._change
-        dismissals = (*self._settings().dismissed, *Memory(repo).dismissals())
+        dismissals = (*self._settings().dismissed, *History(repo).dismissals())
         try:
             diffs = read_diff(repo, change.base, change.head)
             secrets = list(leaks.in_diffs(diffs))

@@ -2,7 +2,7 @@
 
 import sys
 
-from git_debate.cli.output import is_terminal
+from git_debate.cli.terminal.output import is_terminal
 from git_debate.core.errors import UsageError
 from git_debate.core.text import decoded, shown_path
 

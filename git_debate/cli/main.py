@@ -1,4 +1,4 @@
-"""The entry point, and the one place where errors become messages and exit codes."""
+"""The entry point, the table of verbs, and the one place where errors become messages and exit codes."""
 
 import atexit
 import gc
@@ -6,16 +6,72 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import Annotated, NoReturn
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from git_debate import __version__
-from git_debate.cli.output import tell
-from git_debate.cli.verbs import Verbs
+from git_debate.cli.terminal.output import tell
+from git_debate.core.lazy import Lazy
+
+# In the order of the help. A verb is a function of this package, or a Typer of further verbs.
+_VERBS = {
+    "review": "commands.review.review",
+    "discuss": "commands.questions.discuss",
+    "panel": "commands.questions.panel",
+    "plan": "commands.questions.plan",
+    "tournament": "commands.questions.tournament",
+    "resume": "commands.resume.resume",
+    "next": "commands.move.next_moves",
+    "move": "commands.move.move",
+    "rule": "commands.rule.rule",
+    "apply": "commands.apply.apply",
+    "show": "commands.show.show",
+    "list": "commands.list.list_debates",
+    "init": "commands.init.init",
+    "doctor": "commands.doctor.doctor",
+    "trust": "commands.trust.trust",
+    "completion": "completion.completion",
+    "__complete": "completion.complete",
+    "hook": "commands.hook.app",
+    "comment": "commands.comment.comment",
+    "action": "commands.comment.action",
+}
+_HIDDEN = ("__complete", "action")
+
+
+class _Verbs(TyperGroup):
+    """Each verb is imported, and has its parameters built, only when it is asked for."""
+
+    def __init__(self, **settings: Any) -> None:  # noqa: ANN401 (typer keeps these types private)
+        settings["commands"] = Lazy(_VERBS, _build)
+        super().__init__(**settings)
+
+
+class _CommandWithPaths(TyperCommand):
+    """As in git, what follows `--` is paths, and never the target."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:  # noqa: ANN401
+        cut = args.index("--") if "--" in args else len(args)
+        ctx.meta["paths"] = tuple(args[cut + 1 :])
+        return super().parse_args(ctx, args[:cut])
+
+
+def _build(name: str) -> Any:  # noqa: ANN401
+    module, _, attribute = _VERBS[name].rpartition(".")
+    verb = getattr(import_module(f"{__package__}.{module}"), attribute)
+    if isinstance(verb, typer.Typer):
+        return typer.main.get_command(verb)
+    single = typer.Typer(add_completion=False, rich_markup_mode=None)
+    kind = _CommandWithPaths if name == "review" else TyperCommand
+    single.command(name, cls=kind, hidden=name in _HIDDEN)(verb)
+    return typer.main.get_command(single)
+
 
 app = typer.Typer(
-    cls=Verbs,
+    cls=_Verbs,
     help="Code review as a debate: an author agent defends a change, a reviewer attacks it, and you are the referee.",
     context_settings={"help_option_names": ["-h", "--help"]},  # git keeps `git debate --help` for a man page
     no_args_is_help=True,

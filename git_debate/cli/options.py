@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from git_debate.core.limits import MOST_JOBS, MOST_SECONDS
+from git_debate.core.limits import MAX_JOBS, MAX_SECONDS
 
 
 def _seconds(value: float | None) -> float | None:
-    if value is not None and not 0 < value <= MOST_SECONDS:
-        raise typer.BadParameter(f"give seconds above 0 and up to {MOST_SECONDS}")
+    if value is not None and not 0 < value <= MAX_SECONDS:
+        raise typer.BadParameter(f"give seconds above 0 and up to {MAX_SECONDS}")
     return value
 
 
@@ -32,4 +32,4 @@ MaxTokens = Annotated[int | None, typer.Option(metavar="N", min=0, help="Start n
 MaxCost = Annotated[
     float | None, typer.Option(metavar="USD", callback=_dollars, help="Start no call once this is spent.")
 ]
-Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, max=MOST_JOBS, help="Calls at a time. Default: 4.")]
+Jobs = Annotated[int | None, typer.Option(metavar="N", min=1, max=MAX_JOBS, help="Calls at a time. Default: 4.")]

@@ -7,8 +7,8 @@ from git_debate.core.record import Record
 from git_debate.core.text import one_line
 from git_debate.repo.git import Repository
 from git_debate.repo.trees import all_present
-from git_debate.reports.page import Patches
-from git_debate.turns.material import Diffs
+from git_debate.reports.html import Patches
+from git_debate.turns.diffs import Diffs
 
 
 def require_review(record: Record, what: str) -> None:

@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from git_debate.cli import session
 from git_debate.cli.recalling import recall
-from git_debate.cli.referee import Referee, scope_rows
-from git_debate.cli.rows import print_rows
 from git_debate.cli.scope import Draft
+from git_debate.cli.terminal.prompts import Referee, scope_rows
+from git_debate.cli.terminal.rows import print_rows
+from git_debate.core.diffs import size
 from git_debate.core.events import Opened
-from git_debate.core.hunks import size
 from git_debate.core.record import Record
 from git_debate.core.replay import Ask, replay
 from git_debate.core.topic import Proofs, SeatSpec, Source, Topic
@@ -19,7 +19,7 @@ from git_debate.repo.revisions import keep
 from git_debate.reports.briefs import brief
 from git_debate.seats.base import Seat
 from git_debate.store import Store
-from git_debate.turns.material import Diffs
+from git_debate.turns.diffs import Diffs
 
 
 def review(repo: Repository, draft: Draft, ask: bool = True, topic: Topic | None = None) -> Record:
@@ -58,7 +58,7 @@ def _sandbox_notice(topic: Topic) -> list[str]:
         return []
     if topic.proofs is Proofs.UNSANDBOXED:
         return ["Proofs and the test command run without a sandbox, as you asked."]
-    from git_debate.proofs import sandbox_problem
+    from git_debate.sandbox import sandbox_problem
 
     problem = sandbox_problem()
     return [f"Neither proofs nor a test command can be run. {' '.join(problem)}"] if problem else []

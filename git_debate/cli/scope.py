@@ -9,18 +9,17 @@ from msgspec.structs import replace
 from git_debate.cli.change import Subject
 from git_debate.config import Config, Named
 from git_debate.config.guidance import Guidance, own_templates
+from git_debate.core.diffs import plan, size, weight
 from git_debate.core.errors import UsageError
-from git_debate.core.hunks import size, weight
-from git_debate.core.limits import LEAST_PART_BYTES, MOST_REVIEWERS, PART_BYTES
-from git_debate.core.parts import plan
+from git_debate.core.limits import MAX_REVIEWERS, MIN_PART_BYTES, PART_BYTES
 from git_debate.core.record import Record
 from git_debate.core.text import count
 from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Topic
 from git_debate.core.values import Given
-from git_debate.memory import Memory
+from git_debate.history import History
 from git_debate.repo.diffs import under_debate
 from git_debate.repo.git import Repository
-from git_debate.reports.rendering import brief_templates, check_templates
+from git_debate.reports.templates import brief_templates, check_templates
 from git_debate.seats.base import Backend, Seat
 from git_debate.seats.choose import fill_seats, options_of, parse_seat
 from git_debate.secrets import masked
@@ -45,7 +44,7 @@ def named_seats(author: str | None, reviewers: Sequence[str] | None) -> Config:
 
 class Draft:
     def __init__(self, repo: Repository, subject: Subject, flags: Config) -> None:
-        self._repo, self._subject, self.memory = repo, subject, Memory(repo)
+        self._repo, self._subject, self.memory = repo, subject, History(repo)
         self.settings = flags.over(subject.settings.config)
         self.given = Given(subject.secrets, subject.dismissals)
 
@@ -114,8 +113,8 @@ class Draft:
 
     def _seats(self) -> tuple[SeatSpec, tuple[SeatSpec, ...], list[str]]:
         reviewers = [self.seat(*named) for named in self.settings.reviewer or ()]
-        if len(reviewers) > MOST_REVIEWERS:
-            raise UsageError(f"A review has at most {MOST_REVIEWERS} reviewers.", "Name fewer.")
+        if len(reviewers) > MAX_REVIEWERS:
+            raise UsageError(f"A review has at most {MAX_REVIEWERS} reviewers.", "Name fewer.")
         # Where only reviewers are named, a model among them makes the better author.
         first = next((seat for seat in reviewers if not seat.is_checks), next(iter(reviewers), None))
         author, reviewer, how = fill_seats(self.seat(*self.settings.author) if self.settings.author else None, first)
@@ -139,7 +138,7 @@ class Draft:
             *(f"- {file.path}\n" for file in topic.change.files),
         ]
         room = int(context * _BRIEF_BYTES_PER_TOKEN) - _INSTRUCTION_BYTES - sum(map(size, beside))
-        return max(min(int(context * _DIFF_BYTES_PER_TOKEN), room, PART_BYTES), LEAST_PART_BYTES)
+        return max(min(int(context * _DIFF_BYTES_PER_TOKEN), room, PART_BYTES), MIN_PART_BYTES)
 
     def templates(self, guidance: Guidance) -> dict[str, str]:
         if not (folder := self.settings.templates):

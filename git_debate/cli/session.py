@@ -10,14 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate import config
-from git_debate.cli.apply import apply_at_the_end
-from git_debate.cli.output import print_json, print_lines, tell
-from git_debate.cli.referee import Referee
-from git_debate.cli.summary import print_summary
-from git_debate.cli.view import open_view
+from git_debate.cli.commands.apply import apply_at_the_end
+from git_debate.cli.terminal.output import print_json, print_lines, tell
+from git_debate.cli.terminal.progress import open_view
+from git_debate.cli.terminal.prompts import Referee
+from git_debate.cli.terminal.summary import print_summary
+from git_debate.core.duplicates import was_dismissed
 from git_debate.core.errors import UsageError, out_of_space
 from git_debate.core.events import Budgeted, Event, Moved, Ruled
-from git_debate.core.likeness import was_dismissed
 from git_debate.core.precedent import dismissed_by, objects
 from git_debate.core.record import Record
 from git_debate.core.replay import Format, under_way
@@ -25,9 +25,9 @@ from git_debate.core.text import one_line
 from git_debate.core.topic import Budget, Change, SeatSpec, Topic
 from git_debate.core.values import Ruling
 from git_debate.formats import rules_of
-from git_debate.memory import Memory
+from git_debate.history import History
 from git_debate.repo.git import Repository
-from git_debate.reports import as_json as json_report
+from git_debate.reports import json_result as json_report
 from git_debate.runner import Pace, Runner, next_step
 from git_debate.seats.base import Seat
 from git_debate.seats.choose import build_seat, has_price
@@ -37,7 +37,7 @@ from git_debate.trust import require_sealed
 from git_debate.turns import Turns
 
 if TYPE_CHECKING:
-    from git_debate.turns.desk import Desk
+    from git_debate.turns.manual import ManualSeat
 
 
 class Limits(Struct, frozen=True):
@@ -113,7 +113,7 @@ def run(
     seats: dict[SeatSpec, Seat] | None = None,
 ) -> Record:
     """`seats` are those of a debate that has only just been opened, and so needs no checking again."""
-    record, topic, memory = debate.record, debate.record.topic, Memory(repo)
+    record, topic, memory = debate.record, debate.record.topic, History(repo)
     rules = rules_of(topic)
     # Whatever can refuse the run comes before the ruling is stored, so that a refusal changes nothing.
     budget = limits.budget(record.budget)
@@ -146,7 +146,7 @@ def run(
     return debate.record
 
 
-def _keep_veto(memory: Memory, debate: Debate, rules: Format, given: Sequence[Event]) -> None:
+def _keep_veto(memory: History, debate: Debate, rules: Format, given: Sequence[Event]) -> None:
     """A run can be killed at any moment. So a blocker is in memory, against older passes, before it is on record."""
     if debate.record.topic.format != "review":
         return
@@ -166,10 +166,10 @@ def _keep_veto(memory: Memory, debate: Debate, rules: Format, given: Sequence[Ev
     debate.before_storing = before_storing
 
 
-def _desk(repo: Repository, debate: Debate, turns: Turns) -> "Desk":
-    from git_debate.turns.desk import Desk
+def _desk(repo: Repository, debate: Debate, turns: Turns) -> "ManualSeat":
+    from git_debate.turns.manual import ManualSeat
 
-    return Desk(repo, debate, turns.calls)
+    return ManualSeat(repo, debate, turns.calls)
 
 
 class _Seats(dict[SeatSpec, Seat]):
@@ -184,7 +184,7 @@ class _Seats(dict[SeatSpec, Seat]):
         return self[spec]
 
 
-def _remember_rulings(memory: Memory, record: Record, known: int) -> None:
+def _remember_rulings(memory: History, record: Record, known: int) -> None:
     for event in record.of(Ruled)[known:] if record.topic.format == "review" else ():
         upheld = [objection.claim for objection in record.tally.objections if objection.id in event.ruling.upheld]
         revoked = [d for d in memory.dismissals() if any(was_dismissed(claim, d) for claim in upheld)]

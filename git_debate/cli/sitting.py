@@ -14,16 +14,16 @@ from git_debate import config
 from git_debate.cli import session
 from git_debate.cli.change import Subject, Target, read_subject
 from git_debate.cli.inputs import read_text
-from git_debate.cli.output import print_json
-from git_debate.cli.referee import Referee
-from git_debate.cli.rows import BLANK, Row, print_rows
 from git_debate.cli.scope import Draft, named_seats
+from git_debate.cli.terminal.output import print_json
+from git_debate.cli.terminal.prompts import Referee
+from git_debate.cli.terminal.rows import BLANK, Row, print_rows
 from git_debate.config import Config, Named
 from git_debate.config.guidance import Guidance
+from git_debate.core.diffs import size
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Opened
-from git_debate.core.hunks import size
-from git_debate.core.limits import MOST_TASK_BYTES
+from git_debate.core.limits import MAX_TASK_BYTES
 from git_debate.core.record import BYTES_PER_TOKEN, Record
 from git_debate.core.replay import Ask, replay
 from git_debate.core.text import count, one_line
@@ -33,16 +33,14 @@ from git_debate.formats import expected_calls, rules_of
 from git_debate.repo import targets
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import keep, tree_of
-from git_debate.repo.snapshots import leaving_no_objects
-from git_debate.repo.uncommitted import read_status
-from git_debate.reports import as_json
+from git_debate.repo.worktree import leaving_no_objects, read_status
+from git_debate.reports import json_result
 from git_debate.reports.briefs import brief
 from git_debate.reports.outline import outline
 from git_debate.seats.choose import split_seats
 from git_debate.secrets import key_values, masked
 from git_debate.store import Store
-from git_debate.turns.material import Diffs
-from git_debate.turns.showing import shown_change
+from git_debate.turns.diffs import Diffs, shown_change
 
 _SETTINGS = "goal constraint search jobs timeout deadline max_calls max_tokens max_cost yes rounds test mode".split()  # noqa: SIM905
 _REPLY_BYTES = 2000  # a guess at what each earlier reply adds to a later brief
@@ -59,14 +57,14 @@ class Sitting:
         self.task = self._task()
         paths = dict.fromkeys([*(given.get("file") or ()), *([str(about)] if about_file else [])])
         self.attachments = tuple(Attachment(self.masked(path), self.read(path, "--file")) for path in paths)
-        if sum(size(attachment.text) for attachment in self.attachments) > MOST_TASK_BYTES:
-            raise UsageError(f"The files hold more than the limit of {MOST_TASK_BYTES:,} bytes.", "Give fewer.")
+        if sum(size(attachment.text) for attachment in self.attachments) > MAX_TASK_BYTES:
+            raise UsageError(f"The files hold more than the limit of {MAX_TASK_BYTES:,} bytes.", "Give fewer.")
 
     def masked(self, text: str) -> str:
         return masked(text, key_values([s.api_key_env for s in self.settings.seats.values() if s.api_key_env]))
 
     def read(self, path: str, flag: str) -> str:
-        if not (text := read_text(path, flag, MOST_TASK_BYTES)).strip():
+        if not (text := read_text(path, flag, MAX_TASK_BYTES)).strip():
             raise UsageError(f"The text given to {flag} is empty.", "Name a file that holds it.")
         return self.masked(text)
 
@@ -111,7 +109,7 @@ class Sitting:
         calls = expected_calls(topic)
         sent = [number * (first + 2 * _REPLY_BYTES) for number in calls]
         if self.given["as_json"]:
-            print_json(as_json.estimate(topic, calls, sent, None))
+            print_json(json_result.estimate(topic, calls, sent, None))
         else:
             text = (
                 f"about {count(sent[1], 'byte')} of briefs ({sent[1] // BYTES_PER_TOKEN:,} tokens), more if replies "

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from git_debate import trust
 from git_debate.config.guidance import seals_of_guidance
-from git_debate.config.reading import File, read_file
+from git_debate.config.parse import File, read_file
 from git_debate.config.settings import Config, Named
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from git_debate import trust
-from git_debate.config.reading import as_text
+from git_debate.config.parse import as_text
 from git_debate.core.errors import UsageError
-from git_debate.core.limits import MOST_RULES_BYTES
+from git_debate.core.limits import MAX_RULES_BYTES
 from git_debate.core.text import decoded, shown_path
 from git_debate.core.topic import Change, Rule
 from git_debate.repo.git import Repository
@@ -36,12 +36,12 @@ class Guidance:
 
     def templates(self, folder: str, names: Iterable[str]) -> dict[str, str]:
         paths = {posixpath.normpath(f"{folder}/{name}"): name for name in names}
-        return {paths[path]: as_text(path, data, MOST_RULES_BYTES) for path, data in self._versions(list(paths))}
+        return {paths[path]: as_text(path, data, MAX_RULES_BYTES) for path, data in self._versions(list(paths))}
 
     def _shortened(self, path: str, data: bytes) -> str:
-        if len(data) > MOST_RULES_BYTES:  # AGENTS.md is written for other readers too, so its length is no error
-            self.notices.append(f"Only the first {MOST_RULES_BYTES:,} bytes of {shown_path(path)} go into the briefs.")
-        return (decoded(data) or "")[:MOST_RULES_BYTES].replace("\r\n", "\n")
+        if len(data) > MAX_RULES_BYTES:  # AGENTS.md is written for other readers too, so its length is no error
+            self.notices.append(f"Only the first {MAX_RULES_BYTES:,} bytes of {shown_path(path)} go into the briefs.")
+        return (decoded(data) or "")[:MAX_RULES_BYTES].replace("\r\n", "\n")
 
     def _versions(self, paths: Sequence[str]) -> list[tuple[str, bytes]]:
         """The work tree's, unless the change alters the file and the user has not trusted the new one."""
@@ -72,7 +72,7 @@ def _on_disk(path: Path) -> bytes | None:
     if path.resolve() != path or not path.is_file():
         return None
     with path.open("rb") as file:
-        return file.read(20 * MOST_RULES_BYTES)
+        return file.read(20 * MAX_RULES_BYTES)
 
 
 def _concerns(rule: Rule, changed: Sequence[str]) -> bool:
@@ -85,7 +85,7 @@ def own_templates(folder: Path, names: Iterable[str]) -> dict[str, str]:
     if not folder.is_dir():
         raise UsageError(f"The templates folder {folder} does not exist.", "Make it, or remove the setting.")
     paths = {name: folder / name for name in names}
-    return {name: as_text(str(p), p.read_bytes(), MOST_RULES_BYTES) for name, p in paths.items() if p.is_file()}
+    return {name: as_text(str(p), p.read_bytes(), MAX_RULES_BYTES) for name, p in paths.items() if p.is_file()}
 
 
 def seals_of_guidance(repo: Repository, templates: str | None) -> dict[str, str]:

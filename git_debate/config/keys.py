@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from git_debate.core.limits import LEAST_PART_BYTES, MOST_DIFF_BYTES, MOST_JOBS, MOST_ROUNDS, MOST_SECONDS
-from git_debate.core.terms import Mode
-from git_debate.core.topic import Proofs, Severity
+from git_debate.core.limits import MAX_DIFF_BYTES, MAX_JOBS, MAX_ROUNDS, MAX_SECONDS, MIN_PART_BYTES
+from git_debate.core.topic import Mode, Proofs, Severity
 
 Key = tuple[Callable[[Any], bool], str]
 
@@ -32,7 +31,7 @@ _ANY_TEXT: Key = (lambda value: isinstance(value, str), "a string")
 _FLAG: Key = (lambda value: isinstance(value, bool), "true or false")
 _TABLE: Key = (lambda value: isinstance(value, dict), "a table")
 _TABLES: Key = (lambda value: isinstance(value, list), "tables, each under a heading in double brackets")
-_SECONDS = _amount(MOST_SECONDS, "seconds, up to a day")
+_SECONDS = _amount(MAX_SECONDS, "seconds, up to a day")
 _TOKENS = _whole(1, 10**12, "a number of tokens")
 _PRICE: Key = (lambda value: type(value) in (int, float) and 0 <= value < 10**6, "US dollars for a million tokens")
 
@@ -43,7 +42,7 @@ TOP: dict[str, Key] = {
     "moderator": _TEXT,
     "judge": _TEXT,
     "mode": (lambda value: value in list(Mode), '"eco", "std" or "max"'),
-    "rounds": _whole(1, MOST_ROUNDS),
+    "rounds": _whole(1, MAX_ROUNDS),
     "goal": _TEXT,
     "constraint": _TEXTS,
     "ignore": _TEXTS,
@@ -55,8 +54,8 @@ TOP: dict[str, Key] = {
     "max_calls": _whole(1, 10**6),
     "max_tokens": _TOKENS,
     "max_cost": _amount(10**6, "US dollars, above 0"),
-    "jobs": _whole(1, MOST_JOBS),
-    "part_size": _whole(LEAST_PART_BYTES, MOST_DIFF_BYTES, "a number of bytes"),
+    "jobs": _whole(1, MAX_JOBS),
+    "part_size": _whole(MIN_PART_BYTES, MAX_DIFF_BYTES, "a number of bytes"),
     "proofs": (lambda value: value in list(Proofs), '"sandbox", "off" or "unsandboxed"'),
     "proof_timeout": _SECONDS,
     "test": _TEXT,

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Collection, Iterable
 
-from git_debate.core import lazy
 from git_debate.core.topic import Change, ChangedFile
 
-_NOT_SOURCE = lazy.pattern(
+_NOT_SOURCE = re.compile(
     r"(\.(md|markdown|rst|txt|adoc|json|toml|ya?ml|lock|ini|cfg|csv|svg)"
     r"|(^|/)(licen[cs]e|copying|notice|authors|readme|changelog|codeowners|\.git\w+|\.editorconfig))$",
     re.IGNORECASE,

@@ -9,7 +9,7 @@ from msgspec import Struct
 from git_debate.core.notes import Note
 from git_debate.core.parsed import Parsed, Said
 from git_debate.core.topic import Budget, Role, Topic
-from git_debate.core.values import Conversation, Given, Outcome, Reading, Revision, Ruling, Tally, Usage
+from git_debate.core.values import Conversation, Given, LedgerSnapshot, Outcome, ParsedReply, Revision, Ruling, Usage
 
 VERSION = 1
 S = TypeVar("S", bound=Said)
@@ -50,9 +50,9 @@ class Moved(_Event, frozen=True, tag="moved"):
     sent: int = 0  # the brief's bytes
 
     @property
-    def reading(self) -> Reading:
+    def reading(self) -> ParsedReply:
         """As a move of a review."""
-        return self.parsed if isinstance(self.parsed, Reading) else Reading()
+        return self.parsed if isinstance(self.parsed, ParsedReply) else ParsedReply()
 
     def read_as(self, kind: type[S]) -> S:
         return self.parsed if isinstance(self.parsed, kind) else kind()
@@ -106,7 +106,7 @@ class Permitted(_Event, frozen=True, tag="permitted"):
 
 class Tallied(_Event, frozen=True, tag="tallied"):
     key: str
-    tally: Tally
+    tally: LedgerSnapshot
 
 
 class Noted(_Event, frozen=True, tag="noted"):

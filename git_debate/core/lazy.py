@@ -1,9 +1,8 @@
 """Things that are made when they are first used. Start-up is most of the tool's own time."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
-from typing import TypeVar, cast
+from typing import TypeVar
 
 V = TypeVar("V")
 
@@ -27,18 +26,3 @@ class Lazy(Mapping[str, V]):
 
     def __len__(self) -> int:
         return len(self._names)
-
-
-def pattern(source: str, flags: int = 0) -> re.Pattern[str]:
-    """As `re.compile`. It has a pattern's methods, but cannot be handed to the functions of `re`."""
-    return cast(re.Pattern[str], _Pattern(source, flags))
-
-
-class _Pattern:
-    def __init__(self, source: str, flags: int) -> None:
-        self.pattern, self._flags = source, flags
-
-    def __getattr__(self, name: str) -> object:
-        found = getattr(re.compile(self.pattern, self._flags), name)
-        setattr(self, name, found)
-        return found

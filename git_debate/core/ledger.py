@@ -6,25 +6,24 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from git_debate.core.likeness import undismissed, was_dismissed
-from git_debate.core.pooling import Review, duplicate_of, identity, joint_word
-from git_debate.core.revising import Revisions
+from git_debate.core.duplicates import Review, duplicate_of, identity, joint_word, undismissed, was_dismissed
+from git_debate.core.revisions import Revisions
 from git_debate.core.topic import Change, Role
 from git_debate.core.values import (
     Argument,
     Claim,
+    Disposition,
     Fix,
     Given,
     Objection,
+    ParsedReply,
     Proof,
     Question,
-    Reading,
     Response,
     Revision,
     Ruling,
     State,
     Tests,
-    Word,
 )
 
 
@@ -102,7 +101,7 @@ class Ledger:
                 asked.append(Question(None, text, revision=latest.commit))
         return asked
 
-    def answer(self, round_: int, reading: Reading, revision: Revision | None) -> list[str]:
+    def answer(self, round_: int, reading: ParsedReply, revision: Revision | None) -> list[str]:
         """The author's move."""
         answered = {response.id for response in reading.responses}
         passed_over = [o for o in self.open if o.id not in answered and not self.only_waits(o)]
@@ -133,7 +132,7 @@ class Ledger:
                 if objection := self.objections.get(response.id):
                     if review.owner in objection.owners:
                         heard.setdefault(response.id, {})[review.owner] = response
-                    elif not objection.owners and objection.stands and response.word is not Word.UPHELD:
+                    elif not objection.owners and objection.stands and response.word is not Disposition.UPHELD:
                         notices.append(f"{response.id} stays {objection.state}: only a ruling closes it.")
             notices += self._take_claims(round_, review, proofs, heard)
         for id_, said in heard.items():
@@ -188,7 +187,7 @@ class Ledger:
                 twin = self.objections[twin.id]
                 # Raising it again outweighs closing it in the same breath.
                 text = claim.text if identity(claim) in known else f"{claim.title}\n{claim.text}".strip()
-                again = Response(twin.id, Word.UPHELD, text or claim.title, claim.proof, claim.cites)
+                again = Response(twin.id, Disposition.UPHELD, text or claim.title, claim.proof, claim.cites)
                 heard.setdefault(twin.id, {})[review.owner] = again
                 graver = min(claim.severity, twin.claim.severity, key=lambda severity: severity.rank)
                 owners = tuple(dict.fromkeys((*twin.owners, review.owner)))
@@ -215,16 +214,16 @@ class Ledger:
             evidence=tuple(dict.fromkeys((*objection.evidence, *_evidence(response)))),
         )
 
-    def _take_answer(self, objection: Objection, word: Word, edited: bool) -> list[str]:
-        if not objection.owners and word is Word.REVISE and objection.state is State.OPEN:
+    def _take_answer(self, objection: Objection, word: Disposition, edited: bool) -> list[str]:
+        if not objection.owners and word is Disposition.REVISE and objection.state is State.OPEN:
             self._set(objection.id, state=State.CONCEDED)
             return [f"{objection.id} counts as conceded: no revision takes a secret out of the history."]
-        if word is Word.CONCEDE and objection.state is State.OPEN:
+        if word is Disposition.CONCEDE and objection.state is State.OPEN:
             self._set(objection.id, state=State.CONCEDED, fix=Fix.NONE)
-        elif word is Word.REVISE and not edited and objection.fix not in (Fix.UNJUDGED, Fix.APPROVED):
+        elif word is Disposition.REVISE and not edited and objection.fix not in (Fix.UNJUDGED, Fix.APPROVED):
             self._set(objection.id, fix=Fix.CLAIMED)
             return [f"{objection.id} stays {objection.state}: the author answered revise, but no edit was made."]
-        elif word is Word.REBUT and objection.fix is Fix.CLAIMED:
+        elif word is Disposition.REBUT and objection.fix is Fix.CLAIMED:
             self._set(objection.id, fix=Fix.REFUSED if objection.revision else Fix.NONE)
         return []
 
@@ -250,18 +249,18 @@ class Ledger:
                 self._set(objection.id, fix=Fix.NONE)  # what the reviewer sees is no longer the user's commit
         return notices
 
-    def _take_closing(self, objection: Objection, word: Word) -> list[str]:
+    def _take_closing(self, objection: Objection, word: Disposition) -> list[str]:
         id_, state = objection.id, objection.state
         if state is State.DISMISSED:
-            return [f"{id_} stays dismissed: the referee's ruling is binding."] if word is Word.UPHELD else []
-        if word is Word.UPHELD:
+            return [f"{id_} stays dismissed: the referee's ruling is binding."] if word is Disposition.UPHELD else []
+        if word is Disposition.UPHELD:
             fix = Fix.REFUSED if objection.revision else Fix.NONE
             self._set(id_, state=state if objection.stands else State.OPEN, fix=fix)
             return []
         if not objection.stands:
             return []
         failing = self.revisions.failing(objection, self.commit)
-        if objection.fix is Fix.OFFERED and not failing and (word is Word.RESOLVED or objection.proved):
+        if objection.fix is Fix.OFFERED and not failing and (word is Disposition.RESOLVED or objection.proved):
             self._set(id_, state=State.RESOLVED, fix=Fix.COMMITTED)
             return []
         if state is State.CONCEDED or (state is State.UPHELD and not objection.revision):
@@ -270,19 +269,19 @@ class Ledger:
             # Its proof says that a revision made for something else has fixed it. The user's commit still has it.
             self._set(id_, revision=self.commit, fix=Fix.UNJUDGED)
             objection = self.objections[id_]
-        if objection.is_regression and word is Word.WITHDRAWN and (failing or not objection.revision):
+        if objection.is_regression and word is Disposition.WITHDRAWN and (failing or not objection.revision):
             self._abandoned |= {id_}
             return [f"{id_} stays {state}: words cannot close a regression."]
         return self._close(objection, word)
 
-    def _close(self, objection: Objection, word: Word) -> list[str]:
+    def _close(self, objection: Objection, word: Disposition) -> list[str]:
         id_ = objection.id
         if objection.revision and objection.fix is not Fix.CLAIMED:
             self._approve(id_)
-            if word is Word.WITHDRAWN:
+            if word is Disposition.WITHDRAWN:
                 # The reviewer judged the revised code. That says nothing for the user's commit, which lacks the fix.
                 return [f"{id_} counts as resolved, not withdrawn: the code was revised for it."]
-        elif not objection.revision and word is Word.WITHDRAWN:
+        elif not objection.revision and word is Disposition.WITHDRAWN:
             self._set(id_, state=State.WITHDRAWN, fix=Fix.NONE)
         elif not objection.blocker and not objection.proved:
             self._set(id_, state=State.RESOLVED)

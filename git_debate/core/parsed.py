@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from git_debate.core.values import Reading
+from git_debate.core.values import ParsedReply
 
 
 class Said(Struct, frozen=True, kw_only=True, tag_field="grammar"):
@@ -110,4 +110,4 @@ class Judged(Said, frozen=True, tag="judged"):
     prefers: str | None = None
 
 
-Parsed = Reading | Prose | Stanced | Summary | Turn | Planned | Worked | Findings | Defence | Judged
+Parsed = ParsedReply | Prose | Stanced | Summary | Turn | Planned | Worked | Findings | Defence | Judged

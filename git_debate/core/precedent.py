@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from git_debate.core.likeness import undismissed, was_dismissed
+from git_debate.core.duplicates import undismissed, was_dismissed
 from git_debate.core.record import Record
 from git_debate.core.topic import Preset, Topic
 from git_debate.core.values import Decision, Dismissal, Fix, Given, Objection, Ruling, State, Status

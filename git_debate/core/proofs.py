@@ -2,11 +2,10 @@
 
 import re
 
-from git_debate.core import lazy
 from git_debate.core.events import Tried
 from git_debate.core.values import Proof, Result
 
-_EXPECT = lazy.pattern(r"^[ \t]*#+[ \t]*expect(?:ed|s)?[ \t]*:(.*)", re.IGNORECASE | re.MULTILINE)
+_EXPECT = re.compile(r"^[ \t]*#+[ \t]*expect(?:ed|s)?[ \t]*:(.*)", re.IGNORECASE | re.MULTILINE)
 
 
 def _squeezed(text: str) -> str:

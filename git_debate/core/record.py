@@ -23,7 +23,7 @@ from git_debate.core.events import (
 )
 from git_debate.core.notes import Note
 from git_debate.core.topic import Budget, Change, ChangedFile, Role, SeatSpec, Topic
-from git_debate.core.values import Conversation, Objection, Outcome, Revision, Tally, Usage
+from git_debate.core.values import Conversation, LedgerSnapshot, Objection, Outcome, Revision, Usage
 
 E = TypeVar("E", bound=Event)
 K = TypeVar("K", bound=Note)
@@ -86,8 +86,8 @@ class Record:
         return RUNNING if self.running else INTERRUPTED
 
     @property
-    def tally(self) -> Tally:
-        return next((event.tally for event in reversed(self.events) if isinstance(event, Tallied)), Tally())
+    def tally(self) -> LedgerSnapshot:
+        return next((event.tally for event in reversed(self.events) if isinstance(event, Tallied)), LedgerSnapshot())
 
     @property
     def objections(self) -> list[Objection]:

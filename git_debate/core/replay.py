@@ -25,7 +25,7 @@ from git_debate.core.notes import Note
 from git_debate.core.parsed import Parsed, Query
 from git_debate.core.record import Record
 from git_debate.core.topic import Role, Topic
-from git_debate.core.values import Dismissal, Objection, Outcome, Ruling, Tally
+from git_debate.core.values import Dismissal, LedgerSnapshot, Objection, Outcome, Ruling
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -39,7 +39,7 @@ class Passage(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Sight:
+class BriefContext:
     """All that a brief may hold of the debate so far. An empty one makes a blind turn."""
 
     objections: tuple[Objection, ...] = ()  # those that this seat answers for
@@ -75,7 +75,7 @@ class Ask:
     round: int
     prompt: str  # the name of the brief's template
     commit: str
-    sees: Sight = Sight()
+    sees: BriefContext = BriefContext()
     may_edit: bool = False
     whole_change: bool = True  # whether the seat is to read all of the diff in this turn
     index: int = 0  # of the seat among its role's
@@ -91,7 +91,7 @@ class Ask:
         return Started(self.key, self.role, seat, self.round, retry, self.index, self.part, self.name, self.stage)
 
 
-class Trial(Struct, frozen=True):
+class ScriptRun(Struct, frozen=True):
     """A run of a script that is wanted from the tool. The same script is never run twice on one commit."""
 
     script: str
@@ -126,7 +126,7 @@ class Halt(Struct, frozen=True):
     outcome: Outcome
 
 
-Wanted = Ask | Trial | Permission | Inquiry | Halt
+Wanted = Ask | ScriptRun | Permission | Inquiry | Halt
 
 
 class _Suspended(Exception):
@@ -148,7 +148,7 @@ class Step(Struct):
     so_far: Callable[[], Tallied] | None = None  # for a run that stops here, with some replies not yet entered
 
 
-class Floor:
+class Replay:
     def __init__(self, record: Record) -> None:
         self._moves = {event.key: event for event in record.of(Moved)}
         self._permits = {event.key: event.granted for event in record.of(Permitted)}
@@ -191,7 +191,7 @@ class Floor:
         """For `so_far` alone: what a format decides must not depend on which reply came first."""
         return self._moves.get(key)
 
-    def run(self, trial: Trial) -> Tried:
+    def run(self, trial: ScriptRun) -> Tried:
         if trial.key not in self._runs:
             raise _Suspended([trial])
         return self._runs[trial.key]
@@ -217,7 +217,7 @@ class Floor:
         """The referee's answer to the outcome just reached. Rulings come only there, so their order identifies them."""
         return self._rulings.pop(0) if self._rulings else None
 
-    def post(self, key: str, tally: Tally) -> None:
+    def post(self, key: str, tally: LedgerSnapshot) -> None:
         if key not in self._tallied:
             self.tallies.append(Tallied(key, tally))
         elif _numbering(tally) != _numbering(self._tallied[key]):
@@ -233,15 +233,15 @@ class Floor:
         return bool(self._unused or self._rulings)
 
 
-def _numbering(tally: Tally) -> list[tuple[object, ...]]:
+def _numbering(tally: LedgerSnapshot) -> list[tuple[object, ...]]:
     return [(o.id, o.claim.path, o.claim.line, o.claim.title) for o in tally.objections]
 
 
-Format = Callable[[Floor, Topic], Outcome]
+Format = Callable[[Replay, Topic], Outcome]
 
 
 def replay(rules: Format, record: Record) -> Step:
-    floor, step = Floor(record), Step()
+    floor, step = Replay(record), Step()
     try:
         step.outcome = rules(floor, record.topic)
     except _Suspended as suspended:

@@ -13,7 +13,7 @@ class Verdict(StrEnum):
     NEEDS_USER = "NEEDS-USER"
 
 
-class Word(StrEnum):
+class Disposition(StrEnum):
     """What a seat says of one objection: the first three are the author's, the rest the reviewer's."""
 
     REVISE = "revise"
@@ -41,13 +41,13 @@ class Claim(Struct, frozen=True):
 
 class Response(Struct, frozen=True):
     id: str
-    word: Word
+    word: Disposition
     text: str = ""
     proof: str | None = None
     cites: tuple[str, ...] = ()
 
 
-class Reading(Struct, frozen=True, tag="review", tag_field="grammar"):
+class ParsedReply(Struct, frozen=True, tag="review", tag_field="grammar"):
     """A reply as it was parsed. It is stored beside the text, so that a better parser cannot change the past."""
 
     verdict: Verdict | None = None
@@ -204,7 +204,7 @@ class Given(Struct, frozen=True):
     carried: tuple[Objection, ...] = ()  # those that stood when an earlier debate on this change ended
 
 
-class Tally(Struct, frozen=True):
+class LedgerSnapshot(Struct, frozen=True):
     """The ledger after a move, with what the tool tells both sides about it."""
 
     round: int = 0

@@ -5,20 +5,20 @@ from itertools import pairwise, takewhile
 
 from git_debate.core.events import Moved
 from git_debate.core.parsed import Stance, Stanced
-from git_debate.core.replay import Ask, Floor, Passage, Sight
+from git_debate.core.replay import Ask, BriefContext, Passage, Replay
 from git_debate.core.replies.lines import split_lines
 from git_debate.core.replies.verdicts import unqualified
 from git_debate.core.topic import Role, Topic
 from git_debate.core.values import Decision, Outcome, Ruling, Status
-from git_debate.formats.shared.hearing import again
-from git_debate.formats.shared.reading import is_said, labelled, read_summary
+from git_debate.formats.shared.replies import is_said, labelled, read_summary
+from git_debate.formats.shared.retry import again
 
 _STANCE = re.compile(r"[\[(\"']?(SUPPORT|OPPOSE|UNCERTAIN)\b[\])\"']?(.*)", re.I)
 _HEDGE = re.compile(r"(?:but|only|provided|providing|unless|assuming|as long as|on (?:the )?condition)\b", re.I)
 _CHOICES = re.compile(r" ?(?:[|/,]|,? or ) ?(?:SUPPORT|OPPOSE|UNCERTAIN)\b", re.I)
 
 
-def discuss(floor: Floor, topic: Topic) -> Outcome:
+def discuss(floor: Replay, topic: Topic) -> Outcome:
     discussion = _Discussion(floor, topic)
     outcome = discussion.hold(topic.rounds)
     while ruling := floor.ruling():
@@ -52,7 +52,7 @@ def _read_position(text: str) -> Stanced:
 
 
 class _Discussion:
-    def __init__(self, floor: Floor, topic: Topic) -> None:
+    def __init__(self, floor: Replay, topic: Topic) -> None:
         self.floor, self.topic, self.round = floor, topic, 0
         self.said: list[Passage] = []
         self.rulings: list[tuple[str, Ruling]] = []
@@ -87,8 +87,10 @@ class _Discussion:
         key = f"r{self.round}/{role}"
         return Ask(key, role, self.round, "discuss", self.topic.change.head, sees, stage=stage, read=read)
 
-    def _sight(self, passages: list[Passage], **facts: object) -> Sight:
-        return Sight(passages=tuple(passages), rulings=tuple(self.rulings), transcript=self.round > 1, facts=facts)
+    def _sight(self, passages: list[Passage], **facts: object) -> BriefContext:
+        return BriefContext(
+            passages=tuple(passages), rulings=tuple(self.rulings), transcript=self.round > 1, facts=facts
+        )
 
     def _speak(self, ask: Ask) -> Moved:
         move = self.floor.ask(ask)

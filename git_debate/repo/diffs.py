@@ -10,10 +10,10 @@ from functools import cached_property
 from msgspec import Struct, structs
 
 from git_debate.core.errors import UsageError
-from git_debate.core.limits import MOST_DIFF_BYTES
+from git_debate.core.limits import MAX_DIFF_BYTES
 from git_debate.core.text import shown_path
 from git_debate.core.topic import Change, ChangedFile, Topic
-from git_debate.repo.content import as_text, named_like_source
+from git_debate.repo.encoding import as_text, named_like_source
 from git_debate.repo.git import Repository
 from git_debate.secrets import Secret, find
 
@@ -134,9 +134,9 @@ def _literally(paths: Sequence[str]) -> Iterator[list[str]]:
 
 def _entries(repo: Repository, base: str, head: str, paths: Sequence[str], *flags: str) -> list[_Entry]:
     command = ("diff-tree", *_RENAMES, *_FLAGS, *flags, base, head, "--", *paths, _OUTSIDE_DEBATES)
-    output = repo.git.run(*command, most=MOST_DIFF_BYTES)
-    if len(output) > MOST_DIFF_BYTES:
-        raise too_large(f"{MOST_DIFF_BYTES // 10**6} MB of diff")
+    output = repo.git.run(*command, most=MAX_DIFF_BYTES)
+    if len(output) > MAX_DIFF_BYTES:
+        raise too_large(f"{MAX_DIFF_BYTES // 10**6} MB of diff")
     # Names come from the -z records alone: the patch's headers quote them, and are ambiguous around " b/".
     records, _, patch = output.partition(b"\0\0")
     sections = iter((b"\n" + patch.removesuffix(b"\n")).split(b"\ndiff --git ")[1:])

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from git_debate.core.limits import MOST_DIFF_BYTES
+from git_debate.core.limits import MAX_DIFF_BYTES
 from git_debate.core.values import Claim
 from git_debate.repo.diffs import FileDiff, read_diff
 from git_debate.repo.git import Repository
 from git_debate.secrets import find
-from git_debate.secrets.added import added_secrets
+from git_debate.secrets.scan import added_secrets
 
 _FLAGS = ("-p", "-U3", "-M", "--no-merges", "--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature")
 
@@ -32,7 +32,7 @@ def _suspects(repo: Repository, base: str, head: str, paths: Sequence[str]) -> I
     """Each commit whose patch holds a secret at all, with its parent. One run of git rules out the rest."""
     ends = [head] if base == repo.empty_tree else [head, f"^{base}"]
     command = ("log", *_FLAGS, "--root", "--full-history", "--reverse", "--format=%x01%H %P", *ends, "--", *paths)
-    for entry in (b"\n" + repo.git.run(*command, most=MOST_DIFF_BYTES)).split(b"\n\x01")[1:]:
+    for entry in (b"\n" + repo.git.run(*command, most=MAX_DIFF_BYTES)).split(b"\n\x01")[1:]:
         ids, _, patch = entry.decode(errors="replace").partition("\n")
         if any(secret.issued for secret in find(patch)):
             commit, *parents = ids.split()

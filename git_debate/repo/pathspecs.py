@@ -8,15 +8,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from git_debate.core import lazy
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.repo.git import Repository
-from git_debate.repo.snapshots import private_index, stage
+from git_debate.repo.worktree import private_index, stage
 
-_MAGIC = lazy.pattern(r":\((?P<long>[^)]*)\)|:(?P<short>[/!^]*):?")
+_MAGIC = re.compile(r":\((?P<long>[^)]*)\)|:(?P<short>[/!^]*):?")
 _SHORT = {"/": "top", "!": "exclude", "^": "exclude"}
-_WILD = lazy.pattern(r"[*?\[\\]")
+_WILD = re.compile(r"[*?\[\\]")
 
 
 class Pathspec(Struct, frozen=True):

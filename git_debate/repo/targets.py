@@ -9,12 +9,11 @@ from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.core.topic import Source
 from git_debate.repo.git import Repository
-from git_debate.repo.snapshots import commit_tree
-from git_debate.repo.uncommitted import Status, listed, read_status, write_tree
+from git_debate.repo.worktree import Status, commit_tree, listed, read_status, write_tree
 
 _DEEPEN = "Fetch more history with `git fetch --unshallow`."
 _HEADS = "refs/heads/"
-MOST_MESSAGES = 50
+MAX_MESSAGES = 50
 
 
 class Span(Struct, frozen=True):
@@ -46,7 +45,7 @@ def messages(repo: Repository, span: Span) -> tuple[int, list[str]]:
     found = [message.strip() for message in output.decode(errors="replace").split("\0")[:-1]]
     if span.source is not Source.COMMITS:
         found.pop()  # the head is ours
-    return len(found), found[-MOST_MESSAGES:]
+    return len(found), found[-MAX_MESSAGES:]
 
 
 def lookup(repo: Repository, name: str) -> str | None:

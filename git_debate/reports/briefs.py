@@ -10,10 +10,10 @@ from git_debate.core.replay import Ask
 from git_debate.core.text import visible
 from git_debate.core.topic import ChangedFile, Piece, Topic
 from git_debate.core.values import Objection
-from git_debate.reports import proofs
-from git_debate.reports.rendering import render
+from git_debate.reports import wording
+from git_debate.reports.templates import render
 
-_MOST_DISMISSALS = 30
+_MAX_DISMISSALS = 30
 
 
 class Material(Struct):
@@ -39,13 +39,13 @@ def brief(topic: Topic, ask: Ask, material: Material) -> str:
         standing=standing,
         opponent=_without_repeats(ask.sees.opponent, standing),
         closed=[objection for objection in ask.sees.objections if not objection.stands],
-        dismissals=[dismissal for dismissal in ask.sees.dismissals if dismissal.path in changed][-_MOST_DISMISSALS:],
+        dismissals=[dismissal for dismissal in ask.sees.dismissals if dismissal.path in changed][-_MAX_DISMISSALS:],
         files=material.files,
         diff=material.diff,
         mine={piece.path: piece for piece in material.pieces},
         tools=material.context is None,
         material=material,
-        proofs=proofs,
+        proofs=wording,
     )
     if topic.templates and not all(visible(diff).strip() in text for diff in (material.diff, material.since)):
         raise UsageError(

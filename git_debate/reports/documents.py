@@ -8,12 +8,11 @@ from msgspec import Struct
 from git_debate.core.events import Started
 from git_debate.core.notes import Clarified
 from git_debate.core.record import Record
-from git_debate.core.terms import TournamentTerms
-from git_debate.core.topic import Role, Topic
+from git_debate.core.topic import Role, Topic, TournamentTerms
 from git_debate.core.values import Objection, State
-from git_debate.reports import proofs, wording
+from git_debate.reports import wording
 from git_debate.reports.next_step import next_step
-from git_debate.reports.rendering import render
+from git_debate.reports.templates import render
 
 _SETTLES = re.compile(r"^[\W_]{0,6}settled by\W{1,4}(.+)", re.IGNORECASE | re.MULTILINE)
 
@@ -78,7 +77,7 @@ def verdict_document(record: Record) -> str:
         outcome=record.outcome,
         tally=record.tally,
         say=wording,
-        proofs=proofs,
+        proofs=wording,
         step=next_step(record),
         author=Role.AUTHOR,
         reviewer=Role.REVIEWER,

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from git_debate.core.hunks import numbered
+from git_debate.core.diffs import numbered
 from git_debate.core.record import Record
 from git_debate.core.values import Fix, Objection, State
 

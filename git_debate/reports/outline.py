@@ -1,8 +1,7 @@
 """The scope of a format other than review, as labelled lines of plain text."""
 
-from git_debate.core.terms import PanelTerms, PlanTerms, TournamentTerms
 from git_debate.core.text import count, one_line, shown_path
-from git_debate.core.topic import Proofs, Role, Source, Topic
+from git_debate.core.topic import PanelTerms, PlanTerms, Proofs, Role, Source, Topic, TournamentTerms
 from git_debate.reports import wording
 
 

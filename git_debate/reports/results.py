@@ -21,8 +21,7 @@ from git_debate.core.notes import (
 )
 from git_debate.core.parsed import Fate, Planned, Stanced, Summary, Turn
 from git_debate.core.record import Record
-from git_debate.core.terms import TournamentTerms
-from git_debate.core.topic import Role
+from git_debate.core.topic import Role, TournamentTerms
 from git_debate.reports import notes, wording
 from git_debate.reports.notes import Section
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from git_debate import __version__
+from git_debate.core.duplicates import was_dismissed
 from git_debate.core.events import Ruled
-from git_debate.core.likeness import was_dismissed
 from git_debate.core.record import Record
 from git_debate.core.text import place, shown_path, visible
 from git_debate.core.topic import Severity
 from git_debate.core.values import Objection, State, Status
-from git_debate.reports import proofs, wording
-from git_debate.reports.as_json import Json
+from git_debate.reports import wording
+from git_debate.reports.json_result import Json
 from git_debate.reports.objections import fingerprinted, head_lines, in_the_change, prose
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -73,7 +73,7 @@ def _result(objection: Objection, record: Record, line: int | None, fingerprint:
             claim.title or objection.id,
             prose(objection),
             None if path else f"Its place is {place(claim.path, claim.line) or 'the change as a whole'}.",
-            f"Its proof is {proofs.meaning(proof)}." if proof else None,
+            f"Its proof is {wording.meaning(proof)}." if proof else None,
             "An accepted revision fixes it, and is not applied yet." * (objection.state is State.RESOLVED),
         ),
         "locations": [location],

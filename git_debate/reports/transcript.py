@@ -20,10 +20,10 @@ from git_debate.core.events import (
 from git_debate.core.notes import Note
 from git_debate.core.record import Record
 from git_debate.core.topic import Topic
-from git_debate.core.values import Tally
-from git_debate.reports import proofs
+from git_debate.core.values import LedgerSnapshot
+from git_debate.reports import wording
 from git_debate.reports.markdown import code, fence, inline
-from git_debate.reports.rendering import render
+from git_debate.reports.templates import render
 from git_debate.reports.wording import budget, changes, describe, duration, no_model_notice, turn_usage
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def transcript(record: Record) -> str:
     sections: list[str | None] = [f"# Debate: {inline(record.topic.title)}"]
     sections += filter(None, [no_model_notice(record.topic)])
     waiting: dict[str, tuple[int, Started]] = {}
-    before = Tally()
+    before = LedgerSnapshot()
     for event in record.events:
         if isinstance(event, Started):
             if event.key not in waiting:  # else it was cut off by a crash, and keeps its place
@@ -81,15 +81,15 @@ def _failure(started: Started, failed: Failed) -> str:
 
 
 def _run(run: Tried, topic: Topic) -> str:
-    heading = f"### {'Test command' if run.test else 'Proof'} on {proofs.where(run, topic)}"
+    heading = f"### {'Test command' if run.test else 'Proof'} on {wording.where(run, topic)}"
     ending = (
-        f"Not run: {run.not_run}" if run.not_run else f"Result: {proofs.ending(run)}, after {duration(run.seconds)}."
+        f"Not run: {run.not_run}" if run.not_run else f"Result: {wording.ending(run)}, after {duration(run.seconds)}."
     )
-    output = [fence(proofs.tail(run.output, 8000))] if run.output.strip() else []
+    output = [fence(wording.tail(run.output, 8000))] if run.output.strip() else []
     return "\n\n".join([heading, fence(run.script, "sh"), inline(ending), *output])
 
 
-def _tally(before: Tally, tally: Tally) -> str:
+def _tally(before: LedgerSnapshot, tally: LedgerSnapshot) -> str:
     lines = [f"- {o.id} is {o.state}: {inline(describe(o))}" for o in changes(before, tally)]
     lines += [f"- {inline(notice)}" for notice in tally.notices]
     return "\n".join([f"### Ledger — round {tally.round}\n", *lines]) if lines else ""

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from git_debate import process
 from git_debate.core.errors import CallFailed
-from git_debate.core.limits import MOST_REPLY_BYTES
+from git_debate.core.limits import MAX_REPLY_BYTES
 from git_debate.seats.base import Call, Reply
 
 
@@ -19,7 +19,7 @@ class Command(Struct, frozen=True):
             timeout=call.timeout,
             stop=call.stop,
             stdin=call.brief.encode(),
-            limit=MOST_REPLY_BYTES,
+            limit=MAX_REPLY_BYTES,
         )
         if done.code != 0:
             raise CallFailed(done.failure())

@@ -16,8 +16,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from git_debate.seats.apis.draft import Draft
-from git_debate.seats.apis.tree import Refused, named
+from git_debate.seats.apis.editing import Draft
+from git_debate.seats.apis.files import Refused, named
 from git_debate.secrets import key_values
 
 _SEARCH = re.compile(r"([ \t]*)<{5,9} ?SEARCH\s*", re.I)

@@ -10,18 +10,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from git_debate.core.budget import priced, used_up
+from git_debate.core.citations import Locator
+from git_debate.core.diffs import new_side, size, weakening
 from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.events import Failed, Moved
-from git_debate.core.hunks import new_side, size
-from git_debate.core.limits import MOST_REPLY_BYTES
+from git_debate.core.limits import MAX_REPLY_BYTES
 from git_debate.core.parsed import Parsed
-from git_debate.core.places import Locator
 from git_debate.core.replay import Ask
 from git_debate.core.replies import read_reply
 from git_debate.core.text import decoded, one_line, shown_path, without_colour
 from git_debate.core.topic import Role, SeatSpec, Source
-from git_debate.core.values import Reading, Revision, Usage
-from git_debate.core.weakening import weakening
+from git_debate.core.values import ParsedReply, Revision, Usage
 from git_debate.repo.git import Repository
 from git_debate.repo.scratch import Checkout, checkout, seat_home
 from git_debate.reports.briefs import Material, brief
@@ -29,9 +28,8 @@ from git_debate.reports.transcript import transcript
 from git_debate.seats.base import Call, Reply, Seat
 from git_debate.secrets import find, masked
 from git_debate.store import Debate
-from git_debate.turns.material import Diffs
-from git_debate.turns.revising import Reviser, Unfit, answered_with_revise
-from git_debate.turns.showing import shown_change
+from git_debate.turns.diffs import Diffs, shown_change
+from git_debate.turns.revisions import Reviser, Unfit, answered_with_revise
 
 
 class Calls:
@@ -125,7 +123,7 @@ class Calls:
         text = masked(reply.text, self.diffs.secrets, [secret for secret in find(reply.text) if secret.issued])
         parsed = ask.read(text) if ask.read else read_reply(text, ask.role)
         revision, notes = self._revision(ask, parsed, scratch, edited) if edited else (None, [])
-        if isinstance(parsed, Reading):
+        if isinstance(parsed, ParsedReply):
             parsed = self._locate(parsed, revision.commit if revision else ask.commit, scratch)
         return Moved(
             ask.key, text, parsed, revision, (*problems, *notes), reply.uncovered, reply.usage,
@@ -141,7 +139,7 @@ class Calls:
                 raise Unfit("only the author changes files" if reviewing else "this turn allowed no revision")
             if ask.work:
                 revision = self._reviser.build(ask.commit, ask.work, scratch, edited)
-            elif isinstance(parsed, Reading) and answered_with_revise(ask, parsed):
+            elif isinstance(parsed, ParsedReply) and answered_with_revise(ask, parsed):
                 revision = self._reviser.revise(ask, parsed, scratch, edited)
             else:
                 raise Unfit("no objection that a revision can fix was answered with revise")
@@ -153,7 +151,7 @@ class Calls:
     def weakenings(self, old: str, new: str) -> list[str]:
         return [note for diff in self.diffs.between(old, new) if (note := weakening(diff.file, diff.text))]
 
-    def _locate(self, reading: Reading, commit: str, scratch: Checkout) -> Reading:
+    def _locate(self, reading: ParsedReply, commit: str, scratch: Checkout) -> ParsedReply:
         change = self._topic.change
 
         @cache
@@ -178,8 +176,8 @@ def _since(began: float) -> float:
 
 
 def checked(reply: Reply) -> Reply:
-    if size(reply.text) > MOST_REPLY_BYTES:
-        raise CallFailed(f"the reply is longer than the limit of {MOST_REPLY_BYTES:,} bytes", reply.usage)
+    if size(reply.text) > MAX_REPLY_BYTES:
+        raise CallFailed(f"the reply is longer than the limit of {MAX_REPLY_BYTES:,} bytes", reply.usage)
     if not without_colour(reply.text).strip("\ufeff\0 \t\r\n"):
         raise CallFailed("the reply was empty", reply.usage)
     return reply

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from git_debate.core.errors import CallFailed
-from git_debate.core.replay import Ask, Sight
+from git_debate.core.replay import Ask, BriefContext
 from git_debate.core.topic import ChangedFile, Role, SeatSpec
 from git_debate.seats.apis import APIS
 from git_debate.seats.base import Call
@@ -240,7 +240,7 @@ class Bench:
     def call(self, role="reviewer", timeout=20, diff="", changed=("stats.py",), objections=()):
         brief = f"You are the {role}.\n{diff}"
         return Call(
-            ask=Ask("r1", Role(role), 1, "", "", Sight(objections=objections), may_edit=role == "author"),
+            ask=Ask("r1", Role(role), 1, "", "", BriefContext(objections=objections), may_edit=role == "author"),
             brief=brief,
             checkout=self.checkout,
             notes=self.notes,
@@ -273,5 +273,5 @@ def bench_fixture(tmp_path, server, monkeypatch):
     for name, value in server.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.delenv("OLLAMA_API_KEY", raising=False)
-    monkeypatch.setattr("git_debate.seats.apis.asking.FIRST_PAUSE", 0.001)
+    monkeypatch.setattr("git_debate.seats.apis.retry.FIRST_PAUSE", 0.001)
     return Bench(tmp_path, server)

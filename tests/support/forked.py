@@ -4,7 +4,6 @@ The fork gets the world's environment and nothing else. `World.start` runs the r
 """
 
 import contextlib
-import gc
 import importlib
 import multiprocessing
 import os
@@ -25,17 +24,10 @@ def preload():
     for name in (*_LIBRARIES, *(name for name in ours if not name.endswith("__main__"))):
         importlib.import_module(name)
     # These are done on first use, and take as long as the rest of a short debate.
-    for pattern in lazy_patterns():
-        pattern.search("")
     importlib.import_module("pydantic").TypeAdapter(int | None)
-    templates = importlib.import_module("git_debate.reports.rendering")._environment(())
+    templates = importlib.import_module("git_debate.reports.templates")._environment(())
     for name in templates.list_templates(filter_func=lambda name: name.endswith(".md.j2")):
         templates.get_template(name)
-
-
-def lazy_patterns():
-    kind = importlib.import_module("git_debate.core.lazy")._Pattern
-    return [found for found in gc.get_objects() if type(found) is kind]
 
 
 def run_forked(args, cwd, env, timeout=120):

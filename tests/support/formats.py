@@ -3,10 +3,9 @@
 import re
 from fnmatch import fnmatchcase
 
-from git_debate.core.terms import DiscussTerms, Mode, PanelTerms, PlanTerms, TournamentTerms
-from git_debate.core.topic import Change, Member, Role
-from git_debate.formats.panel.slants import cast
-from git_debate.formats.tournament.sizes import SIZES
+from git_debate.core.topic import Change, DiscussTerms, Member, Mode, PanelTerms, PlanTerms, Role, TournamentTerms
+from git_debate.formats.panel.perspectives import cast
+from git_debate.formats.tournament.state import SIZES
 from tests.support.table import SEAT, Table
 
 SUPPORT, OPPOSE = "It holds.\nSTANCE: SUPPORT", "It is weak.\nSTANCE: OPPOSE"

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from git_debate.proofs import Workspace, run_script, sandbox_problem
 from git_debate.repo.git import Repository
-from git_debate.repo.ignored import ignored_paths
 from git_debate.repo.scratch import checkout
+from git_debate.repo.worktree import ignored_paths
+from git_debate.sandbox import Workspace, run_script, sandbox_problem
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from git_debate.core.citations import Locator
 from git_debate.core.events import (
     Answered,
     Closed,
@@ -16,12 +17,11 @@ from git_debate.core.events import (
     decode,
     encode,
 )
-from git_debate.core.places import Locator
 from git_debate.core.record import Record
-from git_debate.core.replay import Halt, Inquiry, Permission, Trial, replay
+from git_debate.core.replay import Halt, Inquiry, Permission, ScriptRun, replay
 from git_debate.core.replies import read_reply
 from git_debate.core.topic import Change, ChangedFile, SeatSpec, Topic
-from git_debate.core.values import Commit, Given, Outcome, Revision, Ruling, Word
+from git_debate.core.values import Commit, Disposition, Given, Outcome, Revision, Ruling
 from git_debate.formats import rules_of
 from git_debate.reports.briefs import Material, brief
 
@@ -88,7 +88,7 @@ class Table:
                     )
                 elif isinstance(ask, Permission):
                     self._append(Permitted(ask.key, self.permit))
-                elif isinstance(ask, Trial):
+                elif isinstance(ask, ScriptRun):
                     ran = self.runs(ask) if self.runs else {"not_run": "there is no sandbox"}
                     fields = ran if isinstance(ran, dict) else {"code": ran[0], "output": ran[1]}
                     self._append(Tried(ask.key, ask.script, ask.commit, test=ask.test, **fields))
@@ -117,7 +117,7 @@ class Table:
         locator = Locator(lambda path: [CODE] if path == "stats.py" else [], ["stats.py"], "/checkout")
         reading = locator.locate(read_reply(text, ask.role))
         standing = {objection.id for objection in ask.sees.objections if objection.stands}
-        fixes = tuple(r.id for r in reading.responses if r.word is Word.REVISE and r.id in standing)
+        fixes = tuple(r.id for r in reading.responses if r.word is Disposition.REVISE and r.id in standing)
         revision = Revision(
             f"commit-{ask.key}",
             tree,

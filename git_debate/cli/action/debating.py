@@ -12,24 +12,24 @@ from git_debate.cli import reviewing, session
 from git_debate.cli.action import inputs, tools
 from git_debate.cli.action.job import Job, results
 from git_debate.cli.change import Subject, Target, read_subject
+from git_debate.cli.commands.rule import read_ruling
 from git_debate.cli.patches import read_patches
-from git_debate.cli.rule import read_ruling
 from git_debate.cli.scope import Draft
-from git_debate.cli.summary import print_summary
+from git_debate.cli.terminal.summary import print_summary
 from git_debate.config import Config
+from git_debate.core.duplicates import undismissed
 from git_debate.core.errors import UsageError
-from git_debate.core.likeness import undismissed
 from git_debate.core.precedent import strict_enough
 from git_debate.core.record import Record
 from git_debate.core.topic import Proofs, Topic
 from git_debate.core.values import Decision
-from git_debate.github import artifacts
-from git_debate.github.commands import review_line
-from git_debate.memory import Memory
+from git_debate.forges import artifacts
+from git_debate.forges.commands import review_line
+from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.remotes import write_bundle
 from git_debate.repo.trees import fingerprint
-from git_debate.reports.page import page
+from git_debate.reports.html import page
 from git_debate.reports.sarif import sarif
 from git_debate.store import Store
 
@@ -169,7 +169,7 @@ def _write_results(repo: Repository, job: Job, record: Record) -> None:
     (folder / SARIF).write_text(json.dumps(sarif(record, patches.change), indent=2))
     # A ruling goes on from the change as it was submitted, so it cannot be given for the revised one.
     equal = (job.recalled_for.base, job.recalled_for.head) if job.recalled_for and not job.revised else None
-    origin = artifacts.Origin(job.pull.number, record.id, tuple(Memory(repo).dismissals()), equal)
+    origin = artifacts.Origin(job.pull.number, record.id, tuple(History(repo).dismissals()), equal)
     (folder / artifacts.ORIGIN).write_text(json.dumps(msgspec.to_builtins(origin)))
     if record.tally.revisions:
         write_bundle(repo, record.id, record.topic.change.head, folder / artifacts.BUNDLE)

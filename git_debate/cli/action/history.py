@@ -7,20 +7,20 @@ from functools import cache
 from pathlib import Path
 
 from git_debate.cli.action.job import Job, scratch
-from git_debate.cli.output import tell
+from git_debate.cli.terminal.output import tell
 from git_debate.core.errors import UsageError
 from git_debate.core.precedent import is_judgement, objects
 from git_debate.files import remove
-from git_debate.github import artifacts
-from git_debate.github.client import Client
-from git_debate.memory import Memory
+from git_debate.forges import artifacts
+from git_debate.forges.client import Client
+from git_debate.history import History
 from git_debate.repo import remotes
 from git_debate.repo.git import Git, Repository
 from git_debate.repo.trees import all_present
 from git_debate.store import Store
 
 
-class History:
+class EarlierRuns:
     def __init__(self, repo: Repository, signed_in: Git, job: Job) -> None:
         self._repo, self._git, self._job = repo, signed_in, job
 
@@ -28,7 +28,7 @@ class History:
         job = self._job
         archive = artifacts.Archive(client, job.pull, int(os.environ["GITHUB_RUN_ID"]), cache(self._alters_workflow))
         found, dismissals = archive.read()
-        Memory(self._repo).rule(dismissals, [])
+        History(self._repo).rule(dismissals, [])
         latest = {kept.record.id: kept for kept in found}
         current = {kept.record.opened.at for kept in found if kept.is_for(merge_base, job.pull.head)}
         for kept in (kept for kept in found if kept is latest[kept.record.id]):
@@ -48,7 +48,7 @@ class History:
             remotes.read_bundle(repo, record.id, bundle)
         remove(repo.top / record.folder)  # one that an earlier job left
         Store(repo).restore(record)
-        Memory(repo).remember(record)
+        History(repo).remember(record)
 
     def _fetched(self, commit: str) -> bool:
         """After a force push it is on no branch, but GitHub still gives it out."""

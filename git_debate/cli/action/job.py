@@ -11,8 +11,8 @@ from git_debate.cli.action.inputs import FAILURES
 from git_debate.core.errors import UsageError
 from git_debate.core.topic import Change
 from git_debate.files import write_atomically
-from git_debate.github.commands import Command
-from git_debate.github.pulls import Pull
+from git_debate.forges.commands import Command
+from git_debate.forges.pulls import Pull
 
 
 def scratch() -> Path:

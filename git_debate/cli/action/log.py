@@ -6,7 +6,7 @@ import secrets
 import sys
 from collections.abc import Iterable
 
-from git_debate.cli.output import print_lines
+from git_debate.cli.terminal.output import print_lines
 
 _PASSWORD = secrets.token_hex(16)
 

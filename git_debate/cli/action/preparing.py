@@ -10,14 +10,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from git_debate.cli.action import inputs, log
-from git_debate.cli.action.history import History
+from git_debate.cli.action.history import EarlierRuns
 from git_debate.cli.action.job import Job, results, run_url
-from git_debate.cli.output import tell
+from git_debate.cli.terminal.output import tell
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.files import remove
-from git_debate.github import artifacts, commands, pulls, sites
-from git_debate.github.client import Client, GitHubError
+from git_debate.forges import artifacts, commands, pulls, sites
+from git_debate.forges.client import Client, GitHubError
 from git_debate.repo import remotes
 from git_debate.repo.git import Repository
 
@@ -83,7 +83,7 @@ def _set_stage(client: Client, repo: Repository, job: Job) -> None:
     # On a runner that keeps its disk, any earlier job could have written the trust and the memory there.
     remove(repo.state_dir)
     try:
-        History(repo, git, job).restore(client, merge_base)
+        EarlierRuns(repo, git, job).restore(client, merge_base)
     except GitHubError as error:
         if job.command.verb != "review":
             raise

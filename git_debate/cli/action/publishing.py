@@ -15,16 +15,16 @@ from git_debate.core.errors import UsageError
 from git_debate.core.precedent import objects
 from git_debate.core.record import Record
 from git_debate.core.values import Decision, Outcome, Status
-from git_debate.github import body, pulls, sites
-from git_debate.github.annotations import annotation, annotations
-from git_debate.github.client import Client
-from git_debate.github.posting import Poster
-from git_debate.github.text import words
+from git_debate.forges import body, pulls, sites
+from git_debate.forges.annotations import annotation, annotations
+from git_debate.forges.client import Client
+from git_debate.forges.posting import Poster
+from git_debate.forges.text import words
 from git_debate.repo import remotes
 from git_debate.repo.git import Repository
 from git_debate.reports import wording
+from git_debate.reports.html import Patches
 from git_debate.reports.markdown import code
-from git_debate.reports.page import Patches
 from git_debate.reports.sarif import sarif
 from git_debate.store import Store
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from git_debate import process
 from git_debate.cli.action.job import scratch
-from git_debate.cli.output import tell
+from git_debate.cli.terminal.output import tell
 from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.topic import Topic
 from git_debate.seats.agents import AGENTS

@@ -4,14 +4,14 @@ from git_debate.core.replies.items import read_items
 from git_debate.core.replies.lines import split_lines
 from git_debate.core.replies.verdicts import read_question, read_verdict
 from git_debate.core.topic import Role
-from git_debate.core.values import Reading, Verdict
+from git_debate.core.values import ParsedReply, Verdict
 
 
-def read_reply(text: str, role: Role) -> Reading:
+def read_reply(text: str, role: Role) -> ParsedReply:
     lines = split_lines(text)
     verdict, reason = read_verdict(lines)
     if role is Role.AUTHOR and verdict is not Verdict.NEEDS_USER:
         verdict, reason = None, ""
     claims, responses = read_items(lines, role)
     question = read_question(lines, reason) if verdict is Verdict.NEEDS_USER else ""
-    return Reading(verdict, reason, question, claims, responses)
+    return ParsedReply(verdict, reason, question, claims, responses)

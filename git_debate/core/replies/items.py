@@ -5,20 +5,19 @@ import textwrap
 
 from msgspec import Struct, field
 
-from git_debate.core import lazy
-from git_debate.core.places import PLACE, first_place, leading_place
+from git_debate.core.citations import PLACE, first_place, leading_place
 from git_debate.core.replies.answers import Answer, read_answer, read_status, subject
 from git_debate.core.replies.lines import Kind, Line, without_pictures
-from git_debate.core.replies.nothing import says_nothing
-from git_debate.core.replies.scale import gravest
+from git_debate.core.replies.no_findings import says_nothing
+from git_debate.core.replies.severity import gravest
 from git_debate.core.replies.tables import is_row, is_rule, read_row
 from git_debate.core.replies.tags import Tag, placed_tag, read_tag
 from git_debate.core.replies.verdicts import is_verdict, trimmed
 from git_debate.core.text import one_line
 from git_debate.core.topic import Role, Severity
-from git_debate.core.values import Claim, Response, Word
+from git_debate.core.values import Claim, Disposition, Response
 
-_DETAIL = lazy.pattern(
+_DETAIL = re.compile(
     r"(?:file|path|location|where|place|line|scenario|proof|fix|impact|evidence|why|blocking|category)s? ?:",
     re.I,
 )
@@ -28,7 +27,7 @@ class _Item(Struct):
     head: str
     severity: Severity | None = None
     ids: tuple[str, ...] = ()
-    word: Word | None = None
+    word: Disposition | None = None
     lines: list[Line] = field(default_factory=list)
     indent: int = 0  # of the line that opened it
     rated: bool = False  # it has had its "Severity:" field, so another belongs to the next objection
@@ -108,7 +107,9 @@ class _Cutter:
         if self.role is Role.REVIEWER and (placed := placed_tag(answer.text if answer.word else line.plain)):
             before, tag = placed
             # One that is upheld is often repeated, tag and all.
-            if answer.word is not Word.UPHELD or re.search(r"\b(?:but|and|also|new|plus|another)\b", before, re.I):
+            if answer.word is not Disposition.UPHELD or re.search(
+                r"\b(?:but|and|also|new|plus|another)\b", before, re.I
+            ):
                 self._open(line, _Item(line.after(tag.rest), tag.severity))
 
     def _tagged(self, line: Line, tag: Tag) -> None:
@@ -200,7 +201,7 @@ def _one_of(responses: list[Response]) -> Response | None:
     """Two different words for one objection close nothing."""
     if len({response.word for response in responses}) == 1:
         return max(responses, key=lambda response: len(response.text))
-    return next((response for response in responses if response.word is Word.UPHELD), None)
+    return next((response for response in responses if response.word is Disposition.UPHELD), None)
 
 
 def _claim(item: _Item, severity: Severity) -> Claim:

@@ -6,20 +6,19 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from git_debate.core import lazy
-from git_debate.core.places import unlinked
+from git_debate.core.citations import unlinked
 from git_debate.core.text import without_colour
 
-_INVISIBLE = lazy.pattern("[\ufeff\u200b-\u200d\u2060\ufe0f]")
+_INVISIBLE = re.compile("[\ufeff\u200b-\u200d\u2060\ufe0f]")
 _WIDE = str.maketrans("：［］【】（）｜\u00a0\u3000\u2010\u2011", ":[][]()|  --")
-_ASIDE = lazy.pattern(r"\s*<(?:(think|thinking|thought|reasoning|scratchpad)>|(!--))", re.IGNORECASE)
-_END_OF_THOUGHT = lazy.pattern(r"^[^`>\[\n]*?</think(?:ing)?>[ \t]*$|^</think(?:ing)?>", re.IGNORECASE | re.MULTILINE)
-_FENCE = lazy.pattern(r"\s*(?:[-*+] |\d{1,3}[.)] )?(`{3,}(?=[^`]*$)|~{3,})")
-_BULLET = lazy.pattern(r"(?:[-*+•]|\d{1,3}[.)]|\(\d{1,3}\))\s+(?:\[[ xX]\]\s+)?")
-CODE_SPAN = lazy.pattern(r"`[^`]{1,200}`")
-_MARKUP = lazy.pattern(r"\*+|`+|</?(?:b|strong|em|i|p|code|summary|details|h\d|li)>|\\(?=[\[\]_])")
-_UNDERSCORES = lazy.pattern(r"(?<![\w/.])_{1,3}(?=[^\W_]|\[)([^_]{1,200}(?:_[^\W_]{1,20})?)_{1,3}(?![\w./]\w|\w)")
-_PICTURES = lazy.pattern(r"^(?:[\u2022-\u2bff\U0001f000-\U0001faff\s]|:[a-z_]{1,30}:(?=\s))+")
+_ASIDE = re.compile(r"\s*<(?:(think|thinking|thought|reasoning|scratchpad)>|(!--))", re.IGNORECASE)
+_END_OF_THOUGHT = re.compile(r"^[^`>\[\n]*?</think(?:ing)?>[ \t]*$|^</think(?:ing)?>", re.IGNORECASE | re.MULTILINE)
+_FENCE = re.compile(r"\s*(?:[-*+] |\d{1,3}[.)] )?(`{3,}(?=[^`]*$)|~{3,})")
+_BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)]|\(\d{1,3}\))\s+(?:\[[ xX]\]\s+)?")
+CODE_SPAN = re.compile(r"`[^`]{1,200}`")
+_MARKUP = re.compile(r"\*+|`+|</?(?:b|strong|em|i|p|code|summary|details|h\d|li)>|\\(?=[\[\]_])")
+_UNDERSCORES = re.compile(r"(?<![\w/.])_{1,3}(?=[^\W_]|\[)([^_]{1,200}(?:_[^\W_]{1,20})?)_{1,3}(?![\w./]\w|\w)")
+_PICTURES = re.compile(r"^(?:[\u2022-\u2bff\U0001f000-\U0001faff\s]|:[a-z_]{1,30}:(?=\s))+")
 _HEAD = 1000  # what a line is, its start decides; this bounds the work on a hostile one
 
 

@@ -2,15 +2,14 @@
 
 import re
 
-from git_debate.core import lazy
-from git_debate.core.places import PLACE
+from git_debate.core.citations import PLACE
 from git_debate.core.replies.lines import without_pictures
-from git_debate.core.replies.nothing import only_nothing, says_nothing
-from git_debate.core.replies.scale import NUMBER, OURS, gravest, parts, severity_of
+from git_debate.core.replies.no_findings import only_nothing, says_nothing
+from git_debate.core.replies.severity import NUMBER, OURS, gravest, parts, severity_of
 from git_debate.core.replies.tags import Tag, leading_tag
 
-_GRADE = lazy.pattern(r"(?:high|medium|moderate|low)\b", re.I)
-_ASPECT = lazy.pattern(
+_GRADE = re.compile(r"(?:high|medium|moderate|low)\b", re.I)
+_ASPECT = re.compile(
     r"(?:\w+ ){0,2}(?:coverage|confidence|quality|readability|maintainability|testability|clarity|complexity|effort)"
     r"|(?:overall|regression|merge) risk|risk(?: level)?",
     re.I,

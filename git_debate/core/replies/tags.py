@@ -5,42 +5,39 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from git_debate.core import lazy
-from git_debate.core.places import PLACE
+from git_debate.core.citations import PLACE
 from git_debate.core.replies.lines import CODE_SPAN, Line, without_pictures
-from git_debate.core.replies.nothing import only_nothing, says_nothing
-from git_debate.core.replies.scale import FAULT, KNOWN, NOUN, NUMBER, OURS, gravest, parts, severity_of
+from git_debate.core.replies.no_findings import only_nothing, says_nothing
+from git_debate.core.replies.severity import FAULT, KNOWN, NOUN, NUMBER, OURS, gravest, parts, severity_of
 from git_debate.core.replies.verdicts import trimmed
 from git_debate.core.topic import Severity
 
-_NO_OBJECTION = lazy.pattern(
+_NO_OBJECTION = re.compile(
     r"note|ok|good|praise|pass(ed)?|fixed|resolved|withdrawn|done|checked|verified|question|q|fyi|\d+|[x?✓✔☑✅👍]", re.I
 )
-_NUMBERED = lazy.pattern(
+_NUMBERED = re.compile(
     rf"(?:{NUMBER}(?: \(new\))?(?: ?[-—–:.)]+)?|(?:new )?(?:objection|finding)(?: ?[-—–:]+)?) ", re.I
 )
-_TAG = lazy.pattern(r"(?:\[([^\[\]]{1,60})\]|\(([^()]{1,60})\)) ?")
-_IN_A_PATH = lazy.pattern(r"(?<! )[./][\w\[(]")  # what follows the brackets of [id].py
-_BARE = lazy.pattern(
+_TAG = re.compile(r"(?:\[([^\[\]]{1,60})\]|\(([^()]{1,60})\)) ?")
+_IN_A_PATH = re.compile(r"(?<! )[./][\w\[(]")  # what follows the brackets of [id].py
+_BARE = re.compile(
     rf"({KNOWN}){NOUN}(?: #?\d{{1,3}}(?= ?[:—–])| ?\([^()]{{1,40}}\))?( ?[:—–|].*| -+ .*| .*|\.?$)", re.I
 )
-_FIELD = lazy.pattern(r"(?:severity|priority)(?: level| rating)? ?[:=] ?(.*)", re.I)
-_INLINE_FIELD = lazy.pattern(rf"\bseverity(?: level| rating)? ?[:—–] ?[^\w\s]{{0,2}} ?({KNOWN})\b(?!-)[\])]?", re.I)
-_NOT_RATED = lazy.pattern(rf"\b(?:no {FAULT}|nothing|none) (?:with|of|at|has|have|rated) $", re.I)
-_BLOCKS = lazy.pattern(r"block(?:ing|er)\?? ?: ?(?:(yes|true)|no|false)(?=$|[.,;!]| ?[—–(]| - )(.*)", re.I)
+_FIELD = re.compile(r"(?:severity|priority)(?: level| rating)? ?[:=] ?(.*)", re.I)
+_INLINE_FIELD = re.compile(rf"\bseverity(?: level| rating)? ?[:—–] ?[^\w\s]{{0,2}} ?({KNOWN})\b(?!-)[\])]?", re.I)
+_NOT_RATED = re.compile(rf"\b(?:no {FAULT}|nothing|none) (?:with|of|at|has|have|rated) $", re.I)
+_BLOCKS = re.compile(r"block(?:ing|er)\?? ?: ?(?:(yes|true)|no|false)(?=$|[.,;!]| ?[—–(]| - )(.*)", re.I)
 # "(major, confirmed)" is a tag; "(major, minor, patch)" and "(high, low)" are lists.
 _REMARK = r"(?:(?: ?[,;:/—–]| -) ?(?! ?(?:minor|patch|low|high|medium) ?[,/\])])[^\[\]()]{1,40})?"
-_INNER = lazy.pattern(
+_INNER = re.compile(
     rf"[\[(](?:severity: ?|(?:new|confirmed), )?({KNOWN}){NOUN}{_REMARK}[\])]"
     rf"|(?: [-—–]+|:) (?:severity: ?)?({KNOWN})(?= [-—–]|:|\.?$)",
     re.I,
 )
-_DENIED = lazy.pattern(
-    rf"\b(?:no|not|nothing|any|neither)(?: new| an?)?(?: \[?(?:{KNOWN})\]?,?(?: n?or)?){{0,3}}$", re.I
-)
-_INTRODUCED = lazy.pattern(r"(?:[:—–.;]| -|\b(?:but|however|also),?) $", re.I)
+_DENIED = re.compile(rf"\b(?:no|not|nothing|any|neither)(?: new| an?)?(?: \[?(?:{KNOWN})\]?,?(?: n?or)?){{0,3}}$", re.I)
+_INTRODUCED = re.compile(r"(?:[:—–.;]| -|\b(?:but|however|also),?) $", re.I)
 # "Important:" also opens remarks that object to nothing. Only those that can be nothing else are let go.
-_REASSURANCE = lazy.pattern(
+_REASSURANCE = re.compile(
     r"(?:(?:all|the|existing|new|unit|\d+) ){0,4}(?:tests|test suite|suite|checks|build|ci) (?:(?:all|still) )?"
     r"(?:pass(?:es|ed)?|(?:is|are) (?:green|passing))(?: locally| now)?[.!]?"
     r"|i (?:ran|did not run|could not run) (?:the|any) (?:tests|test suite|code)[.!]?"
@@ -48,7 +45,7 @@ _REASSURANCE = lazy.pattern(
     re.I,
 )
 # With severities, these make a heading over objections. Any other word makes it one like "Major changes".
-_OF_A_HEADING = lazy.pattern(
+_OF_A_HEADING = re.compile(
     rf"{FAULT}|[1-9]\d?|and|or|to|be|that|the|found|identified|detected|new|open|remaining|outstanding|unresolved"
     r"|severity|priority|risks?|level|items?|errors?|fix(?:es)?|address|must|should|required|before|merg(?:e|ing)"
     r"|release|shipping|security|correctness|performance|vulnerabilities",

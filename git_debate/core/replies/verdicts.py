@@ -3,31 +3,30 @@
 import re
 from itertools import takewhile
 
-from git_debate.core import lazy
 from git_debate.core.replies.lines import Kind, Line, without_pictures
 from git_debate.core.values import Verdict
 
 _WORD = r"(DISAGREE|AGREE|NEEDS[-_ ]USER)"
 _AFRESH = "final|overall|review|revised|updated|corrected|correction|amended|new|actual"
-_LABEL = lazy.pattern(
+_LABEL = re.compile(
     rf"\[?(?:(?:my|the) )?(?:(?:{_AFRESH}) ){{0,2}}verdict(?: \((?:{_AFRESH})\)|, (?:{_AFRESH}))?"
     r" ?(?:[:=→—–]+|-+>? |$) ?(.*)",
     re.I,
 )
 # Too loose a form to give a verdict in, but enough to take an AGREE back.
-_RETRACTION = lazy.pattern(
+_RETRACTION = re.compile(
     rf"(?:(?:\w+[,:]? ){{0,3}}(?:{_AFRESH}|actually|wait|edit|update|reflection|thoughts?"
     r"|chang(?:e|ed|ing)|revis(?:e|ing))"
     r"\W{1,3}(?:\w+ ){0,2}verdict|verdict \((?!previous|earlier|last|if )[^()]{1,40}\))"
     r"(?: is(?: now)?| to| from AGREE to)?\W{1,4}(?:DISAGREE|NEEDS[-_ ]USER)\b",
     re.I,
 )
-_VALUE = lazy.pattern(rf"[\[(\"'“]?{_WORD}(?![\w?]|-\w| \?)[\])\"'”]?(.*)", re.I)
-_CHOICES = lazy.pattern(rf"[<\[({{]?{_WORD}(?: ?(?:[|/]|,? or |,) ?{_WORD}| - {_WORD}(?: -|$))|<[^>]*>", re.I)
+_VALUE = re.compile(rf"[\[(\"'“]?{_WORD}(?![\w?]|-\w| \?)[\])\"'”]?(.*)", re.I)
+_CHOICES = re.compile(rf"[<\[({{]?{_WORD}(?: ?(?:[|/]|,? or |,) ?{_WORD}| - {_WORD}(?: -|$))|<[^>]*>", re.I)
 _SEPARATOR = r"[-—–―:.,;!(。，\]]"
 _CONDITION = r"if|only|unless|provided|providing|once|after|pending|assuming|subject to|but|except|on condition|when"
 # A dash opens the reason, where "only minor points remain" and "when it is empty, it returns 0" are no conditions.
-_DASHED_CONDITION = lazy.pattern(
+_DASHED_CONDITION = re.compile(
     r"[-—–―:;,( ]+(?:but )?(?:only (?:if|when|once|after|in part|part(?:ly|ially))|if(?! anything)|once(?! again| more)"
     r"|provided|providing|unless|assuming|subject to|on (?:the )?condition|[as][so] long as|contingent|except"
     r"|conditional(?:ly| on| upon)|partially|partly|in part|pending (?:the|an?|fix(?:es)?|tests?|O\d+)"
@@ -35,7 +34,7 @@ _DASHED_CONDITION = lazy.pattern(
     r"|[.!] (?:but )?(?:only if|provided)\b",
     re.I,
 )
-_LATE_CONDITION = lazy.pattern(r", provided\b|\bprovided that\b|\bbut only (?:if|once|after)\b|\bon condition\b", re.I)
+_LATE_CONDITION = re.compile(r", provided\b|\bprovided that\b|\bbut only (?:if|once|after)\b|\bon condition\b", re.I)
 
 
 def unqualified(rest: str, connectives: str) -> str | None:

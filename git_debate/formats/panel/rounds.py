@@ -6,19 +6,18 @@ from functools import partial
 from git_debate.core.events import Moved
 from git_debate.core.notes import Attendance, Clarified, Remark
 from git_debate.core.parsed import Query, Turn
-from git_debate.core.replay import Ask, Floor, Passage, Sight
-from git_debate.core.terms import PanelTerms
-from git_debate.core.topic import Role, Topic
+from git_debate.core.replay import Ask, BriefContext, Passage, Replay
+from git_debate.core.topic import PanelTerms, Role, Topic
 from git_debate.core.values import Decision, Outcome, Ruling, Status
-from git_debate.formats.panel.reading import MOST_QUESTIONS, read_turn
-from git_debate.formats.shared.hearing import hear, insist, persist
-from git_debate.formats.shared.reading import read_summary
+from git_debate.formats.panel.replies import MAX_QUESTIONS, read_turn
+from git_debate.formats.shared.replies import read_summary
+from git_debate.formats.shared.retry import hear, insist, persist
 
 _MODERATOR = "moderator"
 _FEWEST = 2
 
 
-def panel(floor: Floor, topic: Topic) -> Outcome:
+def panel(floor: Replay, topic: Topic) -> Outcome:
     sitting = _Panel(floor, topic)
     if sitting.terms.interview:
         sitting.interview()
@@ -43,7 +42,7 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
 
 
 class _Panel:
-    def __init__(self, floor: Floor, topic: Topic) -> None:
+    def __init__(self, floor: Replay, topic: Topic) -> None:
         self.floor, self.topic, self.terms = floor, topic, topic.terms_of(PanelTerms)
         self.round, self.may_ask = 0, self.terms.interview
         self.index = {member.name: number for number, member in enumerate(topic.cast)}
@@ -60,7 +59,7 @@ class _Panel:
         moves = self.floor.each(asks, lambda ask: hear(self.floor, ask))
         needs = [Passage(f"The {ask.name}", move.text) for ask, move in zip(asks, moves, strict=True) if move]
         move = insist(self.floor, self._ask(_MODERATOR, "interview", needs))
-        self._inquire(move.key, move.read_as(Turn).queries[:MOST_QUESTIONS])
+        self._inquire(move.key, move.read_as(Turn).queries[:MAX_QUESTIONS])
 
     def hold(self, cap: int) -> Outcome:
         settled, spoke = False, self.voices
@@ -102,7 +101,7 @@ class _Panel:
         )  # fmt: skip
         self.floor.note(f"r{self.round}/attendance", attendance)
         if self.round == 1:  # only now, or they would reach a blind turn
-            assumed = [Clarified("", text, True) for text in chair.read_as(Turn).assumptions[:MOST_QUESTIONS]]
+            assumed = [Clarified("", text, True) for text in chair.read_as(Turn).assumptions[:MAX_QUESTIONS]]
             self._clarify(f"{chair.key}/assumed", assumed)
         return list(turns)
 
@@ -164,7 +163,7 @@ class _Panel:
     def _ask(self, name: str, stage: str, passages: Sequence[Passage] = (), **facts: object) -> Ask:
         index, chair = self.index.get(name, 0), name == _MODERATOR
         facts |= {"clarified": tuple(self.clarified), "may_ask": chair and self.may_ask}
-        sees = Sight(passages=tuple(passages), rulings=tuple(self.rulings), facts=facts)
+        sees = BriefContext(passages=tuple(passages), rulings=tuple(self.rulings), facts=facts)
         key = f"r{self.round}/{name}" + ("" if stage in ("opening", "turn") else f"/{stage}")
         return Ask(
             key, Role.MODERATOR if chair else Role.VOICE, self.round, "panel", self.topic.change.head, sees,

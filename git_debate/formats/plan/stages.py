@@ -1,24 +1,23 @@
 """The stages of a plan, in their order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from git_debate.core.notes import Built, Document
-from git_debate.core.parsed import Findings, Parsed, Planned, Task
-from git_debate.core.replay import Ask, Floor, Passage, Sight
-from git_debate.core.terms import PlanTerms
+from git_debate.core.duplicates import reworded, same_failure
+from git_debate.core.notes import Built, Document, Raised
+from git_debate.core.parsed import Finding, Findings, Parsed, Planned, Task, Weight
+from git_debate.core.replay import Ask, BriefContext, Passage, Replay
 from git_debate.core.text import count, one_line
-from git_debate.core.topic import Role, Topic
-from git_debate.core.values import Decision, Outcome, Ruling, Status
-from git_debate.formats.plan.building import Builder
-from git_debate.formats.plan.reading import MOST_TASKS, read_plan
-from git_debate.formats.plan.sifting import sift
-from git_debate.formats.shared.hearing import insist
-from git_debate.formats.shared.reading import MOST_FINDINGS, read_findings, read_prose, spoken, worded
+from git_debate.core.topic import PlanTerms, Role, Severity, Topic
+from git_debate.core.values import Claim, Decision, Outcome, Ruling, Status
+from git_debate.formats.plan.build import Builder
+from git_debate.formats.plan.replies import MAX_TASKS, read_plan
+from git_debate.formats.shared.replies import MAX_FINDINGS, read_findings, read_prose, spoken, worded
+from git_debate.formats.shared.retry import insist
 
 _USUAL_TASKS = 4
 
 
-def plan(floor: Floor, topic: Topic) -> Outcome:
+def plan(floor: Replay, topic: Topic) -> Outcome:
     planning = _Planning(floor, topic)
     planning.debate()
     outcome = planning.carry_out(planning.write_plan())
@@ -33,12 +32,12 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
     if terms.dry_run:
         return planned, planned, planned + 1
     reviews = 0 if terms.skip_final else debaters
-    most = planned + 1 + 2 * MOST_TASKS + 2 * reviews * (1 + MOST_FINDINGS)
+    most = planned + 1 + 2 * MAX_TASKS + 2 * reviews * (1 + MAX_FINDINGS)
     return planned + 1 + reviews, planned + _USUAL_TASKS + reviews + bool(reviews), most
 
 
 class _Planning:
-    def __init__(self, floor: Floor, topic: Topic) -> None:
+    def __init__(self, floor: Replay, topic: Topic) -> None:
         self.floor, self.topic, self.terms = floor, topic, topic.terms_of(PlanTerms)
         self.names = [member.name for member in topic.cast]
         self.builder, self.round = Builder(floor, topic), 1
@@ -120,14 +119,14 @@ class _Planning:
         found = [point.finding for point in points if point.to_fix]
         return [Task(f"Fix: {f.title}", worded(f), (f.path,) if f.path else ()) for f in found]
 
-    def _sight(self, passages: Sequence[Passage]) -> Sight:
-        return Sight(passages=(Passage("The plan", self.text), *passages), rulings=tuple(self.rulings))
+    def _sight(self, passages: Sequence[Passage]) -> BriefContext:
+        return BriefContext(passages=(Passage("The plan", self.text), *passages), rulings=tuple(self.rulings))
 
     def _ask(
         self, key: str, name: str | None, stage: str, passages: Sequence[Passage], read: Callable[[str], Parsed]
     ) -> Ask:
         role, index = (Role.DEBATER, self.names.index(name)) if name else (Role.AUTHOR, 0)
-        sees = Sight(passages=tuple(passages), rulings=tuple(self.rulings))
+        sees = BriefContext(passages=tuple(passages), rulings=tuple(self.rulings))
         return Ask(
             key,
             role,
@@ -140,3 +139,27 @@ class _Planning:
             stage=stage,
             read=read,
         )
+
+
+def sift(findings: Mapping[str, Sequence[Finding]]) -> list[Raised]:
+    """What two debaters raise, or a blocker from one. Style is left however many raise it."""
+    groups: list[dict[str, Finding]] = []
+    for name, items in findings.items():
+        for finding in items:
+            alike = (g for g in groups if name not in g and all(_same(finding, other) for other in g.values()))
+            if (group := next(alike, None)) is None:
+                groups.append(group := {})
+            group[name] = finding
+    return [_raised(group) for group in groups]
+
+
+def _raised(group: Mapping[str, Finding]) -> Raised:
+    gravest = min(group.values(), key=lambda finding: list(Weight).index(finding.weight))
+    shared = sum(finding.weight is not Weight.STYLE for finding in group.values()) > 1
+    return Raised(gravest, tuple(group), gravest.weight.serious or shared)
+
+
+def _same(one: Finding, other: Finding) -> bool:
+    """Strict between blockers, where a mistake would hide one behind the other."""
+    alike = same_failure if one.weight.serious and other.weight.serious else reworded
+    return alike(*(Claim(Severity.MINOR, f.title, f.path, f.line, text=f.text) for f in (one, other)))

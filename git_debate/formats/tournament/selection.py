@@ -9,10 +9,10 @@ from git_debate.core.notes import Attack, Remark, Scored
 from git_debate.core.parsed import Judged
 from git_debate.core.replay import Ask, Passage
 from git_debate.core.topic import Role
-from git_debate.formats.shared.hearing import hear, persist
-from git_debate.formats.tournament.arena import JUDGE_TRIES, LETTERS, Arena, Entry, ranked
-from git_debate.formats.tournament.contests import Contest, together
-from git_debate.formats.tournament.reading import read_scores
+from git_debate.formats.shared.retry import hear, persist
+from git_debate.formats.tournament.matches import Contest, together
+from git_debate.formats.tournament.replies import read_scores
+from git_debate.formats.tournament.state import JUDGE_TRIES, LETTERS, Arena, Entry, ranked
 
 CLOSE = 5  # points, under which a match gets a second judge
 SETTLED = 2  # a leader that gains less has stopped improving

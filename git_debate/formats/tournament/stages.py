@@ -6,15 +6,14 @@ from typing import Literal
 from git_debate.core.events import Moved
 from git_debate.core.notes import Compared, Crowned, Dealt, Document
 from git_debate.core.parsed import Defence, Finding, Findings, Judged
-from git_debate.core.replay import Ask, Floor, Passage
+from git_debate.core.replay import Ask, Passage, Replay
 from git_debate.core.topic import Role, Topic
 from git_debate.core.values import Decision, Outcome, Status
-from git_debate.formats.shared.hearing import gather, hear, insist
-from git_debate.formats.shared.reading import read_findings, read_prose, spoken, worded
-from git_debate.formats.tournament.arena import JUDGE_TRIES, Arena, Entry
-from git_debate.formats.tournament.cards import deal, shuffled
-from git_debate.formats.tournament.reading import read_defence, read_preference
+from git_debate.formats.shared.replies import read_findings, read_prose, spoken, worded
+from git_debate.formats.shared.retry import gather, hear, insist
+from git_debate.formats.tournament.replies import read_defence, read_preference
 from git_debate.formats.tournament.selection import bracket, council, triage
+from git_debate.formats.tournament.state import JUDGE_TRIES, Arena, Entry, deal, shuffled
 
 _SYNTHESIST = Role.SYNTHESIST, 0
 _Winner = Literal["champion", "baseline", "neither"]
@@ -25,7 +24,7 @@ _BASELINE: dict[_Winner, tuple[str, str]] = {
 }
 
 
-def tournament(floor: Floor, topic: Topic) -> Outcome:
+def tournament(floor: Replay, topic: Topic) -> Outcome:
     arena = Arena(floor, topic)
     leader, *others = council(arena, bracket(arena, triage(arena, _answers(arena))))
     champion, crowned = _synthesis(arena, "final", leader, leader.answer, others)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from git_debate.repo.patches.model import Hunk, Section
 
-_MOST_EXACT = 2000  # lines; past that, difflib's exact comparison is too slow
+_MAX_EXACT = 2000  # lines; past that, difflib's exact comparison is too slow
 
 
 class _Disagree(Exception):
@@ -110,7 +110,7 @@ def _spliced(lines: list[str], edits: list[tuple[int, list[str], list[str]]]) ->
 
 
 def _compared(old: list[str], new: list[str], old_start: int, new_start: int) -> Iterator[Hunk]:
-    for group in difflib.SequenceMatcher(None, old, new, autojunk=len(new) > _MOST_EXACT).get_grouped_opcodes():
+    for group in difflib.SequenceMatcher(None, old, new, autojunk=len(new) > _MAX_EXACT).get_grouped_opcodes():
         lines = []
         for tag, old_from, old_to, new_from, new_to in group:
             lines += [(" " if tag == "equal" else "-") + line for line in old[old_from:old_to]]

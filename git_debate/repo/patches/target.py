@@ -8,16 +8,16 @@ from git_debate.core.errors import UsageError
 from git_debate.core.text import shown_path
 from git_debate.core.topic import Source
 from git_debate.repo import pathspecs
-from git_debate.repo.content import as_text, named_like_source
 from git_debate.repo.diffs import DEBATE_FOLDER, FileDiff
+from git_debate.repo.encoding import as_text, named_like_source
 from git_debate.repo.git import Repository
 from git_debate.repo.patches.hunks import cut_short
+from git_debate.repo.patches.locate import Placed, Placer, Steps, moved, without_padding
 from git_debate.repo.patches.model import Patch, Section
 from git_debate.repo.patches.net import net_change
-from git_debate.repo.patches.placing import Placed, Placer, Steps, moved, without_padding
 from git_debate.repo.patches.text import file_diffs, rendered
-from git_debate.repo.snapshots import commit_tree
 from git_debate.repo.targets import Span
+from git_debate.repo.worktree import commit_tree
 
 _AS_TEXT = "The patch does not apply here, so it is debated as text, without revisions or proofs."
 _ALTERED = "{} does not come out as the patch's index line says: the patch was edited, or truncated."

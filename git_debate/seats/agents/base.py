@@ -19,7 +19,7 @@ from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Conversation, Usage
 from git_debate.seats.agents import versions
 from git_debate.seats.agents.folders import started_apart
-from git_debate.seats.agents.usage import added, since
+from git_debate.seats.agents.output import added, since
 from git_debate.seats.base import Backend, Call, Health, Reply
 from git_debate.secrets import without_keys
 

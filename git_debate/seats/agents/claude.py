@@ -8,9 +8,18 @@ from typing import ClassVar
 from git_debate.core.values import Usage
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
-from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
+from git_debate.seats.agents.output import (
+    Event,
+    anthropic_usage,
+    cut_short,
+    errored,
+    json_lines,
+    last,
+    of_type,
+    total,
+    unfinished,
+)
 from git_debate.seats.agents.settings import table
-from git_debate.seats.agents.usage import anthropic_usage, total
 from git_debate.seats.base import Call
 
 

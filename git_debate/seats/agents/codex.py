@@ -8,9 +8,8 @@ from typing import Any
 
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
-from git_debate.seats.agents.output import Event, errored, json_lines, last, of_type, unfinished
+from git_debate.seats.agents.output import Event, errored, json_lines, last, of_type, reported, total, unfinished
 from git_debate.seats.agents.settings import any_set, read_toml, table, user_folder, variables_named
-from git_debate.seats.agents.usage import reported, total
 from git_debate.seats.base import Call
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search")

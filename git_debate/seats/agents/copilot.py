@@ -9,9 +9,18 @@ from git_debate.core.values import Usage
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
 from git_debate.seats.agents.folders import put
-from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
+from git_debate.seats.agents.output import (
+    Event,
+    cut_short,
+    errored,
+    json_lines,
+    last,
+    of_type,
+    reported,
+    total,
+    unfinished,
+)
 from git_debate.seats.agents.settings import any_set, read_json, table, user_folder
-from git_debate.seats.agents.usage import reported, total
 from git_debate.secrets.keys import GITHUB_TOKENS
 
 _USAGE = ".usage.json"

@@ -12,12 +12,11 @@ from git_debate.core.errors import CallFailed
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
 from git_debate.seats.agents.folders import put, renamed, started_apart
-from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, unfinished
+from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, reported, total, unfinished
 from git_debate.seats.agents.settings import any_set, read_json, read_text, table, user_folder
-from git_debate.seats.agents.usage import reported, total
 from git_debate.seats.base import Call
 
-_MOST_STDIN = 8 * 1024 * 1024  # it drops the rest and carries on
+_MAX_STDIN = 8 * 1024 * 1024  # it drops the rest and carries on
 _POLICY, _LOG = ".gemini/seat.toml", ".gemini/calls.log"
 _RENAMED = "Any GEMINI.md in the checkout is named GEMINI.md.txt during this turn. Cite it by its real name."
 _SETTINGS = {
@@ -70,8 +69,8 @@ class Gemini(Agent):
     def launch(self, turn: Turn) -> Launch:
         # It expands @path in any prompt but a command's, and hands a command's line on untouched.
         prompt = f"/debate-brief {turn.prompt}"
-        if len(prompt.encode()) > _MOST_STDIN:
-            raise CallFailed(f"the brief is longer than the {_MOST_STDIN:,} bytes that gemini reads")
+        if len(prompt.encode()) > _MAX_STDIN:
+            raise CallFailed(f"the brief is longer than the {_MAX_STDIN:,} bytes that gemini reads")
         put(turn.folder / ".gemini/commands/debate-brief.toml", f'prompt = "{_RENAMED}"\n')
         put(turn.folder / ".gemini/settings.json", json.dumps(_SETTINGS))
         put(turn.folder / _POLICY, self._policy(turn))

@@ -11,9 +11,8 @@ from git_debate.core.values import Usage
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
 from git_debate.seats.agents.folders import put
-from git_debate.seats.agents.output import cut_short, errored, json_lines, last, unfinished
+from git_debate.seats.agents.output import anthropic_usage, cut_short, errored, json_lines, last, unfinished
 from git_debate.seats.agents.settings import any_set, read_json, read_toml, table, user_folder, variables_named
-from git_debate.seats.agents.usage import anthropic_usage
 
 _JOINER = "\u2060"
 _MENTION = re.compile(r"(?<!\w)@(?=@?(\S{1,4096}))")

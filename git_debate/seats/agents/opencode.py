@@ -16,13 +16,22 @@ from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Usage
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
-from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, of_type, unfinished
+from git_debate.seats.agents.output import (
+    Event,
+    cut_short,
+    errored,
+    json_lines,
+    last,
+    of_type,
+    reported,
+    total,
+    unfinished,
+)
 from git_debate.seats.agents.settings import any_set, parse_json, read_json, table, user_folder, variables_named
-from git_debate.seats.agents.usage import reported, total
 from git_debate.seats.base import Call, Health, Reply
 
 _AGENT = "git-debate"
-_MOST_BROKEN_STREAMS = 3
+_MAX_BROKEN_STREAMS = 3
 _NAME_A_MODEL = "opencode:PROVIDER/MODEL"
 # Any other provider's variable is its name and _API_KEY.
 _KEYS = {
@@ -165,8 +174,8 @@ class _BrokenStreams:
         events = json_lines(output[self._read : end].decode(errors="replace"))
         self._read = end
         self._steps += [table(event, "part") for event in of_type(events, "step_finish")]
-        if [step.get("reason") for step in self._steps[-_MOST_BROKEN_STREAMS:]] == ["unknown"] * _MOST_BROKEN_STREAMS:
-            cause = f"opencode's stream from the model broke {_MOST_BROKEN_STREAMS} times in a row"
+        if [step.get("reason") for step in self._steps[-_MAX_BROKEN_STREAMS:]] == ["unknown"] * _MAX_BROKEN_STREAMS:
+            cause = f"opencode's stream from the model broke {_MAX_BROKEN_STREAMS} times in a row"
             raise CallFailed(cause, _usage(self._steps))
 
 

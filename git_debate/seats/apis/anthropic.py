@@ -9,12 +9,22 @@ from msgspec import Struct, convert, structs
 from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Usage
 from git_debate.seats.apis.base import Api
-from git_debate.seats.apis.chat import WRAP_UP, End, Json, Model, Prompt, Reader, Result, ToolUse, Turn, tokens
 from git_debate.seats.apis.endpoint import Endpoint, Vendor
 from git_debate.seats.apis.faults import Fault, broken
-from git_debate.seats.apis.framing import loaded
-from git_debate.seats.apis.sizes import size
-from git_debate.seats.apis.watch import Watch
+from git_debate.seats.apis.http import Watch, loaded
+from git_debate.seats.apis.messages import (
+    WRAP_UP,
+    End,
+    Json,
+    Model,
+    Prompt,
+    Reader,
+    Result,
+    ToolUse,
+    Turn,
+    size,
+    tokens,
+)
 from git_debate.seats.base import Health
 
 _OUTPUT = 32_000  # the API wants a limit, and thinking counts towards it

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from git_debate.core.errors import UsageError
 from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Usage
-from git_debate.seats.apis.chat import Json, Model, Prompt, Reader
 from git_debate.seats.apis.endpoint import Endpoint, Vendor, find_endpoint
 from git_debate.seats.apis.faults import Fault, Unreachable
-from git_debate.seats.apis.watch import TimeUp, Watch
+from git_debate.seats.apis.http import TimeUp, Watch
+from git_debate.seats.apis.messages import Json, Model, Prompt, Reader
 from git_debate.seats.base import Backend, Call, Health, Reply
 
 T = TypeVar("T")
@@ -61,7 +61,7 @@ class Api(Backend):
             return Health(str(seat.endpoint)) if fault.status in (403, 404, 405, 501) else seat.ailing(fault)
 
     def answer(self, call: Call) -> Reply:
-        from git_debate.seats.apis.dialogue import Dialogue  # with the tools, which most runs never need
+        from git_debate.seats.apis.tool_loop import Dialogue
 
         return Dialogue(self, call).reply()
 
@@ -83,7 +83,7 @@ class Api(Backend):
         return self.spec.context or model.context
 
     def send(self, path: str, body: object, watch: Watch, read: Callable[[Iterator[object]], T]) -> T:
-        from git_debate.seats.apis.wire import exchange  # httpx is slow to import
+        from git_debate.seats.apis.http import exchange
 
         return exchange(self.endpoint, path, self.headers(), body, watch, read)
 

@@ -5,15 +5,13 @@ import re
 import time
 from collections.abc import Mapping
 
-from git_debate.core import lazy
-
-_TOO_LONG = lazy.pattern(
+_TOO_LONG = re.compile(
     r"context[ _-](?:length|window|size|limit)|(?:prompt|input) is too long|maximum (?:model|prompt) length"
     r"|max.model.len|exceeds the (?:available context|maximum number of tokens)",
     re.I,
 )
-_TOOLS = lazy.pattern(r"\btools?\b|tool[_-](?:choice|call|use)|function[ _-]call", re.I)
-_UNWANTED = lazy.pattern(
+_TOOLS = re.compile(r"\btools?\b|tool[_-](?:choice|call|use)|function[ _-]call", re.I)
+_UNWANTED = re.compile(
     r"support|require|unknown|unrecogni[sz]ed|unexpected|not (?:allowed|permitted|enabled|available|implemented)", re.I
 )
 # An error inside a stream has a name where the others have a status.

@@ -12,11 +12,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from git_debate.core.text import one_line, shown_path
-from git_debate.seats.apis.chat import Result, Tool, ToolUse
-from git_debate.seats.apis.draft import Draft, delete
-from git_debate.seats.apis.sizes import most_tokens
-from git_debate.seats.apis.tree import Refused, confined, is_git, named, read_text
-from git_debate.seats.apis.watch import Watch
+from git_debate.seats.apis.editing import Draft, delete
+from git_debate.seats.apis.files import Refused, confined, is_git, named, read_text
+from git_debate.seats.apis.http import Watch
+from git_debate.seats.apis.messages import Result, Tool, ToolUse, most_tokens
 from git_debate.seats.base import Call
 from git_debate.secrets import masked
 
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 
 GREP_SECONDS = 10.0
 LINE_SECONDS = 0.5  # for one pattern on one line
-_MOST_MATCHES = 200
+_MAX_MATCHES = 200
 _READ_WIDTH, _GREP_WIDTH = 2000, 300
 
 _Path = Annotated[str, Meta(description="Relative to the top of the checkout")]
@@ -153,7 +152,7 @@ class Toolbox:
                 unread, lines = unread + 1, []
             for number, line in enumerate(lines, 1):
                 self._watch.check()
-                if not watch.left or matches >= _MOST_MATCHES:
+                if not watch.left or matches >= _MAX_MATCHES:
                     yield f"(Stopped early, at the limit of {'matches' if watch.left else 'time'}. Narrow the search.)"
                     return
                 if (start := _search(pattern, line)) is not None:

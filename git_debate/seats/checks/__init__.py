@@ -16,7 +16,7 @@ from git_debate.seats.checks.python import Ruff
 from git_debate.secrets import masked
 
 _NO_MODEL = "Static analysis; no model wrote this."
-_MOST_MINOR = 10
+_MAX_MINOR = 10
 
 
 class Checks:
@@ -81,7 +81,7 @@ class Checks:
         reported, new = _pair(known, self._introduced(call, head, before))
         blockers = [finding for finding in new if finding.severity is not Severity.MINOR]
         minor = [finding for finding in new if finding.severity is Severity.MINOR and call.ask.round == 1]
-        raised = blockers + minor[:_MOST_MINOR]
+        raised = blockers + minor[:_MAX_MINOR]
 
         read = len([file for file in call.files if not file.skipped]) - len(uncovered)
         parts = [f"{_NO_MODEL} It compared {count(read, 'file')} before and after the change."]

@@ -1,0 +1,1 @@
+"""One module for each verb. Each parses its arguments, calls the application and prints."""

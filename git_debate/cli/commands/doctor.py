@@ -1,0 +1,30 @@
+"""git debate doctor"""
+
+import typer
+
+from git_debate.cli.options import Json
+
+
+def doctor(as_json: Json = False) -> None:
+    """Check git, the configuration, the sandbox, the hook and each seat. No model is called.
+
+    Exits 2 if a review would be refused as things are.
+    """
+    import sys
+    from dataclasses import asdict
+
+    from git_debate.cli.checkup import checkup
+    from git_debate.cli.terminal.output import print_json
+    from git_debate.cli.terminal.rows import Row, print_rows
+
+    checks = checkup()
+    if as_json:
+        print_json({"schema": 1, "checks": [asdict(check) for check in checks]})
+    else:
+        width, rows = min(max(len(check.name) for check in checks), 20) + 2, []
+        for check in checks:
+            mark, style = {True: ("ok", "green"), False: ("FIX", "bold red"), None: ("-", "dim")}[check.ok]
+            rows.append(Row(((f"{mark:<5}", style), (f"{check.name + ' ':<{width}}", "bold")), ((check.state, ""),)))
+            rows += [Row.of(check.way_out, "cyan", " " * (width + 5))] if check.way_out else []
+        print_rows(rows, sys.stdout)
+    raise typer.Exit(2 if any(check.ok is False for check in checks) else 0)

@@ -1,0 +1,111 @@
+"""git debate review"""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from git_debate.cli.options import Deadline, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
+from git_debate.core.limits import MAX_ROUNDS, MIN_PART_BYTES, PART_BYTES
+
+if TYPE_CHECKING:
+    from git_debate.config import Config
+
+_SEATS = (
+    "claude, codex, gemini, opencode, grok or copilot, each with an optional :MODEL; openai:MODEL, anthropic:MODEL or "
+    "ollama:MODEL; checks; cmd:COMMAND; or a name from the configuration."
+)
+
+
+def _flag(name: str, text: str, *more: str) -> Any:  # noqa: ANN401 (as typer.Option)
+    return typer.Option(name, *more, help=text)
+
+
+def _option(metavar: str, text: str, **more: Any) -> Any:  # noqa: ANN401
+    return typer.Option(metavar=metavar, help=text, **more)
+
+
+def _proofs(value: str | None) -> str | None:
+    if value not in (None, "sandbox", "off", "unsandboxed"):
+        raise typer.BadParameter("give sandbox, off or unsandboxed")
+    return value
+
+
+def review(
+    context: typer.Context,
+    target: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[TARGET] [-- PATH...]",
+            help="A range (A..B), a branch or one commit. Default: the current branch, else the uncommitted work. "
+            "Paths after -- limit the review to those files.",
+        ),
+    ] = None,
+    base: Annotated[str | None, _option("REV", "What a branch is compared with. Default: the default branch.")] = None,
+    staged: Annotated[bool, _flag("--staged", "Review the index.")] = False,
+    worktree: Annotated[bool, _flag("--worktree", "Review all uncommitted work, untracked files included.")] = False,
+    patch: Annotated[str | None, _option("FILE", "Review a diff or a patch series; - reads stdin.")] = None,
+    author: Annotated[str | None, _option("SEAT", f"Who defends: {_SEATS}")] = None,
+    reviewer: Annotated[list[str] | None, _option("SEAT", "Who attacks. Repeat it for independent passes.")] = None,
+    rounds: Annotated[int | None, _option("N", "The most rounds. Default: 4.", min=1, max=MAX_ROUNDS)] = None,
+    goal: Annotated[str | None, _option("TEXT", "What the change is for. Default: its commit messages.")] = None,
+    constraint: Annotated[list[str] | None, _option("TEXT", "A hard constraint. Repeatable.")] = None,
+    quick: Annotated[bool, _flag("--quick", "No opening by the author; a clean change costs one call.")] = False,
+    classic: Annotated[bool, _flag("--classic", "Strict alternation: the defence is read first. No proofs.")] = False,
+    commit: Annotated[bool, _flag("--commit", "Apply accepted revisions at the end.")] = False,
+    no_revise: Annotated[bool, _flag("--no-revise", "The author may only rebut or concede.")] = False,
+    test: Annotated[str | None, _option("COMMAND", "It must pass on a revision for that to be accepted.")] = None,
+    proofs: Annotated[
+        str | None, _option("sandbox|off|unsandboxed", "How proofs are run. Default: sandbox.", callback=_proofs)
+    ] = None,
+    search: Annotated[bool, _flag("--search", "Let seats use the web.")] = False,
+    no_format_retry: Annotated[bool, _flag("--no-format-retry", "Escalate at once on an unusable reply.")] = False,
+    no_cache: Annotated[bool, _flag("--no-cache", "Debate it all, whatever has been judged before.")] = False,
+    part_size: Annotated[
+        int | None,
+        _option("BYTES", f"The most diff in one brief. Default: {PART_BYTES}, or what fits.", min=MIN_PART_BYTES),
+    ] = None,
+    jobs: Jobs = None,
+    timeout: Timeout = None,
+    deadline: Deadline = None,
+    max_calls: MaxCalls = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    estimate: Annotated[bool, _flag("--estimate", "Show the scope and what it would take. Calls nobody.")] = False,
+    yes: Annotated[bool, _flag("--yes", "Confirm the scope without asking.", "-y")] = False,
+    as_json: Json = False,
+) -> None:
+    """Debate a change.
+
+    Exits 0 if it may go as it stands, 1 if it must change, 3 if you must rule, and 4 if the review is incomplete.
+    """
+    # Verbs import their work late, so that help and usage errors are quick.
+    from git_debate.cli import reviewing, session
+    from git_debate.cli.change import Target, read_subject
+    from git_debate.cli.scope import Draft, named_seats
+    from git_debate.repo.git import Repository
+    from git_debate.repo.worktree import leaving_no_objects
+
+    flags = named_seats(author, reviewer).over(_as_config(context.params))
+    repo = context.with_resource(leaving_no_objects(Repository.find())) if estimate else Repository.find()
+    subject = read_subject(repo, Target(target, base, staged, worktree, patch, context.meta["paths"]))
+    if subject.why_empty:
+        raise session.report_nothing(subject.change, subject.why_empty, as_json)
+    draft = Draft(repo, subject, flags)
+    if estimate:
+        from git_debate.cli.estimate import report_estimate
+
+        raise report_estimate(repo, draft, as_json)
+    raise session.report(reviewing.review(repo, draft), as_json)
+
+
+def _as_config(params: dict[str, Any]) -> "Config":
+    """The settings are named after the flags."""
+    from git_debate.config import Config
+    from git_debate.core.errors import UsageError
+    from git_debate.core.topic import Proofs
+
+    if params["quick"] and params["classic"]:
+        raise UsageError("--quick and --classic exclude each other.", "Give one of them.")
+    given = {name: params.get(name) for name in Config.__struct_fields__ if name not in ("author", "reviewer")}
+    given["proofs"] = params["proofs"] and Proofs(params["proofs"])
+    return Config(**{name: v for name, v in given.items() if v is not None and v is not False and v not in ((), [])})

@@ -1,0 +1,66 @@
+"""git debate show"""
+
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from git_debate.cli.options import DebateName, Json
+from git_debate.cli.terminal.output import print_json, print_lines
+
+if TYPE_CHECKING:
+    from git_debate.core.record import Record
+    from git_debate.repo.git import Repository
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+    SARIF = "sarif"
+    HTML = "html"
+
+
+_FORMATS = (
+    "text: the verdict and its arguments. markdown: the transcript too. sarif: the objections, for code scanners. "
+    "html: one page with the diff."
+)
+
+
+def show(
+    debate: DebateName = None,
+    format_: Annotated[Format, typer.Option("--format", help=_FORMATS)] = Format.TEXT,
+    as_json: Json = False,
+) -> None:
+    """Read a debate. No seat is called."""
+    from git_debate.cli.terminal.summary import print_summary
+    from git_debate.repo.git import Repository
+    from git_debate.reports.documents import verdict_document
+    from git_debate.reports.json_result import result
+    from git_debate.reports.transcript import transcript
+    from git_debate.store import Store
+
+    repo = Repository.find()
+    store = Store(repo)
+    record = store.read(store.find(debate))
+    if as_json or format_ is Format.JSON:
+        print_json(result(record))
+    elif format_ is Format.MARKDOWN:
+        print_lines([verdict_document(record), transcript(record).removesuffix("\n")])
+    elif format_ is Format.TEXT:
+        print_summary(record, arguments=True)
+    else:
+        _with_diff(repo, record, format_)
+
+
+def _with_diff(repo: "Repository", record: "Record", format_: Format) -> None:
+    from git_debate.cli.patches import read_patches, require_review
+    from git_debate.reports.html import page
+    from git_debate.reports.sarif import sarif
+
+    require_review(record, f"--format {format_}")
+    patches = read_patches(repo, record)
+    if format_ is Format.SARIF:
+        print_json(sarif(record, patches.change))
+    else:
+        print_lines([page(record, patches)])

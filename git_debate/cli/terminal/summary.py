@@ -1,0 +1,85 @@
+"""The result as text: the verdict, the objections, and the one command to run next."""
+
+import sys
+from collections.abc import Iterator
+
+from git_debate.cli.terminal.rows import BLANK, Row, objection_row, print_rows
+from git_debate.core.notes import Document
+from git_debate.core.record import Record
+from git_debate.core.text import count, shown_path
+from git_debate.core.values import Objection
+from git_debate.reports import wording
+from git_debate.reports.next_step import next_step
+
+_COLOURS = {0: "green", 1: "red", 3: "yellow", 4: "yellow", 5: "cyan"}
+_MAX_FILES = 12
+
+
+def print_summary(record: Record, arguments: bool = False) -> None:
+    print_rows(_summary(record, arguments), sys.stdout)
+
+
+def _summary(record: Record, arguments: bool) -> Iterator[Row]:
+    outcome, change = record.outcome, record.topic.change
+    if notice := wording.no_model_notice(record.topic):
+        yield Row.of(notice, "yellow")
+    colour = _COLOURS[outcome.exit_code]
+    yield Row.of(wording.headline(record), f"bold {colour}", f"{outcome.status}: ", f"bold {colour}")
+    yield Row.of(outcome.detail)
+    if arguments and record.topic.is_review:
+        yield Row.of(
+            f"{record.topic.title} ({change.base[:12]}..{change.head[:12]}; {wording.size(record.topic)})", "dim"
+        )
+    if record.tally.objections:
+        yield BLANK
+    for objection in record.objections:
+        yield objection_row(objection)
+        if arguments:
+            yield from _arguments(objection, record)
+    for question in outcome.questions:
+        yield from (BLANK, Row.of(question.text, "bold", f"The {question.asker} asks: "))
+    yield BLANK
+    yield from _reviewed(record) if record.topic.is_review else _results(record, arguments)
+    yield from (Row.of(f"{w.key} ({w.role})", lead="Waiting   ") for w in outcome.waiting)
+    spent = f"{count(record.rounds, 'round')}, {wording.spent(record.spending())}"
+    yield Row.of(f"nothing now; then {spent}" if record.recalled_for else spent, lead="Spent     ")
+    yield Row.of(record.folder, lead="Folder    ")
+    step = next_step(record)
+    yield from (BLANK, Row.of(f"{step.why}:"), Row((("  ", ""),), ((step.command, "bold cyan"),), whole=True))
+
+
+def _reviewed(record: Record) -> Iterator[Row]:
+    yield from _unread(record)
+    for commit, state in wording.revisions(record):
+        yield Row.of(f"{commit.id[:12]} for {', '.join(commit.objections)}: {state}", lead="Revision  ")
+
+
+def _results(record: Record, whole: bool) -> Iterator[Row]:
+    from git_debate.cli.terminal.rows import section_rows
+    from git_debate.reports.results import sections
+
+    for section in sections(record):
+        yield from section_rows(section) if whole or section.chief else ()
+    for name in dict.fromkeys(document.name for document in record.notes(Document)):
+        yield Row.of(f"{record.folder}/{name}", lead="Written   ")
+
+
+def _arguments(objection: Objection, record: Record) -> Iterator[Row]:
+    if objection.claim.text:
+        yield Row.of(objection.claim.text, lead="      reviewer  ")
+    for proof in objection.proofs:
+        runs = [f"on {wording.where(run, record.topic)}: {wording.ending(run)}" for run in record.runs(proof.script)]
+        yield Row.of("\n".join([wording.meaning(proof), *runs]), lead="      proof     ")
+    for argument in objection.arguments:
+        said = f"{argument.response.word} — {argument.response.text}".removesuffix(" — ")
+        yield Row.of(said, lead=f"      {argument.role:<10}")
+
+
+def _unread(record: Record) -> Iterator[Row]:
+    reasons: dict[str, list[str]] = {}
+    for file in record.files:
+        if file.skipped:
+            reasons.setdefault(file.skipped, []).append(shown_path(file.path))
+    for reason, paths in reasons.items():
+        more = f" and {len(paths) - _MAX_FILES} more (see verdict.md)" if paths[_MAX_FILES:] else ""
+        yield Row.of(f"{reason}: {', '.join(paths[:_MAX_FILES])}{more}", "yellow", "Not read  ")

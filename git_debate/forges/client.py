@@ -1,0 +1,159 @@
+"""GitHub's API: paging, both rate limits, and retries that never create a thing twice."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import httpx
+
+from git_debate import __version__
+from git_debate.core.errors import UsageError
+from git_debate.core.text import one_line
+
+_TRIES = 4
+_MAX_WAIT = 600  # seconds, in all
+_BETWEEN_WRITES = 1.0  # as GitHub asks, to stay under its secondary limit
+_WAYS_OUT = {
+    401: "Give a token that is valid.",
+    403: "Give the token the permission for that.",
+    404: "Check the name and the number, and that the token may read the repository.",
+}
+
+
+class GitHubError(UsageError):
+    def __init__(self, cause: str, way_out: str = "Try again later.", status: int | None = None) -> None:
+        super().__init__(cause, way_out)
+        self.status = status  # of a refusal; None if no answer says what GitHub makes of the request
+
+
+@dataclass(frozen=True)
+class Site:
+    api: str
+    repository: str  # owner/name
+
+    @property
+    def graphql(self) -> str:
+        return f"{self.api.removesuffix('/v3')}/graphql"
+
+
+class Client:
+    """A path without a leading slash is below the repository."""
+
+    def __init__(self, site: Site, token: str) -> None:
+        if not token.isascii() or not token.isprintable():
+            raise UsageError("The GitHub token holds characters that no token has.", "Set it again.")
+        self.site, self._waited, self._wrote = site, 0.0, -math.inf
+        headers = {
+            "Authorization": f"Bearer {token}",
+            "Accept": "application/vnd.github+json",
+            "User-Agent": f"git-debate/{__version__}",
+        }
+        # httpx drops the token when a redirect leaves the host, as that of an artifact does.
+        self._http = httpx.Client(headers=headers, timeout=60, follow_redirects=True)
+
+    def get(self, path: str, **query: str | int) -> Any:  # noqa: ANN401 (JSON)
+        return _json(self._request("GET", self._url(path, query)))
+
+    def download(self, path: str) -> bytes:
+        return self._request("GET", self._url(path)).content
+
+    def pages(self, path: str, key: str | None = None, **query: str | int) -> Iterator[Any]:
+        url: str | None = self._url(path, {**query, "per_page": 100})
+        while url:
+            response = self._request("GET", url)
+            yield from _json(response)[key] if key else _json(response)
+            url = response.links.get("next", {}).get("url")
+            if url and not url.startswith(f"{self.site.api}/"):
+                raise GitHubError("The next page is on another server, which the token is not sent to.")
+
+    def send(self, method: str, path: str, body: object, done: Callable[[], Any] = lambda: None) -> Any:  # noqa: ANN401
+        """A write whose answer was lost may have happened. `done` looks for its result before it is sent again."""
+        for attempt in range(1, _TRIES + 1):
+            time.sleep(max(self._wrote + _BETWEEN_WRITES - time.monotonic(), 0))
+            response = self._once(method, self._url(path), body, last=attempt == _TRIES)
+            self._wrote = time.monotonic()
+            if response:
+                return _json(response)
+            self._wait(2 ** (attempt - 1))
+            if found := done():
+                return found
+        raise AssertionError("the last try raises")
+
+    def login(self) -> str:
+        """Whom this token posts as."""
+        try:
+            return str(self.get("/user")["login"])
+        except GitHubError as error:
+            if error.status != 403:  # an app's token, such as a workflow's, has no user
+                raise
+        answer = _json(self._request("POST", self.site.graphql, {"query": "{ viewer { login } }"}))
+        if not (viewer := (answer.get("data") or {}).get("viewer")):
+            raise GitHubError("GitHub does not say whose token this is.")
+        return str(viewer["login"]).removesuffix("[bot]") + "[bot]"
+
+    def _url(self, path: str, query: dict[str, str | int] | None = None) -> str:
+        prefix = "" if path.startswith("/") else f"/repos/{self.site.repository}/"
+        return str(httpx.URL(f"{self.site.api}{prefix}{path}", params=query))
+
+    def _request(self, method: str, url: str, body: object = None) -> httpx.Response:
+        """For what is safe to repeat."""
+        attempt = 1
+        while not (response := self._once(method, url, body, last=attempt == _TRIES)):
+            self._wait(2 ** (attempt - 1))
+            attempt += 1
+        return response
+
+    def _once(self, method: str, url: str, body: object, last: bool) -> httpx.Response | None:
+        """None where the server or the network failed. A rate limit is waited out, as nothing was done."""
+        what, limited = f"{method} {httpx.URL(url).path}", 0
+        try:
+            while wait := _rate_limit(response := self._http.request(method, url, json=body), limited):
+                self._wait(wait)
+                limited += 1
+        except httpx.HTTPError as error:
+            if last:
+                raise GitHubError(f"GitHub did not answer {what}: {type(error).__name__}.") from error
+            return None
+        if response.is_server_error and not last:
+            return None
+        if not response.is_success:
+            status = response.status_code
+            cause = f"GitHub answered {what} with {status}: {_message(response)}."
+            raise GitHubError(cause, _WAYS_OUT.get(status, "Try again later."), status)
+        return response
+
+    def _wait(self, seconds: float) -> None:
+        self._waited += seconds
+        if self._waited > _MAX_WAIT:
+            raise GitHubError("GitHub's rate limit is reached.", f"Try again in {math.ceil(seconds / 60)} min.")
+        time.sleep(seconds)
+
+
+def _rate_limit(response: httpx.Response, before: int) -> float:
+    """How long to wait, or 0 if this is no rate limit."""
+    if response.status_code not in (403, 429):
+        return 0
+    after, reset = response.headers.get("retry-after", ""), response.headers.get("x-ratelimit-reset", "")
+    if after.isdigit():
+        return max(int(after), 1)
+    if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
+        return max(int(reset) - time.time(), 0) + 1
+    return 60 * 2.0**before if response.status_code == 429 or "rate limit" in response.text.lower() else 0
+
+
+def _json(response: httpx.Response) -> Any:  # noqa: ANN401
+    try:
+        return response.json()
+    except ValueError as error:
+        raise GitHubError(f"{response.url.host} does not answer as GitHub's API.", "Check GITHUB_API_URL.") from error
+
+
+def _message(response: httpx.Response) -> str:
+    try:
+        said = response.json()
+        details = [item.get("message", "") if isinstance(item, dict) else item for item in said.get("errors", ())]
+        return one_line(" ".join(map(str, [said["message"], *details])), 300).rstrip(".")
+    except (ValueError, KeyError, AttributeError, TypeError):
+        return response.reason_phrase

@@ -1,0 +1,93 @@
+"""What a run is given, and what comes of it."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+MB = 1024 * 1024
+GB = 1024 * MB
+
+
+class NotRun(Exception):
+    """The sandbox or `setup` failed. That says nothing of the script, so it is neither a pass nor a failure."""
+
+
+class Caps(Struct, frozen=True):
+    """docs/sandbox.md lists them."""
+
+    memory: int = 4 * GB
+    processes: int = 512
+    threads: int = 4096
+    output: int = 16 * MB
+    file: int = 2 * GB
+    disk: int = 8 * GB
+    temporary: int = 1 * GB  # for each of /tmp, /var/tmp, /dev/shm and the home folder
+
+
+class Workspace(Struct, frozen=True):
+    tree: Path  # a scratch checkout, which the script may ruin
+    top: Path  # the user's real work tree
+    objects: Path  # the real repository's object folder, which the tree's .git borrows
+    ignored: tuple[str, ...]
+    sandboxed: bool = True
+    setup: str | None = None
+    expose: tuple[str, ...] = ()
+    key_variables: tuple[str, ...] = ()
+    caps: Caps = Caps()
+
+    @property
+    def checkouts(self) -> tuple[Path, ...]:
+        """A linked work tree often shares the main one's environment, whose editable installs point there."""
+        git_dir = self.objects.parent
+        return (self.top, git_dir.parent) if git_dir.name == ".git" and git_dir.parent != self.top else (self.top,)
+
+
+class Ran(Struct, frozen=True):
+    code: int | None  # None: stopped at a limit
+    output: str
+    seconds: float
+    limit: str | None
+
+
+def size(amount: int) -> str:
+    return f"{amount / GB:.3g} GB" if amount >= GB else f"{amount / MB:.4g} MB"
+
+
+class RunFolders(Struct, frozen=True):
+    workspace: Workspace
+    private: Path  # this run's own folder
+    remounted: bool  # only bubblewrap can show a folder at another path
+
+    @property
+    def kit(self) -> Path:
+        """The script and whatever else we write for it to read."""
+        return self.private / "kit"
+
+    @property
+    def seen_kit(self) -> Path:
+        return Path("/run/git-debate") if self.remounted else self.kit
+
+    @property
+    def seen_tree(self) -> Path:
+        return self.workspace.top if self.remounted else self.workspace.tree
+
+    def write(self, name: str, text: str) -> Path:
+        """Add a file to the kit, and give the path at which the script finds it."""
+        path = self.kit / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(errors="surrogateescape"))
+        path.chmod(0o755)
+        return self.seen_kit / name
+
+    def folder(self, name: str) -> Path:
+        """A writable folder that lasts as long as the run."""
+        path = self.private / "writable" / name
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def moved(self, path: Path) -> Path | None:
+        """For a path in the user's checkout, the same place in the tree under test."""
+        for checkout in self.workspace.checkouts:
+            if path.is_relative_to(checkout):
+                return self.seen_tree / path.relative_to(checkout)
+        return None

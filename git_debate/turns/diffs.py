@@ -1,0 +1,120 @@
+"""The diffs that go into briefs: read once, with their secrets masked, and cut to what each turn is to see."""
+
+import math
+import threading
+from collections.abc import Sequence
+
+from git_debate.core.diffs import Cut, cut, size
+from git_debate.core.replay import Ask
+from git_debate.core.topic import ChangedFile, Piece, Role, Topic
+from git_debate.repo.diffs import FileDiff, read_diff, under_debate
+from git_debate.repo.git import Repository
+from git_debate.reports.briefs import Material
+from git_debate.secrets import key_values, masked
+
+# Up to this size a narrow round repeats the whole diff, which costs less than a seat's looking things up.
+_SMALL_DIFF = 30_000
+_EXCERPT = 8_000
+
+
+class Diffs:
+    def __init__(self, repo: Repository, topic: Topic) -> None:
+        self._repo, self._topic = repo, topic
+        self._mutex = threading.RLock()
+        self._commit, self._diffs = "", dict[str, FileDiff]()
+        self._seen: set[str] = set()
+        self._cuts: dict[tuple[str, int], list[Cut]] = {}
+        self.secrets = key_values(topic.key_variables)  # and each that a diff was seen to hold
+
+    def at(self, commit: str) -> dict[str, FileDiff]:
+        """Only the latest is kept: a debate never goes back to an earlier commit."""
+        with self._mutex:
+            if commit != self._commit:
+                self._diffs, self._cuts = {}, {}
+                diffs = under_debate(self._repo, self._topic, commit)
+                self._commit, self._diffs = commit, {diff.file.path: self._masked(diff) for diff in diffs}
+                self._seen.add(commit)
+            return self._diffs
+
+    def secrets_with_the_heads(self) -> list[str]:
+        """A resumed run may begin at a revision, and so never have read the change as it was submitted."""
+        with self._mutex:
+            if self._topic.is_review and self._topic.change.head not in self._seen:
+                self.at(self._topic.change.head)
+            return list(self.secrets)
+
+    def between(self, old: str, new: str) -> list[FileDiff]:
+        return [self._masked(diff) for diff in read_diff(self._repo, old, new)] if old != new else []
+
+    def material(self, ask: Ask) -> Material:
+        diffs = self.at(ask.commit)
+        pieces = self._share(ask, diffs)
+        shown = [self._text(piece, diffs) for piece in pieces]
+        total, limit = sum(map(size, shown)), self._topic.part_size
+        narrow = (not ask.whole_change and total > _SMALL_DIFF) or (ask.role is Role.AUTHOR and total > limit)
+        since = self.between(ask.sees.since or ask.commit, ask.commit)
+        return Material(
+            files=self._ordered([diff.file for diff in diffs.values()], ask),
+            diff="".join(self._disputed(ask, diffs) if narrow else shown),
+            since="".join(diff.text for diff in since),
+            pieces=[] if narrow or ask.part is None else pieces,
+            narrow=narrow,
+        )
+
+    def _masked(self, diff: FileDiff) -> FileDiff:
+        # A seat can read these in the checkout for itself, and may quote them without the name that gave them away.
+        self.secrets += {s.value for s in diff.secrets if len(s.value) >= 8 and not s.issued} - set(self.secrets)
+        return FileDiff(diff.file, masked(diff.text, key_values(self._topic.key_variables), diff.secrets))
+
+    def _share(self, ask: Ask, diffs: dict[str, FileDiff]) -> list[Piece]:
+        if ask.part is None:
+            return [Piece(file.path) for file in self._ordered([diff.file for diff in diffs.values()], ask)]
+        part = [piece for piece in self._topic.parts_of(ask.index)[ask.part] if piece.path in diffs]
+        order = [file.path for file in self._ordered([diffs[piece.path].file for piece in part], ask)]
+        return sorted(part, key=lambda piece: order.index(piece.path))
+
+    def _ordered(self, files: Sequence[ChangedFile], ask: Ask) -> list[ChangedFile]:
+        """Attention fades along a brief, so each reviewer starts at another file, and every other reads backwards."""
+        turns = math.ceil(len(self._topic.reviewers) / 2)
+        start = len(files) * (ask.index // 2) // turns
+        return [*files[start:], *files[:start]][:: -1 if ask.index % 2 else 1]
+
+    def _text(self, piece: Piece, diffs: dict[str, FileDiff]) -> str:
+        return diffs[piece.path].text if piece.of == 1 else self._cut(diffs[piece.path], piece.of)[piece.index].text
+
+    def _cut(self, diff: FileDiff, count: int) -> list[Cut]:
+        with self._mutex:
+            if (key := (diff.file.path, count)) not in self._cuts:
+                self._cuts[key] = cut(diff.text, count)
+            return self._cuts[key]
+
+    def _disputed(self, ask: Ask, diffs: dict[str, FileDiff]) -> list[str]:
+        """The files under dispute or, if they are too much, the stretches around the objections, as far as they fit."""
+        lines: dict[str, list[int]] = {}
+        for objection in ask.sees.objections:
+            if objection.stands and objection.claim.path in diffs:
+                lines.setdefault(objection.claim.path, []).append(objection.claim.line or 1)
+        room, texts = self._topic.part_size, [diffs[path].text for path in lines]
+        if sum(map(size, texts)) <= room:
+            return texts
+        texts = []
+        for path, wanted in lines.items():
+            for piece in self._cut(diffs[path], math.ceil(size(diffs[path].text) / min(_EXCERPT, room / 2))):
+                if any(piece.first - 3 <= line <= piece.last + 3 for line in wanted) and size(piece.text) <= room:
+                    texts.append(piece.text)
+                    room -= size(piece.text)
+        return texts
+
+
+def shown_change(diffs: Diffs, topic: Topic, ask: Ask) -> Material:
+    """The change that a panel is about, or that a plan has made so far: whole files of it, as far as they fit."""
+    if ask.work:  # a seat without tools is shown these, since it must quote what it edits
+        return Material([ChangedFile(path, None, "M", None, None) for path in ask.work.paths], "")
+    if not ask.whole_change or ask.commit == topic.change.base:
+        return Material((), "")
+    changed, room, texts = list(diffs.at(ask.commit).values()), topic.part_size, []
+    for diff in changed:
+        if size(diff.text) <= room:
+            texts.append(diff.text)
+            room -= size(diff.text)
+    return Material([diff.file for diff in changed], "".join(texts), narrow=len(texts) < len(changed))
