@@ -1,64 +1,105 @@
-"""Keeping other people's text as text."""
+"""Other people's text: reading it from bytes, and showing it so that it cannot act on a terminal."""
 
+import codecs
 import re
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
-# Controls that move a cursor, overrides that reorder a line, and bytes that were not UTF-8.
+# These are controls that move a cursor, overrides that reorder a line, and bytes that were not UTF-8.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|\r(?!\n)")
+
+# Git calls a file binary if it has a NUL among this many bytes at its start.
+_GIT_PROBE_BYTES = 8000
+_WIDE_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+# charset-normalizer's own limit of 0.2 suits prose. It takes code that is dense with punctuation for noise.
+_MAX_NOISE = 2.0
+
+
+def decoded(data: bytes) -> str | None:
+    """A file's content as text, without its byte order mark, or None if it is binary.
+
+    No code page is guessed, because a wrong one would change the file when it is written back. Bytes that are not
+    UTF-8 become lone surrogates, which encode to the same bytes again.
+    """
+    has_nul = b"\0" in data[:_GIT_PROBE_BYTES]
+    if has_nul or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = _wide_text(data)
+        if text is not None:
+            return text
+    if has_nul and not _is_text_with_nuls(data):
+        return None
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
+def _wide_text(data: bytes) -> str | None:
+    """The text, if the data is UTF-16 or UTF-32."""
+    from charset_normalizer import from_bytes
+
+    for match in from_bytes(data, cp_isolation=_WIDE_ENCODINGS, threshold=_MAX_NOISE):
+        text = str(match).removeprefix("\ufeff")
+        if match.bom or _is_mostly_ascii_lines(text):
+            return text
+    return None
+
+
+def _is_mostly_ascii_lines(text: str) -> bool:
+    """Whether to believe a guess that no mark supports.
+
+    Any two ASCII bytes are also one character of UTF-16. So the library can read source that holds a NUL as Chinese,
+    which would hide it from the review.
+    """
+    ascii_length = len(text.encode("ascii", "ignore"))
+    return "\n" in text and "\0" not in text and ascii_length > 0.7 * len(text)
+
+
+def _is_text_with_nuls(data: bytes) -> bool:
+    """A NUL in a comment does not make a source file binary. An archive that is mostly padding is binary."""
+    from charset_normalizer import is_binary
+
+    rest = data.replace(b"\0", b"")
+    if rest.count(b"\n") < 2 or len(rest) < len(data) / 2:
+        return False
+    return not is_binary(rest, cp_isolation=["utf_8"], threshold=_MAX_NOISE)
 
 
 def without_colour(text: str) -> str:
     return _ESCAPES.sub("", text)
 
 
-def _spelled(match: re.Match[str]) -> str:
-    code = ord(match[0])
-    if 0xDC80 <= code <= 0xDCFF:
-        code -= 0xDC00
-    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
-
-
 def visible(text: str) -> str:
     """The same text with whatever could act on a terminal spelled out."""
-    return _UNSAFE.sub(_spelled, text)
+    return _UNSAFE.sub(_spelled_out, text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:
-    line = visible(" ".join(without_colour(text).split()))
-    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"
+    words = without_colour(text).split()
+    line = visible(" ".join(words))
+    if limit is None or len(line) <= limit:
+        return line
+    return line[: limit - 1].rstrip() + "…"
 
 
 def shown_path(path: str) -> str:
-    return re.sub(r"[\t\n\r\u2028\u2029]", _spelled, visible(path))
+    return re.sub(r"[\t\n\r\u2028\u2029]", _spelled_out, visible(path))
 
 
 def place(path: str | None, line: int | None) -> str:
     if path is None:
         return ""
-    return shown_path(path) + (f":{line}" if line else "")
-
-
-def decoded(data: bytes) -> str | None:
-    """A file's content as text, or None if it is binary."""
-    for mark, encoding in ((b"\xff\xfe\0\0", "utf-32"), (b"\0\0\xfe\xff", "utf-32"), (b"\xff\xfe", "utf-16"),
-                           (b"\xfe\xff", "utf-16")):  # fmt: skip
-        if data.startswith(mark):
-            try:
-                return data.decode(encoding)
-            except UnicodeDecodeError:
-                break
-    # Git's own test, without the attributes through which a change could call its source binary.
-    if b"\0" not in data[:8000]:
-        return data.decode("utf-8-sig", "surrogateescape")
-    # Nor can a NUL in a comment hide a source file.
-    controls = len(data) - len(data.translate(None, bytes([*range(9), *range(14, 32), 127])))
-    if controls * 10 > len(data) or data.count(b"\n") < 2:
-        return None
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return None
+    if not line:
+        return shown_path(path)
+    return f"{shown_path(path)}:{line}"
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
+
+
+def _spelled_out(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    if 0xDC80 <= code <= 0xDCFF:
+        # This surrogate stands for a byte that was not UTF-8.
+        code -= 0xDC00
+    if code < 0x100:
+        return f"\\x{code:02x}"
+    return f"\\u{code:04x}"

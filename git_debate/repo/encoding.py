@@ -1,8 +1,10 @@
-"""Telling text from binary by a file's bytes and name, never by attributes, which a change can bring along."""
+"""How a repository's files are stored: which of them are text, and how to store an edit as the file was stored.
 
-import codecs
+Only a file's bytes and name count. Its attributes never do, because a change can bring its own.
+"""
+
 import re
-from collections import Counter
+from contextlib import suppress
 
 from git_debate.core.text import decoded
 
@@ -11,7 +13,10 @@ _SOURCE = re.compile(
     r"|sql|html?|css|vue|json|ya?ml|toml|md)$",
     re.IGNORECASE,
 )
-_CONTROLS = bytes([*range(1, 9), *range(14, 27), *range(28, 32), 127])
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_UNICODE_ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
+# Any bytes are valid Latin-1, so here the limit on noise is all that tells text from an image.
+_MAX_LATIN1_NOISE = 1.5
 
 
 def named_like_source(path: str) -> bool:
@@ -21,82 +26,104 @@ def named_like_source(path: str) -> bool:
 def as_text(data: bytes, expect_text: bool = False) -> str | None:
     """The content as text, or None if it is binary. Where text is expected, no number of NULs makes it binary."""
     text = decoded(data)
-    if text is None:
-        text = _unmarked_utf16(data)
-    if text is None and expect_text:
-        rest = data.replace(b"\0", b"")
-        if rest and len(rest.translate(None, _CONTROLS)) > 0.95 * len(rest):
-            return data.decode(errors="surrogateescape")
+    if text is not None or not expect_text:
+        return text
+
+    from charset_normalizer import is_binary
+
+    rest = data.replace(b"\0", b"")
+    if not rest:
+        return None
+    text = data.decode(errors="surrogateescape")
+    if _NOT_UTF8.search(text) and is_binary(rest, cp_isolation=["latin_1"], threshold=_MAX_LATIN1_NOISE):
+        return None
     return text
 
 
-def _unmarked_utf16(data: bytes) -> str | None:
-    """Without a byte order mark, UTF-16 shows as lines of mostly ASCII with a NUL beside each character."""
-    for encoding, high_bytes in (("utf-16-le", data[1:8000:2]), ("utf-16-be", data[:8000:2])):
-        if high_bytes.count(0) > 0.7 * len(high_bytes):
-            try:
-                text = data.decode(encoding)
-            except UnicodeDecodeError:
-                continue
-            if "\n" in text and not re.search(r"[\x00-\x08\x0e-\x1a]", text):
-                return text
-    return None
-
-
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (b"", "utf-8"),
-)
-
-
 def restore_encoding(old: bytes, new: bytes) -> bytes:
-    """The new text, stored as the old was. If nothing else differs, then the manner was the point of the edit."""
-    before, after = decoded(old), decoded(new)
+    """The new text with the old file's encoding, byte order mark and line endings.
+
+    If nothing else differs, then changing those was the point of the edit, and it is kept.
+    """
+    before = decoded(old)
+    after = decoded(new)
     if not before or after is None:
         return new
-    mark, encoding = next(pair for pair in _MARKS if old.startswith(pair[0]))
+    stored_as = _mark_and_encoding(old, before)
+    if stored_as is None:
+        return new
+    mark, encoding = stored_as
+    text = mark + _restore_lines(before, after)
     try:
-        restored = mark + _lines_as_before(before, after).encode(encoding, "surrogateescape")
+        restored = text.encode(encoding, "surrogateescape")
     except UnicodeEncodeError:
         return new
     return new if restored == old else restored
 
 
-def _lines_as_before(before: str, after: str) -> str:
-    olds, news = before.split("\n"), after.split("\n")
-    crlf = Counter(line.endswith("\r") for line in olds[:-1])
-    eight_bit = any("\udc80" <= character <= "\udcff" for character in before) if not before.isascii() else False
-    known: dict[str, str] = {}
-    for line in olds[:-1]:
-        known |= dict.fromkeys(_readings(line.removesuffix("\r"), eight_bit), line)
-    kept = set(olds[:-1])
-    uniform = len({line.endswith("\r") for line in news[:-1]}) == 1 or len(crlf) == 1
+def _mark_and_encoding(data: bytes, text: str) -> tuple[str, str] | None:
+    """What turns the text into exactly these bytes. A file is never written in an encoding that was only guessed."""
+    for encoding in _UNICODE_ENCODINGS:
+        for mark in ("", "\ufeff"):
+            with suppress(UnicodeEncodeError):
+                if (mark + text).encode(encoding, "surrogateescape") == data:
+                    return mark, encoding
+    return None
 
-    def restore(line: str) -> str:
+
+def _restore_lines(before: str, after: str) -> str:
+    """Lines that were not edited get their old bytes back, and new ones follow the old file's habits."""
+    *old_lines, old_last = before.split("\n")
+    *new_lines, new_last = after.split("\n")
+    eight_bit = bool(_NOT_UTF8.search(before))
+
+    originals = {}
+    for line in old_lines:
+        for spelling in _spellings(line.removesuffix("\r"), eight_bit):
+            originals[spelling] = line
+
+    old_endings = [_ending(line) for line in old_lines]
+    old_kinds = len(set(old_endings))
+    new_kinds = len({_ending(line) for line in new_lines})
+    usual_ending = "\r" if old_endings.count("\r") > old_endings.count("") else ""
+    # A tool that gave one ending to all the lines of a mixed file has lost which line had which.
+    endings_lost = old_kinds == 2 and new_kinds == 1
+    use_usual_ending = old_kinds == 1 or endings_lost
+    unchanged = set() if endings_lost else set(old_lines)
+
+    restored = []
+    for line in new_lines:
         body = line.removesuffix("\r")
-        if line in kept and not (uniform and len(crlf) == 2):
-            return line
-        if body in known:
-            return known[body]
-        ending = ("\r" if crlf[True] > crlf[False] else "") if crlf and uniform else line[len(body) :]
-        return _eight_bit(body) + ending if eight_bit else body + ending
+        if line in unchanged:
+            restored.append(line)
+        elif body in originals:
+            restored.append(originals[body])
+        else:
+            if eight_bit:
+                body = _in_cp1252(body)
+            ending = usual_ending if use_usual_ending else _ending(line)
+            restored.append(body + ending)
 
-    last = olds[-1] if news[-1] in _readings(olds[-1], eight_bit) else news[-1]
-    return "\n".join([*map(restore, news[:-1]), last])
-
-
-def _readings(line: str, eight_bit: bool) -> list[str]:
-    """What a tool that knows only UTF-8, or one that converts to it, makes of a line."""
-    data = line.encode(errors="surrogateescape") if eight_bit else b""
-    return [line, data.decode(errors="replace"), data.decode("cp1252", "replace")] if eight_bit else [line]
+    if new_last in _spellings(old_last, eight_bit):
+        new_last = old_last
+    return "\n".join([*restored, new_last])
 
 
-def _eight_bit(line: str) -> str:
+def _ending(line: str) -> str:
+    return "\r" if line.endswith("\r") else ""
+
+
+def _spellings(line: str, eight_bit: bool) -> list[str]:
+    """The line itself, and what a tool that knows only UTF-8, or one that converts to it, makes of it."""
+    if not eight_bit:
+        return [line]
+    data = line.encode(errors="surrogateescape")
+    return [line, data.decode(errors="replace"), data.decode("cp1252", "replace")]
+
+
+def _in_cp1252(line: str) -> str:
     try:
-        return line.encode("cp1252", "surrogateescape").decode("ascii", "surrogateescape")
+        data = line.encode("cp1252", "surrogateescape")
     except UnicodeEncodeError:
         return line
+    return data.decode("ascii", "surrogateescape")

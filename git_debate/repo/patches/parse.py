@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MAX_DIFF_BYTES
-from git_debate.core.text import count, one_line, visible
-from git_debate.repo.encoding import as_text
+from git_debate.core.text import count, decoded, one_line, visible
 from git_debate.repo.patches import commits
 from git_debate.repo.patches.hunks import AGAIN
 from git_debate.repo.patches.model import Patch, Section, same_blob
@@ -117,8 +116,10 @@ def too_large(limit: str) -> UsageError:
 def clean(data: bytes) -> str:
     if len(data) > MAX_BYTES:
         raise too_large(f"{MAX_BYTES // 10**6} MB")
-    if (text := as_text(data)) is None:
-        text = data.decode("utf-8-sig", "surrogateescape")  # `git diff --text` keeps a file's NULs
+    # `git diff --text` keeps the NULs of a file, which may be in UTF-16. The patch around them is still ASCII.
+    text = None if b"\n@@ -" in data else decoded(data)
+    if text is None:
+        text = data.decode("utf-8-sig", "surrogateescape")
     if "\n" not in text:
         text = text.replace("\r", "\n")
     if text.count("\n") > MAX_LINES:
