@@ -5,8 +5,8 @@ import pytest
 from git_debate.core.notes import Crowned, Dealt, Document, Missing, Scored
 from git_debate.core.topic import Mode
 from git_debate.formats import expected_calls
+from git_debate.formats.tournament.cards import deal
 from git_debate.formats.tournament.replies import read_preference, read_scores
-from git_debate.formats.tournament.state import deal
 from git_debate.reports.documents import verdict_document
 from tests.support.formats import judging, keys, revising, shown, tournament
 from tests.support.table import FAIL

@@ -1,5 +1,6 @@
-"""The roles that a panel's voices take, and who suits which."""
+"""The perspectives that a panel's voices argue from, and which seat gets which."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from git_debate.core.topic import Member, Role, SeatSpec
@@ -13,27 +14,50 @@ PERSPECTIVES = {
     "hawk": "a concision hawk: cut whatever is not needed, and prefer the smaller answer",
     "lateral": "a lateral thinker: offer the option that nobody has put on the table",
 }
-_SUITS = {"grok": "sceptic", "codex": "implementer", "gemini": "realist", "claude": "analyst"}
+_PERSPECTIVE_BY_SEAT = {"grok": "sceptic", "codex": "implementer", "gemini": "realist", "claude": "analyst"}
 _RESERVES = 2
 
 
 def perspective_named(word: str) -> str | None:
     """By its short name, or by the whole of it, as in user-advocate."""
-    wanted = " ".join(word.lower().replace("skeptic", "sceptic").replace("rigor", "rigour").replace("-", " ").split())
-    whole = {text.partition(":")[0][2:].replace("-", " "): name for name, text in PERSPECTIVES.items()}
-    return wanted if wanted in PERSPECTIVES else whole.get(wanted)
+    respelled = word.lower().replace("skeptic", "sceptic").replace("rigor", "rigour")
+    wanted = " ".join(respelled.replace("-", " ").split())
+    for name, description in PERSPECTIVES.items():
+        title = description.partition(":")[0]
+        long_name = title.removeprefix("a ").replace("-", " ")
+        if wanted in (name, long_name):
+            return name
+    return None
 
 
 def cast(wanted: Sequence[tuple[SeatSpec, str | None]], moderator: SeatSpec) -> tuple[Member, ...]:
-    """Roles that were asked for go first, then those that suit a seat. The reserves are on the moderator's seat."""
-    slants = [slant for _, slant in wanted]
-    for number, (seat, _) in enumerate(wanted):
-        if not slants[number] and (suited := _SUITS.get(seat.kind)) not in slants:
-            slants[number] = suited
-    members: list[Member] = []
-    for number, seat in enumerate([*(seat for seat, _ in wanted), *[moderator] * _RESERVES]):
-        slants += [None] * (number == len(slants))
-        slant = slants[number] = slants[number] or min(PERSPECTIVES, key=slants.count)
-        name = slant + (str(earlier + 1) if (earlier := slants[:number].count(slant)) else "")
-        members.append(Member(Role.VOICE, seat, name, PERSPECTIVES[slant], reserve=number >= len(wanted)))
+    """The panel's voices, then its reserves, which are on the moderator's seat."""
+    seats = [seat for seat, _ in wanted] + [moderator] * _RESERVES
+    perspectives = _assign_perspectives(wanted)
+    uses: Counter[str] = Counter()
+    members = []
+    for number, (seat, perspective) in enumerate(zip(seats, perspectives, strict=True)):
+        uses[perspective] += 1
+        name = perspective if uses[perspective] == 1 else f"{perspective}{uses[perspective]}"
+        is_reserve = number >= len(wanted)
+        members.append(Member(Role.VOICE, seat, name, PERSPECTIVES[perspective], reserve=is_reserve))
     return tuple(members)
+
+
+def _assign_perspectives(wanted: Sequence[tuple[SeatSpec, str | None]]) -> list[str]:
+    """Those that were asked for go first, then those that suit a seat. The rest get the least used one."""
+    chosen = [perspective for _, perspective in wanted]
+    for number, (seat, asked_for) in enumerate(wanted):
+        suited = _PERSPECTIVE_BY_SEAT.get(seat.kind)
+        if not asked_for and suited not in chosen:
+            chosen[number] = suited
+    chosen += [None] * _RESERVES
+
+    uses = Counter(chosen)
+    assigned = []
+    for perspective in chosen:
+        if not perspective:
+            perspective = min(PERSPECTIVES, key=lambda name: uses[name])
+            uses[perspective] += 1
+        assigned.append(perspective)
+    return assigned

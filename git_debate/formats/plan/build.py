@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 
 from msgspec import structs
 
@@ -18,75 +17,109 @@ _MAX_OUTPUT = 6000
 
 
 class Builder:
-    def __init__(self, floor: Replay, topic: Topic) -> None:
-        self._floor, self._topic = floor, topic
+    def __init__(self, replay: Replay, topic: Topic) -> None:
+        self._replay = replay
+        self._topic = topic
         self.revisions: list[Revision] = []
 
     @property
     def commit(self) -> str:
         return self.revisions[-1].commit if self.revisions else self._topic.change.head
 
-    def build(self, stage: str, number: int, task: Task, round_: int, sees: BriefContext) -> Built:
+    def build(self, stage: str, number: int, task: Task, round_: int, context: BriefContext) -> Built:
         """It returns only once the work is committed and passes, or the author has declined it."""
-        label = f"{stage} {number}"
-        first = Ask(
-            f"{stage}{number}/author", Role.AUTHOR, round_, "plan", self.commit,
-            replace(sees, passages=(*sees.passages, Passage(f"Your {stage}: {task.title}", task.text or task.title))),
-            may_edit=True, stage=stage, read=read_work, work=Work(task.title, self.commit, task.paths),
-        )  # fmt: skip
-        ask, revision, mends = first, None, 0
-        while True:
-            move = self._floor.ask(ask)
-            # Work that fails its tests first stops the run. After that it may be given up, and is dropped.
-            if not move.revision and (not revision or mends > 1) and (why := move.read_as(Worked).declined):
-                return self._done(first.key, Built(label, task.title, declined=why))
-            revision = move.revision or revision
-            if not (fault := self._fault(move, revision, label)):
-                assert revision
-                self._accept(first.key, revision, round_)
-                return self._done(first.key, Built(label, task.title, self.commit, bool(self._topic.test), mends > 0))
-            if mends:  # each run makes one attempt to mend
-                detail = (
-                    f"{label.capitalize()} could not be mended: {fault[0].heading}. The commits before it are kept."
-                )
-                self._floor.halt(f"{ask.key}/halt", Outcome.incomplete("task-failed", detail))
-            mends += 1
-            ask = _mend(first, mends, revision, fault)
+        assignment = Passage(f"Your {stage}: {task.title}", task.text or task.title)
+        ask = Ask(
+            key=f"{stage}{number}/author",
+            role=Role.AUTHOR,
+            round=round_,
+            prompt="plan",
+            commit=self.commit,
+            sees=replace(context, passages=(*context.passages, assignment)),
+            may_edit=True,
+            stage=stage,
+            read=read_work,
+            work=Work(task.title, self.commit, task.paths),
+        )
+        built = self._ask_until_done(ask, f"{stage} {number}", task.title)
+        self._replay.note(f"{ask.key}/built", built)
+        return built
 
-    def _fault(self, move: Moved, revision: Revision | None, label: str) -> list[Passage]:
+    def _ask_until_done(self, first: Ask, label: str, title: str) -> Built:
+        ask = first
+        revision = None
+        mends = 0
+        while True:
+            move = self._replay.ask(ask)
+            # Work that fails its tests may be given up, and dropped, only after it has stopped a run.
+            may_decline = not revision or mends > 1
+            if move.revision:
+                revision = move.revision
+            elif may_decline and move.read_as(Worked).declined:
+                return Built(label, title, declined=move.read_as(Worked).declined)
+
+            faults = self._faults(move, revision, label)
+            if not faults:
+                assert revision
+                self._accept(first.key, revision, first.round)
+                return Built(label, title, self.commit, tested=bool(self._topic.test), mended=mends > 0)
+
+            if mends:
+                # Each run makes one attempt to mend the work.
+                cause = faults[0].heading
+                detail = f"{label.capitalize()} could not be mended: {cause}. The commits before it are kept."
+                self._replay.halt(f"{ask.key}/halt", Outcome.incomplete("task-failed", detail))
+            mends += 1
+            ask = _mend_ask(first, mends, revision, faults)
+
+    def _faults(self, move: Moved, revision: Revision | None, label: str) -> list[Passage]:
+        """What the author is to be told is wrong, the cause first. It is empty if the work can be accepted."""
         notes = [Passage("from the tool", note) for note in move.notes]
         if not revision:
             return [Passage("no file was changed", move.text), *notes]
-        if not self._topic.test or (run := self._test(self._topic.test, revision.commit, label)).passed:
+        if not self._topic.test:
+            return []
+        run = self._run_tests(self._topic.test, revision.commit, label)
+        if run.passed:
             return []
         ending = f"was stopped ({run.limit})" if run.limit else f"exits {run.code}"
         return [Passage(f"the test command {ending}", run.output[-_MAX_OUTPUT:]), *notes]
 
-    def _test(self, command: str, commit: str, label: str) -> Tried:
+    def _run_tests(self, command: str, commit: str, label: str) -> Tried:
         """No edit mends a command that cannot be started, and it never counts as passing."""
-        trials = (ScriptRun(command, commit, test=True, again=again) for again in count())
-        while (run := self._floor.run(trial := next(trials))).not_run:
+        failed_starts = 0
+        while True:
+            wanted = ScriptRun(command, commit, test=True, again=failed_starts)
+            run = self._replay.run(wanted)
+            if not run.not_run:
+                return run
             detail = f"The test command could not be run after {label}: {run.not_run}"
-            self._floor.halt(f"{trial.key}/halt", Outcome.incomplete("tests-not-run", detail))
-        return run
+            self._replay.halt(f"{wanted.key}/halt", Outcome.incomplete("tests-not-run", detail))
+            failed_starts += 1
 
     def _accept(self, key: str, revision: Revision, round_: int) -> None:
-        self.revisions.append(
-            structs.replace(revision, accepted=True, tests=Tests.PASSED if self._topic.test else None)
-        )
-        self._floor.post(key, LedgerSnapshot(round_, revisions=tuple(self.revisions)))
-
-    def _done(self, key: str, built: Built) -> Built:
-        self._floor.note(f"{key}/built", built)
-        return built
+        tests = Tests.PASSED if self._topic.test else None
+        accepted = structs.replace(revision, accepted=True, tests=tests)
+        self.revisions.append(accepted)
+        self._replay.post(key, LedgerSnapshot(round_, revisions=tuple(self.revisions)))
 
 
-def _mend(first: Ask, number: int, failed: Revision | None, fault: Sequence[Passage]) -> Ask:
+def _mend_ask(first: Ask, number: int, failed: Revision | None, faults: Sequence[Passage]) -> Ask:
+    """The first ask again, on top of the work that failed and with what was wrong with it."""
     assert first.work
-    told = (Passage(f"Your last attempt: {passage.heading}", passage.text) for passage in fault)
-    paths = tuple(dict.fromkeys((*first.work.paths, *(failed.paths if failed else ()))))
+    commit = first.commit
+    paths = list(first.work.paths)
+    if failed:
+        commit = failed.commit
+        paths += failed.paths
+    unique_paths = tuple(dict.fromkeys(paths))
+    feedback = [Passage(f"Your last attempt: {fault.heading}", fault.text) for fault in faults]
+    suffix = f"mend{number}" if number > 1 else "mend"
     return replace(
-        first, key=f"{first.key}/mend{number if number > 1 else ''}", commit=failed.commit if failed else first.commit,
-        sees=replace(first.sees, passages=(*first.sees.passages, *told)), stage="mend",
-        work=replace(first.work, paths=paths),
-    )  # fmt: skip
+        first,
+        key=f"{first.key}/{suffix}",
+        commit=commit,
+        sees=replace(first.sees, passages=(*first.sees.passages, *feedback)),
+        stage="mend",
+        work=replace(first.work, paths=unique_paths),
+    )

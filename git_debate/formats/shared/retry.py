@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import count
 from typing import TypeVar
 
 from git_debate.core.events import Failed, Moved
@@ -12,43 +11,63 @@ from git_debate.core.values import Outcome
 
 T = TypeVar("T")
 
+TRIES = 2
 
-def again(ask: Ask, number: int, last: Moved | Failed) -> Ask:
+
+def retry_of(ask: Ask, number: int, last: Moved | Failed) -> Ask:
     """The same turn under a new key, with what was wrong with the last reply."""
-    sees = replace(ask.sees, unusable=last.text, notices=(last.fault,)) if isinstance(last, Moved) else ask.sees
-    return replace(ask, key=f"{ask.key}/retry{number if number > 1 else ''}", sees=sees)
+    context = ask.sees
+    if isinstance(last, Moved):
+        context = replace(context, unusable=last.text, notices=(last.fault,))
+    suffix = f"retry{number}" if number > 1 else "retry"
+    return replace(ask, key=f"{ask.key}/{suffix}", sees=context)
 
 
-def hear(floor: Replay, ask: Ask, tries: int = 2) -> Moved | None:
+def ask_optional(replay: Replay, ask: Ask, tries: int = TRIES) -> Moved | None:
     """The first usable move. Without one, the record says that it is missing."""
-    result = floor.attempt(ask)
+    result = replay.attempt(ask)
     for number in range(1, tries + 1):
         if isinstance(result, Moved) and not result.fault:
             return result
         if number < tries:
-            result = floor.attempt(again(ask, number, result))
-    floor.note(f"{result.key}/missing", Missing(ask.key, result.cause if isinstance(result, Failed) else result.fault))
+            retry = retry_of(ask, number, result)
+            result = replay.attempt(retry)
+    cause = result.cause if isinstance(result, Failed) else result.fault
+    replay.note(f"{result.key}/missing", Missing(ask.key, cause))
     return None
 
 
-def persist(floor: Replay, key: str, stage: Callable[[int], T | None], why: str) -> T:
-    """For a stage that the debate cannot do without. Each run gives it its tries anew: `stage` is told which run."""
-    runs = count(1)
-    while (result := stage(run := next(runs))) is None:
-        floor.halt(f"{key}/halt{run}", Outcome.incomplete("seat-failed", why))
-    return result
+def ask_each(replay: Replay, asks: Sequence[Ask], tries: int = TRIES) -> list[Moved | None]:
+    """Make all the calls at once. Any of the moves may be missing."""
+    return replay.each(asks, lambda ask: ask_optional(replay, ask, tries))
 
 
-def insist(floor: Replay, ask: Ask, tries: int = 2) -> Moved:
+def ask_required(replay: Replay, ask: Ask, tries: int = TRIES) -> Moved:
+    """The first usable move. Without one, the debate stops until it is resumed."""
     why = f"The {ask.role} gave no usable reply for {ask.key}. The transcript says why."
-    return persist(floor, ask.key, lambda run: hear(floor, ask, tries * run), why)
+    return require_stage(replay, ask.key, lambda run: ask_optional(replay, ask, tries * run), why)
 
 
-def gather(floor: Replay, asks: Sequence[Ask], need: int, why: str, tries: int = 2) -> list[Moved | None]:
-    """All at once, of which some may be missing."""
+def ask_quorum(replay: Replay, asks: Sequence[Ask], quorum: int, why: str) -> list[Moved | None]:
+    """Make all the calls at once. With fewer than `quorum` usable moves, the debate stops until it is resumed."""
 
-    def wave(run: int) -> list[Moved | None] | None:
-        moves = floor.each(asks, lambda ask: hear(floor, ask, tries * run))
-        return moves if sum(move is not None for move in moves) >= need else None
+    def attempt(run: int) -> list[Moved | None] | None:
+        moves = ask_each(replay, asks, TRIES * run)
+        usable = sum(move is not None for move in moves)
+        return moves if usable >= quorum else None
 
-    return persist(floor, f"{asks[0].key}/wave", wave, why)
+    return require_stage(replay, f"{asks[0].key}/wave", attempt, why)
+
+
+def require_stage(replay: Replay, key: str, stage: Callable[[int], T | None], why: str) -> T:
+    """Run a stage that the debate cannot do without, and halt whenever it gives None.
+
+    `stage` is told the number of the run, so that a resumed debate can allow more tries than those already spent.
+    """
+    run = 1
+    while True:
+        result = stage(run)
+        if result is not None:
+            return result
+        replay.halt(f"{key}/halt{run}", Outcome.incomplete("seat-failed", why))
+        run += 1

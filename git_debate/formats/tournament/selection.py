@@ -9,110 +9,172 @@ from git_debate.core.notes import Attack, Remark, Scored
 from git_debate.core.parsed import Judged
 from git_debate.core.replay import Ask, Passage
 from git_debate.core.topic import Role
-from git_debate.formats.shared.retry import hear, persist
-from git_debate.formats.tournament.matches import Contest, together
+from git_debate.formats.shared.retry import ask_each, require_stage
+from git_debate.formats.tournament.matches import Contest, merge_judgements
 from git_debate.formats.tournament.replies import read_scores
-from git_debate.formats.tournament.state import JUDGE_TRIES, LETTERS, Arena, Entry, ranked
+from git_debate.formats.tournament.state import JUDGE_TRIES, Entry, TournamentState, lettered, ranked
 
-CLOSE = 5  # points, under which a match gets a second judge
-SETTLED = 2  # a leader that gains less has stopped improving
-FAR_BEHIND = 15
+TRIAGE_PASSES = 2  # Each answer is scored this often, in a different batch each time.
+
+# These are in points, out of 100.
+_CLOSE = 5  # A match that is won by less gets a second judge.
+_MIN_GAIN = 2  # A leader that gains less has stopped improving.
+_FAR_BEHIND = 15  # A finalist that trails by this much leaves the council.
 
 
-def triage(arena: Arena, entries: Sequence[Entry]) -> list[Entry]:
-    arena.round += 1
-    batches = ceil(len(entries) / arena.size.batch)
-    groups = {
-        (reading, number): arena.shuffled(entries, f"triage {reading}")[number::batches]
-        for reading in range(2)
-        for number in range(batches)
-    }
-    asks = [_triage_ask(arena, *place, group) for place, group in groups.items()]
-
-    def wave(run: int) -> tuple[list[Entry], list[str]] | None:
-        moves = arena.floor.each(asks, lambda ask: hear(arena.floor, ask, JUDGE_TRIES * run))
-        judged = [(group, move.read_as(Judged)) for group, move in zip(groups.values(), moves, strict=True) if move]
-        marks = [(e.name, j.scores.get(x, 0.0)) for group, j in judged for x, e in zip(LETTERS, group, strict=False)]
-        scored = [replace(e, scores=tuple(score for name, score in marks if name == e.name)) for e in entries]
-        enough = sum(bool(entry.scores) for entry in scored) >= 2
-        return (scored, [idea for _, j in judged for idea in j.ideas]) if enough else None
-
-    scored, ideas = persist(arena.floor, "triage", wave, "No judge scored the answers, so nobody goes on.")
+def triage(state: TournamentState, entries: Sequence[Entry]) -> list[Entry]:
+    """The entries that go on to the bracket, the strongest first."""
+    state.round += 1
+    scored, ideas = _score_in_batches(state, entries)
+    drawn = state.shuffled(scored, "seeding")
     # One score may be a lucky one, so it never outranks two.
-    order = sorted(arena.shuffled(scored, "seeding"), key=lambda entry: (-len(entry.scores), -entry.score))
-    top = [entry for entry in order if entry.scores][: arena.size.bracket]
-    arena.deposit(ideas)
-    standings = tuple(entry.standing(entry in top) for entry in order)
-    arena.floor.note("triage", Scored("triage", 1, standings, ideas=tuple(arena.bank)))
-    return top
+    order = sorted(drawn, key=lambda entry: (-len(entry.scores), -entry.score))
+    eligible = [entry for entry in order if entry.scores]
+    seeds = eligible[: state.size.bracket]
+    state.add_ideas(ideas)
+    standings = tuple(entry.standing(goes_on=entry in seeds) for entry in order)
+    state.replay.note("triage", Scored("triage", 1, standings, ideas=tuple(state.ideas)))
+    return seeds
 
 
-def _triage_ask(arena: Arena, reading: int, number: int, group: Sequence[Entry]) -> Ask:
-    shown = dict(zip(LETTERS, group, strict=False))
-    return arena.ask(
-        f"triage{reading + 1}/judge{number + 1}", "triage", (Role.JUDGE, reading),
-        [Passage(f"Answer {letter}", entry.answer) for letter, entry in shown.items()],
-        partial(read_scores, list(shown), ()), letters=list(shown),
-    )  # fmt: skip
+def _score_in_batches(state: TournamentState, entries: Sequence[Entry]) -> tuple[list[Entry], list[str]]:
+    """The entries with their scores, and the ideas that the judges picked out."""
+    batch_count = ceil(len(entries) / state.size.batch)
+    batches = []
+    asks = []
+    for pass_number in range(TRIAGE_PASSES):
+        drawn = state.shuffled(entries, f"triage {pass_number}")
+        for number in range(batch_count):
+            batch = lettered(drawn[number::batch_count])
+            batches.append(batch)
+            asks.append(_triage_ask(state, pass_number, number, batch))
+
+    def attempt(run: int) -> tuple[list[Entry], list[str]] | None:
+        moves = ask_each(state.replay, asks, JUDGE_TRIES * run)
+        scores: dict[str, list[float]] = {entry.name: [] for entry in entries}
+        ideas: list[str] = []
+        for batch, move in zip(batches, moves, strict=True):
+            if not move:
+                continue
+            judgement = move.read_as(Judged)
+            ideas += judgement.ideas
+            for letter, entry in batch.items():
+                scores[entry.name].append(judgement.scores.get(letter, 0.0))
+        with_a_score = [name for name, given in scores.items() if given]
+        if len(with_a_score) < 2:
+            return None
+        scored = [replace(entry, scores=tuple(scores[entry.name])) for entry in entries]
+        return scored, ideas
+
+    return require_stage(state.replay, "triage", attempt, "No judge scored the answers, so nobody goes on.")
 
 
-def bracket(arena: Arena, seeds: Sequence[Entry]) -> list[Entry]:
+def _triage_ask(state: TournamentState, pass_number: int, number: int, batch: dict[str, Entry]) -> Ask:
+    return state.ask(
+        f"triage{pass_number + 1}/judge{number + 1}",
+        stage="triage",
+        role=Role.JUDGE,
+        index=pass_number,
+        passages=[Passage(f"Answer {letter}", entry.answer) for letter, entry in batch.items()],
+        read=partial(read_scores, list(batch), ()),
+        letters=list(batch),
+    )
+
+
+def bracket(state: TournamentState, seeds: Sequence[Entry]) -> list[Entry]:
     """Strongest against weakest. Of an odd number, the strongest goes on without a match."""
-    arena.round += 1
-    bye, rest = seeds[: len(seeds) % 2], seeds[len(seeds) % 2 :]
-    pairs = list(enumerate(zip(rest[: len(rest) // 2], reversed(rest), strict=False), 1))
-    draw = [*(f"{one.name} v {other.name}" for _, (one, other) in pairs), *(f"{entry.name} has a bye" for entry in bye)]
-    arena.floor.note("bracket", Remark(f"The bracket: {'; '.join(draw)}."))
+    state.round += 1
+    bye_count = len(seeds) % 2
+    byes = seeds[:bye_count]
+    playing = seeds[bye_count:]
+    pairs = {}
+    for index in range(len(playing) // 2):
+        pairs[index + 1] = (playing[index], playing[-1 - index])
 
-    def wave(run: int) -> list[Entry] | None:
-        winners = arena.floor.each(pairs, lambda pair: _match(arena, *pair, JUDGE_TRIES * run))
-        return [winner for winner in winners if winner] or None
+    draw = [f"{one.name} v {other.name}" for one, other in pairs.values()]
+    draw += [f"{entry.name} has a bye" for entry in byes]
+    state.replay.note("bracket", Remark(f"The bracket: {'; '.join(draw)}."))
 
-    winners = persist(arena.floor, "bracket", wave, "No judge decided a match, so nobody goes on.")
-    for number, pair in pairs:
-        if {entry.name for entry in pair}.isdisjoint(winner.name for winner in winners):
-            arena.floor.note(
-                f"match{number}", Scored("match", number, tuple(replace(e, scores=()).standing(False) for e in pair))
-            )
-    return ranked([*bye, *winners])
+    def attempt(run: int) -> list[Entry] | None:
+        tries = JUDGE_TRIES * run
+        results = state.replay.each(pairs, lambda number: _match(state, number, pairs[number], tries))
+        decided = [winner for winner in results if winner]
+        return decided or None
+
+    winners = require_stage(state.replay, "bracket", attempt, "No judge decided a match, so nobody goes on.")
+    winner_names = {winner.name for winner in winners}
+    for number, pair in pairs.items():
+        if not any(entry.name in winner_names for entry in pair):
+            _note_undecided(state, number, pair)
+    return ranked([*byes, *winners])
 
 
-def _match(arena: Arena, number: int, pair: Sequence[Entry], tries: int) -> Entry | None:
+def _match(state: TournamentState, number: int, pair: Sequence[Entry], tries: int) -> Entry | None:
+    """The winner, or None if no judge gave a usable reply."""
     key = f"match{number}"
-    contest, order = Contest(arena, key, Role.DEBATER, pair), [entry.name for entry in arena.shuffled(pair, key)]
-    if not (sides := contest.judge(0, order, tries)):
+    contest = Contest(state, key, Role.DEBATER, pair)
+    order = [entry.name for entry in state.shuffled(pair, key)]
+    sides = contest.judge(0, order, tries)
+    if not sides:
         return None
-    one, other = sides
-    close = one.fatal == other.fatal and abs(one.score - other.score) < CLOSE
-    if close and (second := contest.judge(1, order[::-1])):
-        sides = list(map(together, sides, second))
+    if _is_close(*sides):
+        second_opinion = contest.judge(1, order[::-1])
+        if second_opinion:
+            sides = [merge_judgements(first, second) for first, second in zip(sides, second_opinion, strict=True)]
     winner, loser = ranked(sides)
-    arena.floor.note(key, Scored("match", number, (winner.standing(True), loser.standing(False)), _attacks(sides)))
+    standings = (winner.standing(goes_on=True), loser.standing(goes_on=False))
+    state.replay.note(key, Scored("match", number, standings, _attacks_on(sides)))
     return winner
 
 
-def council(arena: Arena, finalists: list[Entry]) -> list[Entry]:
+def _is_close(one: Entry, other: Entry) -> bool:
+    return one.fatal == other.fatal and abs(one.score - other.score) < _CLOSE
+
+
+def _note_undecided(state: TournamentState, number: int, pair: Sequence[Entry]) -> None:
+    # Their scores are from triage, and must not be shown as this match's.
+    unscored = [replace(entry, scores=()) for entry in pair]
+    standings = tuple(entry.standing(goes_on=False) for entry in unscored)
+    state.replay.note(f"match{number}", Scored("match", number, standings))
+
+
+def council(state: TournamentState, finalists: list[Entry]) -> list[Entry]:
     """All the finalists as they last stood, the leader first."""
-    left: list[Entry] = []
-    for number in range(1, arena.topic.rounds + 1):
+    dropped: list[Entry] = []
+    for number in range(1, state.topic.rounds + 1):
         if len(finalists) < 2:
             break
-        arena.round += 1
-        key, before = f"council{number}", {entry.name: entry.score for entry in finalists}
-        contest = Contest(arena, key, Role.FINALIST, finalists)
-        if not (judged := contest.judge(number - 1, [entry.name for entry in arena.shuffled(finalists, key)])):
-            arena.floor.note(key, Remark(f"Nobody scored council round {number}, so its revisions are dropped."))
+        state.round += 1
+        key = f"council{number}"
+        scores_before = {entry.name: entry.score for entry in finalists}
+        contest = Contest(state, key, Role.FINALIST, finalists)
+        order = [entry.name for entry in state.shuffled(finalists, key)]
+        judged = contest.judge(number - 1, order)
+        if not judged:
+            state.replay.note(key, Remark(f"Nobody scored council round {number}, so its revisions are dropped."))
             continue
-        leader, *others = order = ranked(judged)
-        finalists = [leader, *(entry for entry in others if leader.score - entry.score < FAR_BEHIND)]
-        left += [entry for entry in others if entry not in finalists]
-        standings = tuple(entry.standing(entry in finalists) for entry in order)
-        arena.floor.note(key, Scored("council", number, standings, _attacks(order)))
-        unopposed = not leader.objected and not set(contest.unheard) - {leader.name}  # silence is no approval
-        if unopposed and leader.score - before[leader.name] < SETTLED:
+
+        ranking = ranked(judged)
+        leader, *others = ranking
+        finalists = [leader]
+        for entry in others:
+            if leader.score - entry.score < _FAR_BEHIND:
+                finalists.append(entry)
+            else:
+                dropped.append(entry)
+        standings = tuple(entry.standing(goes_on=entry in finalists) for entry in ranking)
+        state.replay.note(key, Scored("council", number, standings, _attacks_on(ranking)))
+
+        # A rival whose attack is missing has not approved of the leader.
+        all_rivals_heard = all(name == leader.name for name in contest.unheard)
+        gain = leader.score - scores_before[leader.name]
+        if all_rivals_heard and not leader.has_serious_objection and gain < _MIN_GAIN:
             break
-    return [*finalists, *left]
+    return [*finalists, *dropped]
 
 
-def _attacks(entries: Sequence[Entry]) -> tuple[Attack, ...]:
-    return tuple(attack for entry in entries for attack in entry.attacks)
+def _attacks_on(entries: Sequence[Entry]) -> tuple[Attack, ...]:
+    attacks: list[Attack] = []
+    for entry in entries:
+        attacks += entry.attacks
+    return tuple(attacks)
