@@ -22,7 +22,8 @@ def completion(
     """Print the script for Tab completion."""
     from git_debate.reports.templates import shipped
 
-    write(sys.stdout, (shipped("share") / SCRIPTS[shell]).read_text(encoding="utf-8"))
+    script = shipped("share") / SCRIPTS[shell]
+    write(sys.stdout, script.read_text(encoding="utf-8"))
 
 
 def complete(context: typer.Context, shell: Shell, line: str, breaks: Annotated[str, typer.Argument()] = "") -> None:
@@ -34,4 +35,5 @@ def complete(context: typer.Context, shell: Shell, line: str, breaks: Annotated[
 
     # Nobody wants a message in the middle of a command, and the usual report of a bug would write a log.
     with suppress(Exception):
-        write(sys.stdout, "".join(f"{row}\n" for row in answer(context.find_root(), shell, line, breaks)))
+        rows = answer(context.find_root(), shell, line, breaks)
+        write(sys.stdout, "".join(f"{row}\n" for row in rows))

@@ -24,7 +24,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Verb:
-    """Typer keeps the types of its commands and contexts private."""
+    """A command or a group of commands. Its fields are untyped, since typer keeps those types private."""
 
     command: Any
     context: Any
@@ -39,7 +39,9 @@ class Verb:
 
     @property
     def summary(self) -> str:
-        return " ".join(self.help.split()).partition(". ")[0].removesuffix(".")
+        one_line = " ".join(self.help.split())
+        first_sentence = one_line.partition(". ")[0]
+        return first_sentence.removesuffix(".")
 
     @property
     def options(self) -> list[Parameter]:
@@ -53,23 +55,39 @@ class Verb:
         return [_parameter(given) for given in self.command.params if not given.hidden]
 
     def option(self, flag: str) -> Parameter | None:
-        return next((option for option in self.options if flag in option.flags), None)
+        for option in self.options:
+            if flag in option.flags:
+                return option
+        return None
 
     def verb(self, name: str) -> "Verb | None":
-        found = self.command.get_command(self.context, name) if self.is_group else None
-        return Verb(found, self.context) if found and not found.hidden else None
+        if not self.is_group:
+            return None
+        command = self.command.get_command(self.context, name)
+        if not command or command.hidden:
+            return None
+        return Verb(command, self.context)
 
     def verbs(self) -> dict[str, "Verb"]:
-        names = self.command.list_commands(self.context) if self.is_group else []
-        return {name: verb for name in names if (verb := self.verb(name))}
+        if not self.is_group:
+            return {}
+        verbs = {}
+        for name in self.command.list_commands(self.context):
+            if verb := self.verb(name):
+                verbs[name] = verb
+        return verbs
 
 
 def _parameter(given: Any) -> Parameter:  # noqa: ANN401 (typer keeps that type private)
     is_option = isinstance(given, TyperOption)
-    choices = "|".join(getattr(choice, "value", choice) for choice in given.type_descriptor.choices or ())
+    if is_option and given.is_flag:
+        value = ""
+    else:
+        choices = [getattr(choice, "value", choice) for choice in given.type_descriptor.choices or ()]
+        value = given.metavar or "|".join(choices) or given.name.upper()
     return Parameter(
         flags=tuple(given.opts) if is_option else (),
-        value="" if is_option and given.is_flag else given.metavar or choices or given.name.upper(),
+        value=value,
         help=given.help or "",
         required=given.required,
         repeats=given.multiple,

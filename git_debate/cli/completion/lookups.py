@@ -1,0 +1,86 @@
+"""The names that completion offers, each with its description: revisions, seats, debates and what is in them.
+
+Each function imports what it needs itself, because one press of Tab calls few of them and must be quick.
+"""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from git_debate.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from git_debate.core.record import Record
+
+
+def revisions() -> dict[str, str]:
+    from git_debate.repo.git import Repository
+
+    namespaces = ("refs/heads", "refs/tags", "refs/remotes")
+    names = Repository.find().git.text("for-each-ref", "--format=%(refname:lstrip=2)", *namespaces)
+    return dict.fromkeys(["HEAD", *names.split("\n")], "")
+
+
+def remotes() -> dict[str, str]:
+    from git_debate.repo.git import Repository
+
+    names = Repository.find().git.text("remote")
+    return dict.fromkeys(names.split("\n"), "")
+
+
+def alias(name: str) -> str:
+    from git_debate.repo.git import Repository
+
+    with suppress(UsageError):
+        return Repository.find().git.text("config", "--get", f"alias.{name}")
+    return ""
+
+
+def seats(with_checks: bool) -> dict[str, str]:
+    from git_debate import config
+    from git_debate.repo.git import Repository
+    from git_debate.seats.agents import AGENTS
+    from git_debate.seats.apis import APIS
+
+    found = dict.fromkeys(AGENTS, "Agent CLI")
+    for name in APIS:
+        found[f"{name}:"] = "HTTP API"
+    found["cmd:"] = "Any program"
+    found["me"] = "You"
+    if with_checks:
+        found["checks"] = "Static analysis"
+    with suppress(UsageError):
+        # The user's own seats go in first, so that they are offered outside a repository too.
+        found |= dict.fromkeys(config.user_settings().seats, "Configured")
+        loaded = config.load(Repository.find())
+        found |= dict.fromkeys(loaded.config.seats, "Configured")
+    return found
+
+
+def roles() -> dict[str, str]:
+    from git_debate.formats.panel.perspectives import PERSPECTIVES
+
+    return {name: text.partition(":")[0] for name, text in PERSPECTIVES.items()}
+
+
+def debates() -> dict[str, str]:
+    from git_debate.repo.git import Repository
+    from git_debate.store import Store
+
+    store = Store(Repository.find())
+    return dict.fromkeys(reversed(store.names()), "")
+
+
+def objections(debate: str | None) -> dict[str, str]:
+    return {objection.id: objection.claim.title for objection in _record(debate).tally.objections}
+
+
+def keys(debate: str | None) -> dict[str, str]:
+    return {waiting.key: waiting.role for waiting in _record(debate).outcome.waiting}
+
+
+def _record(debate: str | None) -> "Record":
+    from git_debate.repo.git import Repository
+    from git_debate.store import Store
+
+    store = Store(Repository.find())
+    return store.read(store.find(debate))
