@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from git_debate.cli.terminal.output import console, is_fancy
-from git_debate.cli.terminal.rows import BLANK, Row, objection_row, print_rows, said, section_rows
+from git_debate.cli.terminal.rows import BLANK, Row, objection_row, print_rows, quoted_rows, section_rows
 from git_debate.core.events import Closed, Event, Failed, Moved, Noted, Ruled, Started, Tallied, Tried
 from git_debate.core.notes import Attendance, Dealt, Note
 from git_debate.core.record import Record
@@ -17,26 +17,30 @@ from git_debate.core.text import count, one_line, shown_path
 from git_debate.core.topic import Role
 from git_debate.core.values import Objection
 from git_debate.reports import wording
-from git_debate.reports.wording import changes, duration, turn_usage
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-_ROLES = {**dict.fromkeys((Role.AUTHOR, Role.MODERATOR, Role.SYNTHESIST), "blue"), Role.JUDGE: "yellow"}
-_VOICES = ("magenta", "cyan", "green", "yellow", "red")
-_WAVES = ("answer", "triage")  # the stages whose size is known when they start
+_ROLE_COLOURS = {Role.AUTHOR: "blue", Role.MODERATOR: "blue", Role.SYNTHESIST: "blue", Role.JUDGE: "yellow"}
+_VOICE_COLOURS = ("magenta", "cyan", "green", "yellow", "red")
+_COUNTED_STAGES = ("answer", "triage")  # Their size is known when they start, so they get a progress bar.
+_BAR_WIDTH = 30
+_FRAMES_PER_SECOND = 8
 
 
 class View:
     """Plain lines, for a pipe or a log."""
 
     def __init__(self, record: Record) -> None:
-        self.topic, self.tally = record.topic, record.tally
+        self.topic = record.topic
+        self.tally = record.tally
         self.wanted: Sequence[Wanted] = ()
-        self._after_a_run = False
         self.thinking: dict[str, Started] = {}
+        self._after_a_run = False
         # A panel's first round is revealed at once, however many runs it takes.
-        self._sealed = [] if record.notes(Attendance) else [turn for turn in record.moves if self._is_blind(turn[0])]
+        self._held_back: list[tuple[Started, Moved]] = []
+        if not record.notes(Attendance):
+            self._held_back = [(started, move) for started, move in record.moves if self._is_blind(started)]
 
     def show(self, event: Event) -> None:
         self._print(list(self._rows(event)))
@@ -57,82 +61,125 @@ class View:
             self.thinking[event.key] = event
             yield from self._started(event)
         elif isinstance(event, Moved):
-            self.wanted = [wanted for wanted in self.wanted if wanted.key != event.key]
-            started = self.thinking.pop(event.key)
-            if self._is_blind(started):
-                self._sealed.append((started, event))
-            else:
-                yield from self._move(started, event)
+            yield from self._moved(event)
         elif isinstance(event, Noted):
-            yield from self._note(event.note)
+            yield from self._noted(event.note)
         elif isinstance(event, Tried):
-            what = (
-                f"{'Tests' if event.test else 'Proof'} on {wording.where(event, self.topic)}: {wording.ending(event)}"
-            )
-            last = event.not_run or ("" if event.passed else event.output.strip().rpartition("\n")[2])
-            style = "green" if event.passed else "yellow"
-            yield Row((("  ran  ", "dim"),), ((what, style), (f" · {one_line(last, 200)}" if last else "", "dim")))
+            yield self._tried(event)
         elif isinstance(event, Failed):
-            yield self._heading(self.thinking.pop(event.key), f"failed after {duration(event.seconds)}")
-            yield from (Row.of(event.cause, "red", "  "), BLANK)
+            yield from self._failed(event)
         elif isinstance(event, Tallied):
-            yield from (BLANK,) if self._after_a_run else ()
-            before, self.tally = self.tally, event.tally
-            rows = [*self._changes(changes(before, self.tally)), *(_notice(text) for text in self.tally.notices)]
-            yield from (*rows, BLANK) if rows else ()
+            yield from self._tallied(event)
         elif isinstance(event, Ruled):
-            ruling = event.ruling
-            texts = [
-                ruling.text,
-                *(f"{i} dismissed" for i in ruling.dismissed),
-                *(f"{i} upheld" for i in ruling.upheld),
-            ]
-            yield Row.of(f"Referee ruling · round {event.round}", "bold yellow")
-            yield from (*(Row.of(text, lead="  ") for text in texts if text), BLANK)
+            yield from self._ruled(event)
         elif isinstance(event, Closed):
             self.thinking.clear()
             self.wanted = ()
 
-    def _is_blind(self, started: Started) -> bool:
-        return self.topic.format == "panel" and started.stage == "opening"
+    def _started(self, event: Started) -> list[Row]:
+        if self.topic.format == "tournament":
+            return []
+        return [self._heading(event, "thinking")]
 
-    def _note(self, note: Note) -> Iterator[Row]:
+    def _moved(self, move: Moved) -> Iterator[Row]:
+        self.wanted = [wanted for wanted in self.wanted if wanted.key != move.key]
+        started = self.thinking.pop(move.key)
+        if self._is_blind(started):
+            self._held_back.append((started, move))
+        else:
+            yield from self._move_rows(started, move)
+
+    def _noted(self, note: Note) -> Iterator[Row]:
         from git_debate.reports.notes import told
 
         if isinstance(note, Attendance):
-            for turn in sorted(self._sealed, key=lambda turn: (turn[0].role is Role.VOICE, turn[0].index)):
-                yield from self._move(*turn)
-            self._sealed = []
+            for started, move in sorted(self._held_back, key=_moderator_first):
+                yield from self._move_rows(started, move)
+            self._held_back = []
         section = told(note)
         if section.table:
-            yield from (BLANK, *section_rows(section))
+            yield BLANK
+            yield from section_rows(section)
         elif not isinstance(note, Dealt):
-            yield from (Row.of("\n".join(map(one_line, section.lines)), "", f"{section.heading}: ", "bold"), BLANK)
+            text = "\n".join(one_line(line) for line in section.lines)
+            yield Row.of(text, lead=f"{section.heading}: ", lead_style="bold")
+            yield BLANK
 
-    def _started(self, event: Started) -> list[Row]:
-        return [] if self.topic.format == "tournament" else [self._heading(event, "thinking")]
+    def _tried(self, run: Tried) -> Row:
+        kind = "Tests" if run.test else "Proof"
+        result = f"{kind} on {wording.where(run, self.topic)}: {wording.ending(run)}"
+        style = "green" if run.passed else "yellow"
+        cause = run.not_run
+        if not cause and not run.passed:
+            cause = run.output.strip().rpartition("\n")[2]
+        detail = f" · {one_line(cause, 200)}" if cause else ""
+        return Row(lead=(("  ran  ", "dim"),), body=((result, style), (detail, "dim")))
 
-    def _changes(self, objections: list[Objection]) -> list[Row]:
+    def _failed(self, failure: Failed) -> Iterator[Row]:
+        started = self.thinking.pop(failure.key)
+        yield self._heading(started, f"failed after {wording.duration(failure.seconds)}")
+        yield Row.of(failure.cause, "red", lead="  ")
+        yield BLANK
+
+    def _tallied(self, event: Tallied) -> Iterator[Row]:
+        if self._after_a_run:
+            yield BLANK
+        changed = wording.changes(self.tally, event.tally)
+        self.tally = event.tally
+        rows = self._changed_objections(changed)
+        rows += [_notice(text) for text in self.tally.notices]
+        if rows:
+            yield from rows
+            yield BLANK
+
+    def _ruled(self, event: Ruled) -> Iterator[Row]:
+        ruling = event.ruling
+        yield Row.of(f"Referee ruling · round {event.round}", "bold yellow")
+        if ruling.text:
+            yield Row.of(ruling.text, lead="  ")
+        for objection_id in ruling.dismissed:
+            yield Row.of(f"{objection_id} dismissed", lead="  ")
+        for objection_id in ruling.upheld:
+            yield Row.of(f"{objection_id} upheld", lead="  ")
+        yield BLANK
+
+    def _is_blind(self, started: Started) -> bool:
+        return self.topic.format == "panel" and started.stage == "opening"
+
+    def _changed_objections(self, objections: list[Objection]) -> list[Row]:
         return [objection_row(objection) for objection in objections]
 
-    def _heading(self, started: Started, state: str) -> Row:
-        part = "" if started.part is None else f", part {started.part + 1} of {len(self.topic.parts_of(started.index))}"
-        number = f" {started.index + 1}" if started.role is Role.REVIEWER and self.topic.reviewers[1:] else ""
-        turn = f"Round {started.round} · {started.role}{number}{part}{', format retry' if started.retry else ''}"
-        if started.stage:
-            turn = _staged(started)
-        seat = one_line(re.sub(r"[^\s:]*/", "", started.seat) if started.seat[:4] == "cmd:" else started.seat, 24)
-        return Row(body=((turn, f"bold {_colour(started)}"), (f" ({seat}) · {state}", "dim")))
-
-    def _move(self, started: Started, move: Moved) -> Iterator[Row]:
-        yield self._heading(started, " · ".join(filter(None, (duration(move.seconds), turn_usage(move)))))
-        if self.topic.format == "tournament":  # its scores tell more than a hundred replies
+    def _move_rows(self, started: Started, move: Moved) -> Iterator[Row]:
+        costs = [wording.duration(move.seconds), wording.turn_usage(move)]
+        yield self._heading(started, " · ".join(cost for cost in costs if cost))
+        if self.topic.format == "tournament":
+            # A tournament's scores tell more than its hundred replies would.
             return
-        yield from said(move.text, _colour(started))
-        for commit in move.revision.commits if move.revision else ():
-            paths = ", ".join(map(shown_path, commit.paths))
-            yield Row.of(f"{commit.id[:12]} changes {paths}", "green", "  revision ", "green")
-        yield from (*map(_notice, move.notes), BLANK)
+        yield from quoted_rows(move.text, _colour(started))
+        if move.revision:
+            for commit in move.revision.commits:
+                paths = ", ".join(shown_path(path) for path in commit.paths)
+                yield Row.of(f"{commit.id[:12]} changes {paths}", "green", lead="  revision ", lead_style="green")
+        for note in move.notes:
+            yield _notice(note)
+        yield BLANK
+
+    def _heading(self, started: Started, state: str) -> Row:
+        title = _stage_title(started) if started.stage else self._review_title(started)
+        style = f"bold {_colour(started)}"
+        detail = f" ({_short_seat(started.seat)}) · {state}"
+        return Row(body=((title, style), (detail, "dim")))
+
+    def _review_title(self, started: Started) -> str:
+        title = f"Round {started.round} · {started.role}"
+        if started.role is Role.REVIEWER and len(self.topic.reviewers) > 1:
+            title += f" {started.index + 1}"
+        if started.part is not None:
+            parts = self.topic.parts_of(started.index)
+            title += f", part {started.part + 1} of {len(parts)}"
+        if started.retry:
+            title += ", format retry"
+        return title
 
 
 class LiveView(View):
@@ -142,16 +189,23 @@ class LiveView(View):
         from rich.live import Live
 
         super().__init__(record)
-        self._console, self._parts = console(sys.stderr), 0
+        self._console = console(sys.stderr)
+        self._bar_total = 0
         self.live = Live(
-            console=self._console, get_renderable=self._footer, transient=True, refresh_per_second=8,
-            redirect_stdout=False, redirect_stderr=False,
-        )  # fmt: skip
+            console=self._console,
+            get_renderable=self._footer,
+            transient=True,
+            refresh_per_second=_FRAMES_PER_SECOND,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
 
     @contextmanager
     def paused(self) -> Iterator[None]:
         self.live.stop()
-        print_rows([*map(objection_row, self.tally.objections), BLANK] if self.tally.objections else [])
+        rows = [objection_row(objection) for objection in self.tally.objections]
+        if rows:
+            print_rows([*rows, BLANK])
         try:
             yield
         finally:
@@ -161,45 +215,65 @@ class LiveView(View):
         from rich.console import Group
 
         if rows:
-            self._console.print(Group(*(row.rich(self._console) for row in rows)))
+            drawn = [row.rich(self._console) for row in rows]
+            self._console.print(Group(*drawn))
 
     def _started(self, event: Started) -> list[Row]:
         return []
 
-    def _changes(self, objections: list[Objection]) -> list[Row]:
+    def _changed_objections(self, objections: list[Objection]) -> list[Row]:
         return []
 
     def _footer(self) -> "RenderableType":
         from rich.console import Group
 
+        rows = [*self._objection_rows(), *self._activity_rows(), *self._bar_rows()]
+        drawn = [row.rich(self._console, one_line=True) for row in rows]
+        return Group(*drawn)
+
+    def _objection_rows(self) -> Iterator[Row]:
         objections = sorted(self.tally.objections, key=lambda objection: (not objection.stands, objection.weight))
         room = max(self._console.height // 3, 1)
-        rows = [objection_row(objection, short=True) for objection in objections[:room]]
-        if objections[room:]:
-            rows.append(Row.of(f"  and {count(len(objections) - room, 'more objection')}", "dim"))
-        frames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if self._console.encoding.startswith("utf") else "|/-\\"
-        spinner = frames[int(time.monotonic() * 8) % len(frames)]
-        for started in list(self.thinking.values()):  # a copy: this runs in rich's thread
-            heading = self._heading(started, f"thinking for {max(time.time() - started.at, 0):.0f} s")
-            rows.append(Row(((f"{spinner} ", _colour(started)),), heading.body))
-        if trials := sum(isinstance(wanted, ScriptRun) for wanted in self.wanted):
-            rows.append(Row.of(f"{count(trials, 'run')} of proofs and tests to go", "dim", f"{spinner} ", "green"))
-        return Group(*(row.rich(self._console, one_line=True) for row in (*rows, *self._progress())))
+        for objection in objections[:room]:
+            yield objection_row(objection, short=True)
+        hidden = len(objections) - room
+        if hidden > 0:
+            yield Row.of(f"  and {count(hidden, 'more objection')}", "dim")
 
-    def _progress(self) -> list[Row]:
-        left = sum(isinstance(w, Ask) and (w.part is not None or w.stage in _WAVES) for w in self.wanted)
-        self._parts = max(self._parts, left) if left else 0
+    def _activity_rows(self) -> Iterator[Row]:
+        frames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if self._has_unicode else "|/-\\"
+        tick = int(time.monotonic() * _FRAMES_PER_SECOND)
+        spinner = frames[tick % len(frames)] + " "
+        # This runs in rich's thread, so it reads a copy of what the main thread may change.
+        for started in list(self.thinking.values()):
+            seconds = max(time.time() - started.at, 0)
+            heading = self._heading(started, f"thinking for {seconds:.0f} s")
+            yield Row(lead=((spinner, _colour(started)),), body=heading.body)
+        runs = sum(isinstance(wanted, ScriptRun) for wanted in self.wanted)
+        if runs:
+            yield Row.of(f"{count(runs, 'run')} of proofs and tests to go", "dim", lead=spinner, lead_style="green")
+
+    def _bar_rows(self) -> list[Row]:
+        left = sum(_counts_for_bar(wanted) for wanted in self.wanted)
         if not left:
+            self._bar_total = 0
             return []
-        done, (full, empty) = self._parts - left, "━─" if self._console.encoding.startswith("utf") else "#-"
-        filled = 30 * done // self._parts
-        bar = ((full * filled, "magenta"), (empty * (30 - filled), "dim"))
-        return [
-            Row(
-                (("  ", ""),),
-                (*bar, (f" {done} of {self._parts} {'parts read' if self.topic.is_review else 'done'}", "")),
-            )
-        ]
+        total = max(self._bar_total, left)
+        self._bar_total = total
+        done = total - left
+        filled = _BAR_WIDTH * done // total
+        full, empty = ("━", "─") if self._has_unicode else ("#", "-")
+        label = "parts read" if self.topic.is_review else "done"
+        body = (
+            (full * filled, "magenta"),
+            (empty * (_BAR_WIDTH - filled), "dim"),
+            (f" {done} of {total} {label}", ""),
+        )
+        return [Row(lead=(("  ", ""),), body=body)]
+
+    @property
+    def _has_unicode(self) -> bool:
+        return self._console.encoding.startswith("utf")
 
 
 @contextmanager
@@ -212,17 +286,44 @@ def open_view(record: Record) -> Iterator[View]:
         yield view
 
 
-def _staged(started: Started) -> str:
+def _counts_for_bar(wanted: Wanted) -> bool:
+    if not isinstance(wanted, Ask):
+        return False
+    return wanted.part is not None or wanted.stage in _COUNTED_STAGES
+
+
+def _moderator_first(turn: tuple[Started, Moved]) -> tuple[bool, int]:
+    started, _ = turn
+    return started.role is Role.VOICE, started.index
+
+
+def _stage_title(started: Started) -> str:
     """A key begins with the place of its turn: r2, task1, match3, final."""
     place, number = re.findall(r"([a-z]*)(\d*)", started.key)[0]
-    where = f"{'Round' if place == 'r' else place.capitalize()} {number}".strip()
-    stage = "" if started.stage in ("turn", place) else f", {started.stage}"
-    return f"{where} · {started.name or started.role}{stage}{', retry' * ('/retry' in started.key)}"
+    place_name = "Round" if place == "r" else place.capitalize()
+    where = f"{place_name} {number}".strip()
+    title = f"{where} · {started.name or started.role}"
+    if started.stage not in ("turn", place):
+        title += f", {started.stage}"
+    if "/retry" in started.key:
+        title += ", retry"
+    return title
+
+
+def _short_seat(seat: str) -> str:
+    """A command is shown without the folders of its paths."""
+    if seat.startswith("cmd:"):
+        seat = re.sub(r"[^\s:]*/", "", seat)
+    return one_line(seat, 24)
 
 
 def _colour(started: Started) -> str:
-    return _ROLES.get(started.role) or _VOICES[started.index % len(_VOICES) if started.name else 0]
+    if started.role in _ROLE_COLOURS:
+        return _ROLE_COLOURS[started.role]
+    if not started.name:
+        return _VOICE_COLOURS[0]
+    return _VOICE_COLOURS[started.index % len(_VOICE_COLOURS)]
 
 
 def _notice(text: str) -> Row:
-    return Row.of(text, "yellow", "  note: ", "yellow")
+    return Row.of(text, "yellow", lead="  note: ", lead_style="yellow")

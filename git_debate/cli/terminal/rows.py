@@ -16,9 +16,23 @@ from git_debate.reports.wording import remark
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
+    from git_debate.reports.notes import Section
+
 Span = tuple[str, str]  # text, and a style of rich's
-_SEVERITIES = {Severity.CRITICAL: "bold red", Severity.MAJOR: "red", Severity.MINOR: "yellow"}
-_STATES = {State.OPEN: "bold", State.RESOLVED: "green", State.CONCEDED: "magenta", State.UPHELD: "magenta"}
+
+_SEVERITY_STYLES = {Severity.CRITICAL: "bold red", Severity.MAJOR: "red", Severity.MINOR: "yellow"}
+_STATE_STYLES = {State.OPEN: "bold", State.RESOLVED: "green", State.CONCEDED: "magenta", State.UPHELD: "magenta"}
+_LINE_STYLES = (
+    (r"\W*(VERDICT\W+AGREE|STANCE\W+SUPPORT|CONVERGED\W*$)", "bold green"),
+    (r"\W*(VERDICT|STANCE)\W", "bold yellow"),
+    (r"\W*\[(critical|major)\]", "red"),
+    (r"\W*\[minor\]", "yellow"),
+    (r"\W*(O\d+\W|POSITION:)", "bold"),
+    (r"\s*(>|```)", "dim"),
+)
+_MAX_LINES = 40
+_MAX_LINE_LENGTH = 1000
+_LAST_LINES = 3  # These are always shown, since a reply ends on its verdict.
 
 
 class Row(Struct, frozen=True):
@@ -31,23 +45,32 @@ class Row(Struct, frozen=True):
 
     @classmethod
     def of(cls, text: str, style: str = "", lead: str = "", lead_style: str = "dim") -> "Row":
-        return cls(((lead, lead_style),) if lead else (), ((text, style),))
+        lead_spans = ((lead, lead_style),) if lead else ()
+        return cls(lead_spans, ((text, style),))
 
     def plain(self) -> str:
-        lead, body = ("".join(visible(text) for text, _ in spans) for spans in (self.lead, self.body))
-        return (lead + body.replace("\n", "\n" + " " * len(lead))).rstrip()
+        lead = "".join(visible(text) for text, _ in self.lead)
+        body = "".join(visible(text) for text, _ in self.body)
+        indent = " " * len(lead)
+        indented = body.replace("\n", f"\n{indent}")
+        return f"{lead}{indented}".rstrip()
 
     def rich(self, terminal: "Console", one_line: bool = False) -> "RenderableType":
         from rich.table import Table
         from rich.text import Text
 
-        lead, body = (Text.assemble(*((visible(t), style) for t, style in spans)) for spans in (self.lead, self.body))
-        if one_line or self.whole:
-            return Text.assemble(lead, body, no_wrap=True, overflow="ellipsis" if one_line else "ignore")
+        lead = Text.assemble(*_visible_spans(self.lead))
+        body = Text.assemble(*_visible_spans(self.body))
+        if one_line:
+            return Text.assemble(lead, body, no_wrap=True, overflow="ellipsis")
+        if self.whole:
+            return Text.assemble(lead, body, no_wrap=True, overflow="ignore")
         if not self.lead:
             return body
         if self.gutter:
-            return Text("\n").join(lead + line for line in body.wrap(terminal, max(terminal.width - lead.cell_len, 1)))
+            width = max(terminal.width - lead.cell_len, 1)
+            lines = [lead + line for line in body.wrap(terminal, width)]
+            return Text("\n").join(lines)
         grid = Table.grid()
         grid.add_column(no_wrap=True, min_width=lead.cell_len)
         grid.add_column(overflow="fold")
@@ -58,18 +81,8 @@ class Row(Struct, frozen=True):
 BLANK = Row()
 
 
-def objection_row(objection: Objection, short: bool = False) -> Row:
-    claim = objection.claim
-    lead = (
-        (f"  {objection.id:<4}", "bold"),
-        (f"{claim.severity:<9}", _SEVERITIES[claim.severity]),
-        (f"{objection.state:<10}", _STATES.get(objection.state, "dim")),
-    )
-    path = claim.path and (claim.path.rpartition("/")[2] if short else claim.path)
-    where = (f"{place(path, claim.line)} " if path else "", "cyan")
-    if short and objection.proved:  # the end of the line may be cut off
-        return Row(lead, (("proved ", "green"), where, (claim.title, "")))
-    return Row(lead, (where, (claim.title, ""), (remark(objection), "dim")))
+def _visible_spans(spans: Iterable[Span]) -> list[Span]:
+    return [(visible(text), style) for text, style in spans]
 
 
 def print_rows(rows: Iterable[Row], stream: TextIO | None = None) -> None:
@@ -82,36 +95,73 @@ def print_rows(rows: Iterable[Row], stream: TextIO | None = None) -> None:
         terminal.print(row.rich(terminal), soft_wrap=row.whole)
 
 
-if TYPE_CHECKING:
-    from git_debate.reports.notes import Section
+def objection_row(objection: Objection, short: bool = False) -> Row:
+    claim = objection.claim
+    lead = (
+        (f"  {objection.id:<4}", "bold"),
+        (f"{claim.severity:<9}", _SEVERITY_STYLES[claim.severity]),
+        (f"{objection.state:<10}", _STATE_STYLES.get(objection.state, "dim")),
+    )
+    path = claim.path or ""
+    if short:
+        path = path.rpartition("/")[2]
+    where = f"{place(path, claim.line)} " if path else ""
+    body = ((where, "cyan"), (claim.title, ""))
+    if short and objection.proved:
+        # This goes first, since the end of the line may be cut off.
+        return Row(lead, (("proved ", "green"), *body))
+    return Row(lead, (*body, (remark(objection), "dim")))
 
-_LINE_STYLES = (
-    (r"\W*(VERDICT\W+AGREE|STANCE\W+SUPPORT|CONVERGED\W*$)", "bold green"),
-    (r"\W*(VERDICT|STANCE)\W", "bold yellow"),
-    (r"\W*\[(critical|major)\]", "red"),
-    (r"\W*\[minor\]", "yellow"),
-    (r"\W*(O\d+\W|POSITION:)", "bold"),
-    (r"\s*(>|```)", "dim"),
-)
 
-
-def said(text: str, colour: str, most: int | None = 40, whole: str = "transcript.md") -> Iterator[Row]:
-    lines = [line.rstrip()[: most and 1000] for line in without_colour(text).expandtabs(4).strip().split("\n")]
-    if most and len(lines) > most:
-        lines = [*lines[: most - 4], f"… {len(lines) - most + 1} more lines are in {whole}", *lines[-3:]]
+def quoted_rows(text: str, colour: str, shorten: bool = True) -> Iterator[Row]:
+    """A seat's words. A bar sets them apart from the tool's own, which a reply could imitate."""
+    cleaned = without_colour(text).expandtabs(4).strip()
+    lines = [line.rstrip() for line in cleaned.split("\n")]
+    if shorten:
+        lines = _shortened(lines)
+    bar = ("  │ ", colour)
     for line in lines:
-        style = next((style for pattern, style in _LINE_STYLES if re.match(pattern, line, re.IGNORECASE)), "")
-        # The bar sets a seat's words apart from the tool's own, which a reply could imitate.
-        yield Row((("  │ ", colour),), ((line, style),), gutter=True)
+        body = (line, _line_style(line))
+        yield Row((bar,), (body,), gutter=True)
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    lines = [line[:_MAX_LINE_LENGTH] for line in lines]
+    if len(lines) <= _MAX_LINES:
+        return lines
+    first = lines[: _MAX_LINES - _LAST_LINES - 1]
+    last = lines[-_LAST_LINES:]
+    left_out = len(lines) - len(first) - len(last)
+    return [*first, f"… {left_out} more lines are in transcript.md", *last]
+
+
+def _line_style(line: str) -> str:
+    for pattern, style in _LINE_STYLES:
+        if re.match(pattern, line, re.IGNORECASE):
+            return style
+    return ""
 
 
 def section_rows(section: "Section") -> Iterator[Row]:
     yield Row.of(section.heading, "bold")
-    yield from said(section.quote, "blue", most=None) if section.quote else ()
-    yield from (Row.of(one_line(line), lead="  - ") for line in section.lines)
-    table = [[one_line(cell) for cell in row] for row in section.table]
-    widths = [max(map(len, column)) for column in zip(*table, strict=False)]
-    for number, row in enumerate(table):
-        style = "green" if row[-1].startswith("goes on") else "" if number else "dim"
-        yield Row.of("  ".join(map(str.ljust, row, widths)).rstrip(), style, "  ")
+    if section.quote:
+        yield from quoted_rows(section.quote, "blue", shorten=False)
+    for line in section.lines:
+        yield Row.of(one_line(line), lead="  - ")
+    yield from _table_rows(section.table)
     yield BLANK
+
+
+def _table_rows(table: Iterable[Iterable[str]]) -> Iterator[Row]:
+    rows = [[one_line(cell) for cell in row] for row in table]
+    columns = zip(*rows, strict=False)
+    widths = [max(len(cell) for cell in column) for column in columns]
+    for number, row in enumerate(rows):
+        if row[-1].startswith("goes on"):
+            style = "green"
+        elif number == 0:
+            style = "dim"
+        else:
+            style = ""
+        padded = [cell.ljust(width) for cell, width in zip(row, widths, strict=False)]
+        yield Row.of("  ".join(padded).rstrip(), style, lead="  ")
