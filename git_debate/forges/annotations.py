@@ -7,21 +7,39 @@ from git_debate.core.text import visible
 from git_debate.reports import wording
 from git_debate.reports.objections import head_lines, in_the_change
 
-_MOST = 8  # of each level. GitHub shows ten, and the result and our own warnings need room too
-
-
-def annotation(level: str, message: str, **properties: str | int | None) -> str:
-    given = [f"{name}={_escaped(str(value), ':,')}" for name, value in properties.items() if value]
-    return f"::{level}{' ' * bool(given)}{','.join(given)}::{_escaped(message[:2000])}"
-
-
-def _escaped(text: str, more: str = "") -> str:
-    return "".join(f"%{ord(c):02X}" if c in f"%\r\n{more}" else c for c in visible(text)).replace("##[", "## [")
+# GitHub shows ten of each level, and the result and our own warnings need room too.
+_MAX_PER_LEVEL = 8
+_MAX_MESSAGE = 2000
+_RESERVED_IN_MESSAGE = "%\r\n"
+_RESERVED_IN_PROPERTY = "%\r\n:,"
 
 
 def annotations(record: Record, patches: Mapping[str, str]) -> Iterator[str]:
-    lines, present = head_lines(record, patches), [o for o in record.objections if in_the_change(o, record)]
-    for level, blocker in (("error", True), ("warning", False)):
-        for o in [objection for objection in present if objection.blocker == blocker][:_MOST]:
-            title = f"{o.id}, {o.claim.severity}, {o.state}"
-            yield annotation(level, o.claim.title + wording.remark(o), file=o.claim.path, line=lines[o.id], title=title)
+    lines = head_lines(record, patches)
+    present = [objection for objection in record.objections if in_the_change(objection, record)]
+    by_level = {
+        "error": [objection for objection in present if objection.blocker],
+        "warning": [objection for objection in present if not objection.blocker],
+    }
+    for level, objections in by_level.items():
+        for objection in objections[:_MAX_PER_LEVEL]:
+            claim = objection.claim
+            message = claim.title + wording.remark(objection)
+            title = f"{objection.id}, {claim.severity}, {objection.state}"
+            yield annotation(level, message, file=claim.path, line=lines[objection.id], title=title)
+
+
+def annotation(level: str, message: str, **properties: str | int | None) -> str:
+    pairs = []
+    for name, value in properties.items():
+        if value:
+            pairs.append(f"{name}={_escaped(str(value), _RESERVED_IN_PROPERTY)}")
+    command = f"{level} {','.join(pairs)}" if pairs else level
+    text = _escaped(message[:_MAX_MESSAGE], _RESERVED_IN_MESSAGE)
+    return f"::{command}::{text}"
+
+
+def _escaped(text: str, reserved: str) -> str:
+    letters = [f"%{ord(letter):02X}" if letter in reserved else letter for letter in visible(text)]
+    # The runner also obeys an older form of command, which may start anywhere in a line.
+    return "".join(letters).replace("##[", "## [")

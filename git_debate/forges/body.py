@@ -1,9 +1,11 @@
 """The text of the comment: the verdict, the objections with their proofs, and as much of the rest as fits."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from git_debate.core.record import Record
 from git_debate.core.text import count, place, shown_path
+from git_debate.core.topic import ChangedFile
 from git_debate.core.values import Objection, State
 from git_debate.forges.text import block, folded, length, words
 from git_debate.reports import wording
@@ -17,15 +19,19 @@ _MAX_LISTED = 20
 
 
 class _Room:
-    def __init__(self) -> None:
-        self.left, self.short = MAX_CHARACTERS, False
+    """The characters that a comment has left."""
 
-    def take(self, parts: Iterable[str], keep: int = 0) -> list[str]:
+    def __init__(self) -> None:
+        self.left = MAX_CHARACTERS
+        self.overflowed = False
+
+    def take(self, parts: Iterable[str], reserve: int = 0) -> list[str]:
         """Whole parts while they fit, since a cut could leave a fence or a fold open."""
         taken = []
         for part in parts:
-            if (needed := length(part) + 2) > self.left - keep:
-                self.short = True
+            needed = length(part) + len("\n\n")
+            if needed > self.left - reserve:
+                self.overflowed = True
                 break
             self.left -= needed
             taken.append(part)
@@ -41,25 +47,24 @@ def verdict(record: Record, patches: Patches, notes: Sequence[str] = ()) -> str:
     """`notes` are Markdown of the caller's own, and follow the verdict."""
     room = _Room()
     parts = room.take([*_opening(record), *notes, *_scope(record)])
-    # Every objection is named before any is given room for its proof.
-    titles = room.take(map(title, record.objections), keep=5_000)
-    folds = room.take(_details(o, record) for o in record.objections[: len(titles)])
-    parts += ["### Objections"] * bool(record.objections)
-    for index, line in enumerate(titles):
-        parts += [line, *filter(None, folds[index : index + 1])]
-    parts += [f"And {len(record.objections) - len(titles):,} more."] * (len(titles) < len(record.objections))
+    parts += _objections(record, room)
     parts += room.take(_revisions(record, patches))
     if turns := room.take(_transcript(record)):
         parts.append(folded("Transcript", *turns))
-    last = f"Some of it did not fit here. All of it is in the debate's folder, {code(record.id)}."
-    return "\n\n".join([*parts, *[last] * room.short])
+    if room.overflowed:
+        parts.append(f"Some of it did not fit here. All of it is in the debate's folder, {code(record.id)}.")
+    return "\n\n".join(parts)
 
 
 def title(objection: Objection) -> str:
     claim = objection.claim
-    state = "fixed by a revision" if objection.state is State.RESOLVED and objection.revision else objection.state
-    where = f" {code(place(claim.path, claim.line)[-300:])}" if claim.path else ""
-    return f"**{objection.id}, {claim.severity}, {state}:**{where} {words(claim.title)}{wording.remark(objection)}"
+    is_fixed = objection.state is State.RESOLVED and objection.revision
+    state = "fixed by a revision" if is_fixed else objection.state
+    text = f"**{objection.id}, {claim.severity}, {state}:**"
+    if claim.path:
+        where = place(claim.path, claim.line)
+        text += f" {code(where[-300:])}"
+    return f"{text} {words(claim.title)}{wording.remark(objection)}"
 
 
 def evidence(objection: Objection, record: Record) -> Iterator[str]:
@@ -71,15 +76,8 @@ def evidence(objection: Objection, record: Record) -> Iterator[str]:
         for run in record.runs(proof.script)[:6]:
             yield f"On {wording.where(run, record.topic)}: {words(wording.ending(run))}."
             if run.output.strip() and not run.passed:
-                yield block(wording.tail(run.output, 600), 700)
-
-
-def _details(objection: Objection, record: Record) -> str:
-    parts = list(evidence(objection, record))
-    for argument in objection.arguments[-4:]:
-        parts.append(f"Round {argument.round}, {argument.role}: **{argument.response.word}**")
-        parts += [block(argument.response.text, 800)] if argument.response.text else []
-    return folded("Arguments and proof" if objection.proof else "Arguments", *parts) if parts else ""
+                tail = wording.tail(run.output, 600)
+                yield block(tail, 700)
 
 
 def _opening(record: Record) -> Iterator[str]:
@@ -94,31 +92,84 @@ def _opening(record: Record) -> Iterator[str]:
 
 def _scope(record: Record) -> Iterator[str]:
     topic = record.topic
+    commits = code(f"{topic.change.base[:12]}..{topic.change.head[:12]}")
+    author = code(topic.author.name[:80])
     reviewers = ", ".join(code(seat.name[:80]) for seat in topic.reviewers)
+    spent = words(wording.spent(record.spending()))
     yield (
-        f"{code(topic.change.base[:12] + '..' + topic.change.head[:12])} ({wording.size(topic)}), "
-        f"defended by {code(topic.author.name[:80])} against {reviewers}: "
-        f"{count(record.rounds, 'round')}, {words(wording.spent(record.spending()))}."
+        f"{commits} ({wording.size(topic)}), defended by {author} against {reviewers}: "
+        f"{count(record.rounds, 'round')}, {spent}."
     )
     if equal := record.recalled_for:
         yield f"It stands for {code(equal.head[:12])}, which makes the same change."
-    yield from (f"Note: {words(notice, 600)}" for notice in topic.notices[:_MAX_LISTED])
-    if unread := [file for file in record.files if file.skipped]:
-        listed = [f"{code(shown_path(file.path)[-200:])} ({words(file.skipped or '')})" for file in unread]
-        more = f" and {len(unread) - _MAX_LISTED:,} more" if unread[_MAX_LISTED:] else ""
-        yield f"**Not reviewed:** {', '.join(listed[:_MAX_LISTED])}{more}."
+    for notice in topic.notices[:_MAX_LISTED]:
+        yield f"Note: {words(notice, 600)}"
+    skipped = [file for file in record.files if file.skipped]
+    if skipped:
+        yield _skipped_files(skipped)
+
+
+def _skipped_files(files: Sequence[ChangedFile]) -> str:
+    listed = []
+    for file in files[:_MAX_LISTED]:
+        path = code(shown_path(file.path)[-200:])
+        reason = words(file.skipped or "")
+        listed.append(f"{path} ({reason})")
+    unlisted = len(files) - len(listed)
+    more = f" and {unlisted:,} more" if unlisted else ""
+    return f"**Not reviewed:** {', '.join(listed)}{more}."
+
+
+def _objections(record: Record, room: _Room) -> list[str]:
+    objections = record.objections
+    if not objections:
+        return []
+    # Every objection is named before any is given room for its proof.
+    titles = room.take((title(objection) for objection in objections), reserve=5_000)
+    named = objections[: len(titles)]
+    folds = room.take(_details(objection, record) for objection in named)
+
+    parts = ["### Objections"]
+    for line, fold in zip_longest(titles, folds, fillvalue=""):
+        parts.append(line)
+        if fold:
+            parts.append(fold)
+    unnamed = len(objections) - len(named)
+    if unnamed:
+        parts.append(f"And {unnamed:,} more.")
+    return parts
+
+
+def _details(objection: Objection, record: Record) -> str:
+    parts = list(evidence(objection, record))
+    for argument in objection.arguments[-4:]:
+        response = argument.response
+        parts.append(f"Round {argument.round}, {argument.role}: **{response.word}**")
+        if response.text:
+            parts.append(block(response.text, 800))
+    if not parts:
+        return ""
+    summary = "Arguments and proof" if objection.proof else "Arguments"
+    return folded(summary, *parts)
 
 
 def _revisions(record: Record, patches: Patches) -> Iterator[str]:
-    if made := wording.revisions(record):
-        lines = [f"- {code(commit.id[:12])} for {', '.join(commit.objections)}: {state}" for commit, state in made]
-        yield "\n".join(["### Revisions\n", *lines])
+    if revisions := wording.revisions(record):
+        lines = ["### Revisions", ""]
+        for commit, state in revisions:
+            objections = ", ".join(commit.objections)
+            lines.append(f"- {code(commit.id[:12])} for {objections}: {state}")
+        yield "\n".join(lines)
     if patches.revised:
-        yield folded("What they change", block("".join(text for _, text in patches.revised), 10_000, "diff"))
+        diff = "".join(text for _, text in patches.revised)
+        yield folded("What they change", block(diff, 10_000, "diff"))
 
 
 def _transcript(record: Record) -> Iterator[str]:
     for number, turns in rounds(record).items():
         for turn in turns:
-            said = [block(turn.text, 6_000)] if turn.text else []
-            yield "\n\n".join([f"#### Round {number}: {words(turn.who)}", *said, *map(words, turn.notes[:10])])
+            parts = [f"#### Round {number}: {words(turn.who)}"]
+            if turn.text:
+                parts.append(block(turn.text, 6_000))
+            parts += [words(note) for note in turn.notes[:10]]
+            yield "\n\n".join(parts)

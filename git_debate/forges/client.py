@@ -44,7 +44,9 @@ class Client:
     def __init__(self, site: Site, token: str) -> None:
         if not token.isascii() or not token.isprintable():
             raise UsageError("The GitHub token holds characters that no token has.", "Set it again.")
-        self.site, self._waited, self._wrote = site, 0.0, -math.inf
+        self.site = site
+        self._waited = 0.0
+        self._last_write = -math.inf
         headers = {
             "Authorization": f"Bearer {token}",
             "Accept": "application/vnd.github+json",
@@ -54,29 +56,34 @@ class Client:
         self._http = httpx.Client(headers=headers, timeout=60, follow_redirects=True)
 
     def get(self, path: str, **query: str | int) -> Any:  # noqa: ANN401 (JSON)
-        return _json(self._request("GET", self._url(path, query)))
+        response = self._request("GET", self._url(path, query))
+        return _json(response)
 
     def download(self, path: str) -> bytes:
-        return self._request("GET", self._url(path)).content
+        response = self._request("GET", self._url(path))
+        return response.content
 
     def pages(self, path: str, key: str | None = None, **query: str | int) -> Iterator[Any]:
         url: str | None = self._url(path, {**query, "per_page": 100})
         while url:
             response = self._request("GET", url)
-            yield from _json(response)[key] if key else _json(response)
+            page = _json(response)
+            yield from page[key] if key else page
             url = response.links.get("next", {}).get("url")
             if url and not url.startswith(f"{self.site.api}/"):
                 raise GitHubError("The next page is on another server, which the token is not sent to.")
 
     def send(self, method: str, path: str, body: object, done: Callable[[], Any] = lambda: None) -> Any:  # noqa: ANN401
         """A write whose answer was lost may have happened. `done` looks for its result before it is sent again."""
+        url = self._url(path)
         for attempt in range(1, _TRIES + 1):
-            time.sleep(max(self._wrote + _BETWEEN_WRITES - time.monotonic(), 0))
-            response = self._once(method, self._url(path), body, last=attempt == _TRIES)
-            self._wrote = time.monotonic()
-            if response:
+            pause = self._last_write + _BETWEEN_WRITES - time.monotonic()
+            time.sleep(max(pause, 0))
+            response = self._try_once(method, url, body, last=attempt == _TRIES)
+            self._last_write = time.monotonic()
+            if response is not None:
                 return _json(response)
-            self._wait(2 ** (attempt - 1))
+            self._back_off(attempt)
             if found := done():
                 return found
         raise AssertionError("the last try raises")
@@ -86,12 +93,16 @@ class Client:
         try:
             return str(self.get("/user")["login"])
         except GitHubError as error:
-            if error.status != 403:  # an app's token, such as a workflow's, has no user
+            # An app's token, such as a workflow's, has no user, and is refused with 403.
+            if error.status != 403:
                 raise
-        answer = _json(self._request("POST", self.site.graphql, {"query": "{ viewer { login } }"}))
-        if not (viewer := (answer.get("data") or {}).get("viewer")):
+        response = self._request("POST", self.site.graphql, {"query": "{ viewer { login } }"})
+        data = _json(response).get("data") or {}
+        viewer = data.get("viewer")
+        if not viewer:
             raise GitHubError("GitHub does not say whose token this is.")
-        return str(viewer["login"]).removesuffix("[bot]") + "[bot]"
+        app = str(viewer["login"]).removesuffix("[bot]")
+        return f"{app}[bot]"
 
     def _url(self, path: str, query: dict[str, str | int] | None = None) -> str:
         prefix = "" if path.startswith("/") else f"/repos/{self.site.repository}/"
@@ -99,19 +110,18 @@ class Client:
 
     def _request(self, method: str, url: str, body: object = None) -> httpx.Response:
         """For what is safe to repeat."""
-        attempt = 1
-        while not (response := self._once(method, url, body, last=attempt == _TRIES)):
-            self._wait(2 ** (attempt - 1))
-            attempt += 1
-        return response
+        for attempt in range(1, _TRIES + 1):
+            response = self._try_once(method, url, body, last=attempt == _TRIES)
+            if response is not None:
+                return response
+            self._back_off(attempt)
+        raise AssertionError("the last try raises")
 
-    def _once(self, method: str, url: str, body: object, last: bool) -> httpx.Response | None:
-        """None where the server or the network failed. A rate limit is waited out, as nothing was done."""
-        what, limited = f"{method} {httpx.URL(url).path}", 0
+    def _try_once(self, method: str, url: str, body: object, last: bool) -> httpx.Response | None:
+        """None where the server or the network failed, unless this is the last try, which raises instead."""
+        what = f"{method} {httpx.URL(url).path}"
         try:
-            while wait := _rate_limit(response := self._http.request(method, url, json=body), limited):
-                self._wait(wait)
-                limited += 1
+            response = self._outwait_rate_limits(method, url, body)
         except httpx.HTTPError as error:
             if last:
                 raise GitHubError(f"GitHub did not answer {what}: {type(error).__name__}.") from error
@@ -121,26 +131,46 @@ class Client:
         if not response.is_success:
             status = response.status_code
             cause = f"GitHub answered {what} with {status}: {_message(response)}."
-            raise GitHubError(cause, _WAYS_OUT.get(status, "Try again later."), status)
+            way_out = _WAYS_OUT.get(status, "Try again later.")
+            raise GitHubError(cause, way_out, status)
         return response
+
+    def _outwait_rate_limits(self, method: str, url: str, body: object) -> httpx.Response:
+        """Even a write is safe to repeat after a rate limit, since nothing was done."""
+        times_limited = 0
+        while True:
+            response = self._http.request(method, url, json=body)
+            seconds = _rate_limit_wait(response, times_limited)
+            if not seconds:
+                return response
+            self._wait(seconds)
+            times_limited += 1
+
+    def _back_off(self, attempt: int) -> None:
+        self._wait(2 ** (attempt - 1))
 
     def _wait(self, seconds: float) -> None:
         self._waited += seconds
         if self._waited > _MAX_WAIT:
-            raise GitHubError("GitHub's rate limit is reached.", f"Try again in {math.ceil(seconds / 60)} min.")
+            minutes = math.ceil(seconds / 60)
+            raise GitHubError("GitHub's rate limit is reached.", f"Try again in {minutes} min.")
         time.sleep(seconds)
 
 
-def _rate_limit(response: httpx.Response, before: int) -> float:
+def _rate_limit_wait(response: httpx.Response, times_limited: int) -> float:
     """How long to wait, or 0 if this is no rate limit."""
     if response.status_code not in (403, 429):
         return 0
-    after, reset = response.headers.get("retry-after", ""), response.headers.get("x-ratelimit-reset", "")
-    if after.isdigit():
-        return max(int(after), 1)
-    if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdigit():
+    retry_after = response.headers.get("retry-after", "")
+    if retry_after.isdigit():
+        return max(int(retry_after), 1)
+    remaining = response.headers.get("x-ratelimit-remaining")
+    reset = response.headers.get("x-ratelimit-reset", "")
+    if remaining == "0" and reset.isdigit():
         return max(int(reset) - time.time(), 0) + 1
-    return 60 * 2.0**before if response.status_code == 429 or "rate limit" in response.text.lower() else 0
+    if response.status_code == 429 or "rate limit" in response.text.lower():
+        return 60 * 2.0**times_limited
+    return 0
 
 
 def _json(response: httpx.Response) -> Any:  # noqa: ANN401
@@ -152,8 +182,11 @@ def _json(response: httpx.Response) -> Any:  # noqa: ANN401
 
 def _message(response: httpx.Response) -> str:
     try:
-        said = response.json()
-        details = [item.get("message", "") if isinstance(item, dict) else item for item in said.get("errors", ())]
-        return one_line(" ".join(map(str, [said["message"], *details])), 300).rstrip(".")
+        answer = response.json()
+        messages = [answer["message"]]
+        for item in answer.get("errors", ()):
+            messages.append(item.get("message", "") if isinstance(item, dict) else item)
+        text = " ".join(str(message) for message in messages)
+        return one_line(text, 300).rstrip(".")
     except (ValueError, KeyError, AttributeError, TypeError):
         return response.reason_phrase

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import defaultdict
 
 from msgspec import Struct
 
@@ -13,6 +14,8 @@ _OPTIONS = {"review": ("--no-cache",), "resume": (), "rule": ("--dismiss", "--up
 _FLAGS = ("--no-cache", "--accept")
 _USAGE = "Write `/debate review`, `/debate resume` or `/debate rule --dismiss O1 --uphold O2`, with your reasons below."
 _TYPOGRAPHY = str.maketrans({"“": '"', "”": '"'})
+_JOINED_HYPHENS = re.compile(r"(?<= )—(?=[a-z])")
+_COMMIT = re.compile("[0-9a-fA-F]{4,64}")
 
 
 class Command(Struct, frozen=True):
@@ -32,41 +35,79 @@ def is_command(body: str) -> bool:
 def read_command(body: str) -> Command:
     """The first line is split as a shell would split it. The lines below are the ruling's words."""
     line, _, below = body.replace("\r\n", "\n").partition("\n")
-    try:
-        # Phones curl quotes, and join two hyphens into a dash.
-        verb, *rest = shlex.split(re.sub(r"(?<= )—(?=[a-z])", "--", line.translate(_TYPOGRAPHY)))[1:] or [""]
-    except ValueError as error:
-        raise UsageError("The command has a quote that is never closed.", _USAGE) from error
+    words = _split(line)
+    verb = words[1] if len(words) > 1 else ""
     if verb not in _OPTIONS:
         raise UsageError(f"'{one_line(verb, 40)}' is not a command.", _USAGE)
-    commits = [word for word in rest if verb == "review" and re.fullmatch("[0-9a-fA-F]{4,64}", word)][:1]
-    given = _options(verb, [word for word in rest if word not in commits])
-    text = "\n\n".join([*given["-m"], *given["--message"], below]).strip()
-    accept, no_cache = bool(given["--accept"]), bool(given["--no-cache"])
-    commit = "".join(commits).lower()
-    return Command(verb, tuple(given["--dismiss"]), tuple(given["--uphold"]), accept, text, no_cache, commit)
+
+    arguments = words[2:]
+    commit = _first_commit(arguments) if verb == "review" else None
+    given = _options(verb, [word for word in arguments if word != commit])
+    paragraphs = [*given["-m"], *given["--message"], below]
+    return Command(
+        verb=verb,
+        dismiss=tuple(given["--dismiss"]),
+        uphold=tuple(given["--uphold"]),
+        accept=bool(given["--accept"]),
+        text="\n\n".join(paragraphs).strip(),
+        no_cache=bool(given["--no-cache"]),
+        commit=commit.lower() if commit else "",
+    )
 
 
 def review_line(pull: Pull, *options: str) -> str:
-    return "`" + " ".join(["/debate review", *[pull.head] * pull.fork, *options]) + "`"
+    """The comment that asks for a review of this pull request, as a code span."""
+    words = ["/debate review"]
+    if pull.fork:
+        words.append(pull.head)
+    words += options
+    return f"`{' '.join(words)}`"
 
 
 def require_head(command: Command, pull: Pull) -> None:
     """A fork can push between the comment and the run, and can make a commit to fit a short id."""
-    if command.verb != "review" or command.commit == pull.head or not (command.commit or pull.fork):
+    if command.verb != "review" or command.commit == pull.head:
         return
-    cause = "That is not the full id of the head." if command.commit else "On a fork the command must name the commit."
+    if command.commit:
+        cause = "That is not the full id of the head."
+    elif pull.fork:
+        cause = "On a fork the command must name the commit."
+    else:
+        return
     raise UsageError(cause, f"Read the change as it is now, then comment {review_line(pull)}.")
 
 
-def _options(verb: str, words: list[str]) -> dict[str, list[str]]:
-    given: dict[str, list[str]] = {name: [] for names in _OPTIONS.values() for name in names}
+def _split(line: str) -> list[str]:
+    # Phones curl quotes, and join two hyphens into a dash.
+    line = line.translate(_TYPOGRAPHY)
+    line = _JOINED_HYPHENS.sub("--", line)
+    try:
+        return shlex.split(line)
+    except ValueError as error:
+        raise UsageError("The command has a quote that is never closed.", _USAGE) from error
+
+
+def _first_commit(words: list[str]) -> str | None:
+    for word in words:
+        if _COMMIT.fullmatch(word):
+            return word
+    return None
+
+
+def _options(verb: str, words: list[str]) -> defaultdict[str, list[str]]:
+    """The values of each option. A flag has its own name for a value."""
+    given = defaultdict(list)
     rest = iter(words)
     for word in rest:
         name, _, value = word.partition("=")
-        if name not in _OPTIONS[verb] or (name in _FLAGS and value):
+        is_flag = name in _FLAGS
+        if name not in _OPTIONS[verb] or (is_flag and value):
             raise UsageError(f"/debate {verb} does not take '{one_line(word, 40)}'.", _USAGE)
-        if not (value := name if name in _FLAGS else value or next(rest, "")):
+        if is_flag:
+            value = name
+        elif not value:
+            value = next(rest, "")
+        if not value:
             raise UsageError(f"{name} needs a value.", _USAGE)
         given[name].append(value)
     return given

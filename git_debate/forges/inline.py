@@ -18,33 +18,57 @@ _MAX_CHARACTERS = 30_000
 Comment = dict[str, Any]
 
 
+def marker(key: str) -> str:
+    return f"<!-- git-debate {key} -->"
+
+
 def marker_of(body: str) -> str:
     return body.partition("\n")[0].strip()
 
 
 def inline_comments(record: Record, patches: Patches, anchors: Mapping[str, Anchors]) -> list[Comment]:
-    suggestions = suggest(patches.revised, anchors) if record.to_apply else []
-    offers = [_offer(suggestion, number, len(suggestions)) for number, suggestion in enumerate(suggestions, 1)]
-    return [*list(_objections(record, patches, anchors))[:_MAX_OBJECTIONS], *offers]
+    objections = list(_objection_comments(record, patches, anchors))
+    comments = objections[:_MAX_OBJECTIONS]
+    if record.to_apply:
+        suggestions = suggest(patches.revised, anchors)
+        for number, suggestion in enumerate(suggestions, 1):
+            comments.append(_suggestion_comment(suggestion, number, len(suggestions)))
+    return comments
 
 
-def _objections(record: Record, patches: Patches, anchors: Mapping[str, Anchors]) -> Iterator[Comment]:
+def _objection_comments(record: Record, patches: Patches, anchors: Mapping[str, Anchors]) -> Iterator[Comment]:
     lines = head_lines(record, patches.change)
-    for objection, fingerprint in sorted(fingerprinted(record), key=lambda pair: pair[0].weight):
-        path, line = objection.claim.path or "", lines[objection.id]
-        if line and line in anchors.get(path, {}) and in_the_change(objection, record):
-            said = "\n\n".join(evidence(objection, record))
-            text = title(objection) + (f"\n\n{said}" if length(said) < _MAX_CHARACTERS else "")
-            yield _comment(f"objection {fingerprint}", text, path, line, line)
+    gravest_first = sorted(fingerprinted(record), key=lambda pair: pair[0].weight)
+    for objection, fingerprint in gravest_first:
+        path = objection.claim.path or ""
+        line = lines[objection.id]
+        if not line or line not in anchors.get(path, {}):
+            continue
+        if not in_the_change(objection, record):
+            continue
+        text = title(objection)
+        details = "\n\n".join(evidence(objection, record))
+        if length(details) < _MAX_CHARACTERS:
+            text += f"\n\n{details}"
+        yield _comment(f"objection {fingerprint}", text, path, line, line)
 
 
-def _offer(suggestion: Suggestion, number: int, total: int) -> Comment:
-    key = hashlib.sha256(ascii((suggestion.path, suggestion.old, suggestion.new)).encode()).hexdigest()[:32]
-    lead = f"Part {number} of {total} of the accepted revision. Take them together." if total > 1 else ""
-    text = f"{lead or 'The accepted revision:'}\n\n" + fence("\n".join(suggestion.new) + "\n", "suggestion")
-    return _comment(f"suggestion {key}", text, suggestion.path, suggestion.first, suggestion.last)
+def _suggestion_comment(suggestion: Suggestion, number: int, total: int) -> Comment:
+    identity = ascii((suggestion.path, suggestion.old, suggestion.new))
+    digest = hashlib.sha256(identity.encode()).hexdigest()[:32]
+    if total > 1:
+        lead = f"Part {number} of {total} of the accepted revision. Take them together."
+    else:
+        lead = "The accepted revision:"
+    new_text = "\n".join(suggestion.new) + "\n"
+    text = f"{lead}\n\n{fence(new_text, 'suggestion')}"
+    return _comment(f"suggestion {digest}", text, suggestion.path, suggestion.first, suggestion.last)
 
 
 def _comment(key: str, text: str, path: str, first: int, last: int) -> Comment:
-    start = {"start_line": first, "start_side": "RIGHT"} if first < last else {}
-    return {"path": path, "line": last, "side": "RIGHT", **start, "body": f"<!-- git-debate {key} -->\n{text}"}
+    comment: Comment = {"path": path, "line": last, "side": "RIGHT"}
+    if first < last:
+        comment["start_line"] = first
+        comment["start_side"] = "RIGHT"
+    comment["body"] = f"{marker(key)}\n{text}"
+    return comment

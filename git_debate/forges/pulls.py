@@ -12,7 +12,8 @@ from git_debate.core.text import one_line
 from git_debate.forges.client import Client, GitHubError
 
 _CONTEXT = "git-debate"
-_UNJUDGED = ("Not reviewed:", "INCOMPLETE:")  # how the description of a status that holds nothing against a head begins
+# A status whose description begins like this holds nothing against its commit.
+_UNJUDGED = ("Not reviewed:", "INCOMPLETE:")
 
 
 class Pull(Struct, frozen=True):
@@ -23,15 +24,27 @@ class Pull(Struct, frozen=True):
     fork: bool
     commits: int
     closed: bool
-    context: str  # of its status. That belongs to the commit, which a pull request with another base can share
+    # The name of its status. A status belongs to a commit, which a pull request with another base can share.
+    context: str
 
 
 def read_pull(client: Client, number: int) -> Pull:
     pull = client.get(f"pulls/{number}")
-    head, base = pull["head"], pull["base"]
-    fork = not head["repo"] or head["repo"]["id"] != base["repo"]["id"]  # a deleted fork is null
-    context = _CONTEXT if base["ref"] == base["repo"]["default_branch"] else f"{_CONTEXT} ({base['ref']})"
-    return Pull(number, head["sha"], head["ref"], base["ref"], fork, pull["commits"], pull["state"] != "open", context)
+    head = pull["head"]
+    base = pull["base"]
+    # The repository of a deleted fork is null.
+    fork = not head["repo"] or head["repo"]["id"] != base["repo"]["id"]
+    into_default_branch = base["ref"] == base["repo"]["default_branch"]
+    return Pull(
+        number=number,
+        head=head["sha"],
+        head_branch=head["ref"],
+        base_branch=base["ref"],
+        fork=fork,
+        commits=pull["commits"],
+        closed=pull["state"] != "open",
+        context=_CONTEXT if into_default_branch else f"{_CONTEXT} ({base['ref']})",
+    )
 
 
 def require_open(pull: Pull) -> None:
@@ -41,43 +54,60 @@ def require_open(pull: Pull) -> None:
 
 def number_at(client: Client, heads: list[str]) -> int:
     """That of the one open pull request whose head is among these commits."""
-    found = [pull["number"] for pull in client.pages("pulls", state="open") if pull["head"]["sha"] in heads]
-    if len(found) != 1:
-        cause = f"{'Several open pull requests have' if found else 'No open pull request has'} the debated commit"
-        raise UsageError(f"{cause} {one_line(heads[0])[:12]} at the head.", "Push it, or name one with --pr N.")
-    return int(found[0])
+    open_pulls = client.pages("pulls", state="open")
+    numbers = [pull["number"] for pull in open_pulls if pull["head"]["sha"] in heads]
+    if len(numbers) == 1:
+        return int(numbers[0])
+    subject = "Several open pull requests have" if numbers else "No open pull request has"
+    commit = one_line(heads[0])[:12]
+    raise UsageError(f"{subject} the debated commit {commit} at the head.", "Push it, or name one with --pr N.")
 
 
 def may_write(client: Client, login: str) -> bool:
     """An event's author_association does not tell: a member or a collaborator may have read access only."""
+    user = quote(login, safe="")
     try:
-        return client.get(f"collaborators/{quote(login, safe='')}/permission")["permission"] in ("admin", "write")
+        access = client.get(f"collaborators/{user}/permission")
     except GitHubError as error:
         if error.status == 404:
             return False
         raise
+    return access["permission"] in ("admin", "write")
 
 
 def set_status(client: Client, pull: Pull, state: str, description: str, url: str) -> None:
     """A run that a comment started has no check on the pull request, so this carries the result."""
-    status = {"state": state, "context": pull.context, "description": one_line(description, 140), "target_url": url}
+    status = {
+        "state": state,
+        "context": pull.context,
+        "description": one_line(description, 140),
+        "target_url": url,
+    }
     client.send("POST", f"statuses/{pull.head}", status)
 
 
 def standing_failure(client: Client, pull: Pull) -> str | None:
     """The description of the last judgement on this head, if that failed it. It outlives the artifacts."""
     try:
-        for status in client.pages(f"commits/{pull.head}/statuses"):  # newest first
-            said = status["description"] or ""
-            if status["context"] == pull.context and status["state"] != "pending" and not said.startswith(_UNJUDGED):
-                return None if status["state"] == "success" else said or status["state"]
+        # GitHub lists the newest first.
+        for status in client.pages(f"commits/{pull.head}/statuses"):
+            description = status["description"] or ""
+            if status["context"] != pull.context:
+                continue
+            if status["state"] == "pending" or description.startswith(_UNJUDGED):
+                continue
+            if status["state"] == "success":
+                return None
+            return str(description or status["state"])
     except GitHubError as error:
-        if error.status not in (403, 404):  # a token that cannot read statuses cannot replace one either
+        # A token that cannot read statuses cannot replace one either.
+        if error.status not in (403, 404):
             raise
     return None
 
 
 def upload_sarif(client: Client, pull: Pull, log: object) -> None:
-    packed = base64.b64encode(gzip.compress(json.dumps(log).encode())).decode()
+    compressed = gzip.compress(json.dumps(log).encode())
+    packed = base64.b64encode(compressed).decode()
     upload = {"commit_sha": pull.head, "ref": f"refs/pull/{pull.number}/head", "sarif": packed}
     client.send("POST", "code-scanning/sarifs", upload)

@@ -9,7 +9,7 @@ from git_debate.core.text import visible
 from git_debate.core.topic import ChangedFile
 from git_debate.secrets import PLACEHOLDER
 
-_MOST = 15
+_MAX_SUGGESTIONS = 15
 _MAX_CHARACTERS = 20_000
 
 # Each line that can be commented on, with its stretch. GitHub applies no suggestion across hunks or removed lines.
@@ -29,49 +29,73 @@ class Suggestion:
 
 
 def anchors_of(patch: str) -> Anchors:
-    found, stretch = {}, 0
-    for line, _, new, inside in numbered(patch):
-        if inside and line[:1] in " +":
-            found[new] = stretch
+    anchors = {}
+    stretch = 0
+    for line, _, new, in_hunk in numbered(patch):
+        if in_hunk and line[:1] in " +":
+            anchors[new] = stretch
         else:
             stretch += 1
-    return found
+    return anchors
 
 
 def suggest(revised: Sequence[tuple[ChangedFile, str]], anchors: Mapping[str, Anchors]) -> list[Suggestion]:
     """All of the revision or none of it: it was accepted whole, and nobody has judged a part."""
-    found: list[Suggestion] = []
+    suggestions: list[Suggestion] = []
     for file, patch in revised:
-        if file.status != "M" or "\nold mode " in patch or "\n\\ " in patch or "\r" in patch:
+        for_file = _suggest_for_file(file, patch, anchors.get(file.path, {}))
+        if not for_file:
             return []
-        choices = list(_choices(file.path, patch))
-        fitting = [s for some in choices for s in [s for s in some if _fits(s, anchors.get(file.path, {}))][:1]]
-        if not choices or len(fitting) < len(choices) or any(a.last >= b.first for a, b in pairwise(fitting)):
-            return []
-        found += fitting
-    return found if len(found) <= _MOST else []
+        suggestions += for_file
+    return suggestions if len(suggestions) <= _MAX_SUGGESTIONS else []
 
 
-def _choices(path: str, patch: str) -> Iterator[list[Suggestion]]:
+def _suggest_for_file(file: ChangedFile, patch: str, anchors: Anchors) -> list[Suggestion]:
+    """One for each edit, or none at all if any edit cannot be suggested."""
+    changes_mode = "\nold mode " in patch
+    lacks_final_newline = "\n\\ " in patch
+    if file.status != "M" or changes_mode or lacks_final_newline or "\r" in patch:
+        return []
+    suggestions = []
+    for ways in _ways_to_suggest(file.path, patch):
+        fitting = [way for way in ways if _fits(way, anchors)]
+        if not fitting:
+            return []
+        suggestions.append(fitting[0])
+    overlap = any(earlier.last >= later.first for earlier, later in pairwise(suggestions))
+    return [] if overlap else suggestions
+
+
+def _ways_to_suggest(path: str, patch: str) -> Iterator[list[Suggestion]]:
     """For each edit, the ways to write it. One that only adds or only removes takes a neighbouring line along."""
-    lines = [(line, old) for line, old, _, inside in numbered(patch) if inside]
-    kept = {old: line[1:] for line, old in lines if line[:1] == " "}
-    for edited, group in groupby(lines, key=lambda entry: entry[0][:1] in ("+", "-")):
-        if not edited:
+    lines = [(number, line) for line, number, _, in_hunk in numbered(patch) if in_hunk]
+    unchanged = {number: line[1:] for number, line in lines if line.startswith(" ")}
+    for is_edit, group in groupby(lines, key=lambda entry: entry[1].startswith(("+", "-"))):
+        if not is_edit:
             continue
-        run = list(group)
-        old, new = (tuple(line[1:] for line, _ in run if line[0] == sign) for sign in "-+")
-        first, after = run[0][1], run[0][1] + len(old)
-        ways = [Suggestion(path, first, old, new)] if old and new else []
-        if first - 1 in kept:
-            ways.append(Suggestion(path, first - 1, (kept[first - 1], *old), (kept[first - 1], *new)))
-        if after in kept:
-            ways.append(Suggestion(path, first, (*old, kept[after]), (*new, kept[after])))
+        edit = list(group)
+        old = tuple(line[1:] for _, line in edit if line.startswith("-"))
+        new = tuple(line[1:] for _, line in edit if line.startswith("+"))
+        first, _ = edit[0]
+        above = unchanged.get(first - 1)
+        below = unchanged.get(first + len(old))
+        ways = []
+        if old and new:
+            ways.append(Suggestion(path, first, old, new))
+        if above is not None:
+            ways.append(Suggestion(path, first - 1, (above, *old), (above, *new)))
+        if below is not None:
+            ways.append(Suggestion(path, first, (*old, below), (*new, below)))
         yield ways
 
 
 def _fits(suggestion: Suggestion, anchors: Anchors) -> bool:
-    """What is committed from it must be the revision's text to the byte, so nothing in it is masked or spelled out."""
-    stretches, text = {anchors.get(n) for n in range(suggestion.first, suggestion.last + 1)}, "\n".join(suggestion.new)
-    exact = text == visible(text) and not PLACEHOLDER.search(text) and "```" not in text
-    return exact and 0 < len(text) < _MAX_CHARACTERS and len(stretches) == 1 and None not in stretches
+    text = "\n".join(suggestion.new)
+    # What is committed from it must be the revision's text to the byte, so nothing in it is masked or spelled out.
+    if text != visible(text) or PLACEHOLDER.search(text) or "```" in text:
+        return False
+    if not 0 < len(text) < _MAX_CHARACTERS:
+        return False
+    numbers = range(suggestion.first, suggestion.last + 1)
+    stretches = {anchors.get(number) for number in numbers}
+    return len(stretches) == 1 and None not in stretches

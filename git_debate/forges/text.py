@@ -7,16 +7,22 @@ from git_debate.reports import markdown
 
 # Mentions, references to issues, bare links and maths. GitHub finds these after it has undone any backslash.
 _LIVE = re.compile(r"@|#(?=\d)|\bgh-(?=\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
+_CODE_OR_DOLLAR = re.compile(r"(?<!\\)(?P<code>`[^`]+`)|\$")
 
 
 def words(text: str, most: int = 300) -> str:
-    broken = _LIVE.sub("\\g<0>\u200b", one_line(text, most))
-    return re.sub(r"(?<!\\)(`[^`]+`)|\$", lambda match: match[1] or "\\$", markdown.inline(broken))
+    line = one_line(text, most)
+    # A space of no width is enough to keep GitHub from recognising any of these.
+    inert = _LIVE.sub("\\g<0>\u200b", line)
+    escaped = markdown.inline(inert)
+    return _CODE_OR_DOLLAR.sub(lambda match: match["code"] or "\\$", escaped)
 
 
 def block(text: str, most: int, language: str = "text") -> str:
     more = len(text) - most
-    return markdown.fence(text if more <= 0 else f"{text[:most]}\n[{more:,} more characters]", language)
+    if more > 0:
+        text = f"{text[:most]}\n[{more:,} more characters]"
+    return markdown.fence(text, language)
 
 
 def folded(summary: str, *parts: str) -> str:
