@@ -1,4 +1,4 @@
-"""The seat `me`: its briefs are laid out as files, and its moves are handed in."""
+"""The seat `me`: its briefs are written to files, and its moves are handed in with the edits that the user made."""
 
 import shlex
 from collections.abc import Sequence
@@ -36,22 +36,25 @@ _AGAIN = "Mend it, then hand it in again."
 
 class ManualSeat:
     def __init__(self, repo: Repository, debate: Debate, calls: Calls) -> None:
-        self.repo, self._debate, self._calls = repo, debate, calls
+        self.repo = repo
+        self._debate = debate
+        self._calls = calls
         self._topic = debate.record.topic
-        self._own = OwnWork(repo, self._topic.change, debate.record.id)
+        self._user_work = _UserWork(repo, self._topic.change, debate.record.id)
 
     def write_brief(self, ask: Ask) -> Path:
         """Write the brief, and the files that it points to."""
         path = self._path(ask)
-        notes = path.with_suffix("")
-        remove(notes)
-        notes.mkdir()
-        text = brief(self._topic, ask, self._calls.material(ask, notes))
+        folder = path.with_suffix("")
+        remove(folder)
+        folder.mkdir()
+        material = self._calls.material(ask, folder)
+        text = brief(self._topic, ask, material)
         command = shlex.join(["git", "debate", "move", self._debate.record.id, "--key", ask.key, "--file", "FILE"])
         preface = render("documents/me", topic=self._topic, ask=ask, command=command)
         write_atomically(path, f"{preface}\n{text}".encode(errors="replace"))
-        if not any(notes.iterdir()):
-            notes.rmdir()
+        if not any(folder.iterdir()):
+            folder.rmdir()
         return path
 
     def submit(self, ask: Ask, text: str) -> None:
@@ -65,105 +68,132 @@ class ManualSeat:
         if fault := _fault(ask, move):
             raise UsageError(f"The move cannot be used. {fault}", _AGAIN)
         if ask.may_edit and not move.revision:
-            move = self._with_own_work(ask, move)
+            move = self._with_user_work(ask, move)
         if ask.role is Role.AUTHOR and self._topic.format == "review" and not move.revision:
-            move = replace(move, notes=(*move.notes, *self._own.left_out(ask)))
+            notes = self._user_work.undebated_notes(ask)
+            move = replace(move, notes=(*move.notes, *notes))
         self._debate.append(ask.started(self._topic))
         self._debate.append(move)
-        for leftover in (path := self._path(ask), path.with_suffix(""), self.draft(ask)):
-            remove(leftover)
-        if not any(path.parent.iterdir()):
-            path.parent.rmdir()
+        self._remove_files(ask)
 
     def draft(self, ask: Ask) -> Path:
         """Where a move that is not yet accepted is kept."""
         return self._path(ask).with_suffix(".draft.md")
 
     def keep_draft(self, ask: Ask, text: str) -> Path:
-        write_atomically(self.draft(ask), masked(text).encode(errors="replace"))
-        return self.draft(ask)
+        path = self.draft(ask)
+        write_atomically(path, masked(text).encode(errors="replace"))
+        return path
 
     def has_the_revisions(self) -> bool:
         """Whether the user's work holds all that was accepted, so that applying it moves nothing."""
         accepted = self._debate.record.tally.accepted
-        return accepted is not None and self._own.holds(accepted)
+        return accepted is not None and self._user_work.holds(accepted)
 
     def _path(self, ask: Ask) -> Path:
-        path = self._debate.folder / Waiting(ask.key, ask.role, ask.round).brief
+        waiting = Waiting(ask.key, ask.role, ask.round)
+        path = self._debate.folder / waiting.brief
         if path.parent.is_symlink():
             path.parent.unlink()
         path.parent.mkdir(exist_ok=True)
         return path
 
-    def _with_own_work(self, ask: Ask, move: Moved) -> Moved:
-        if move.notes:  # its edit blocks did not apply
+    def _remove_files(self, ask: Ask) -> None:
+        path = self._path(ask)
+        remove(path)
+        remove(path.with_suffix(""))
+        remove(self.draft(ask))
+        if not any(path.parent.iterdir()):
+            path.parent.rmdir()
+
+    def _with_user_work(self, ask: Ask, move: Moved) -> Moved:
+        """For a move whose text made no revision, take the edits from the user's own work."""
+        if move.notes:
+            # The notes say why its edit blocks did not apply.
             raise UsageError(" ".join(move.notes), _AGAIN)
         fixes = answered_with_revise(ask, move.reading)
-        if not fixes and (not ask.work or move.read_as(Worked).declined):
+        claims_edit = bool(fixes) or (ask.work is not None and not move.read_as(Worked).declined)
+        if not claims_edit:
             return move
-        if revision := self._own.revision(ask, move.reading):
-            return replace(move, revision=revision, notes=tuple(self._calls.weakenings(ask.commit, revision.commit)))
-        if ask.work or any(objection.fix not in (Fix.UNJUDGED, Fix.APPROVED) for objection in fixes):
-            raise self._own.nothing_new(ask)
+        if revision := self._user_work.revision(ask, move.reading):
+            weakenings = self._calls.weakenings(ask.commit, revision.commit)
+            return replace(move, revision=revision, notes=tuple(weakenings))
+        fixed_earlier = all(objection.fix in (Fix.UNJUDGED, Fix.APPROVED) for objection in fixes)
+        if ask.work or not fixed_earlier:
+            raise self._user_work.nothing_new(ask)
         return move
 
 
 def _fault(ask: Ask, move: Moved) -> str:
     """A model's unreadable reply costs it a retry or a round. A person is simply told."""
-    if not isinstance(reading := move.parsed, ParsedReply):
+    reply = move.parsed
+    if not isinstance(reply, ParsedReply):
         return move.fault
     if ask.role is Role.REVIEWER:
-        return "" if reading.verdict else "It has no usable VERDICT line."
+        return "" if reply.verdict else "It has no usable VERDICT line."
     known = {objection.id for objection in ask.sees.objections}
-    if unknown := [response.id for response in reading.responses if response.id not in known]:
-        return f"This turn has no objection {unknown[0]} to answer."
+    for response in reply.responses:
+        if response.id not in known:
+            return f"This turn has no objection {response.id} to answer."
     still_open = [objection.id for objection in ask.sees.objections if objection.state is State.OPEN]
-    if still_open and not reading.responses and reading.verdict is not Verdict.NEEDS_USER:
+    if still_open and not reply.responses and reply.verdict is not Verdict.NEEDS_USER:
         return f"It answers none of {', '.join(still_open)} with revise, rebut or concede."
     return ""
 
 
 @dataclass(frozen=True)
-class OwnWork:
+class _UserWork:
+    """The branch, index or work tree that the change came from, in which the user makes their edits."""
+
     repo: Repository
     change: Change
     debate_id: str
 
-    def revision(self, ask: Ask, reading: ParsedReply) -> Revision | None:
+    def revision(self, ask: Ask, reply: ParsedReply) -> Revision | None:
         """What the user's work has gained over the commit under debate."""
-        fixes = answered_with_revise(ask, reading)
-        if not (commit := self._committed(ask) if self._on_a_branch else self._uncommitted(ask, fixes)):
+        fixes = answered_with_revise(ask, reply)
+        commit = self._committed(ask) if self._on_a_branch else self._uncommitted(ask, fixes)
+        if not commit:
             return None
         keep(self.repo, self.debate_id, commit)
         paths = changed_paths(self.repo, ask.commit, commit)
         if fixes:
+            reviser = Reviser(self.repo, self.change, self.debate_id)
             with checkout(self.repo, commit) as scratch:
-                fixes = Reviser(self.repo, self.change, self.debate_id).fixes(ask, reading, scratch, paths)
+                fixes = reviser.fixes(ask, reply, scratch, paths)
         ids = tuple(objection.id for objection in fixes)
         return Revision(
-            commit, tree_of(self.repo, commit), ids, paths, commits=(Commit(commit, ids, paths),),
+            commit=commit,
+            tree=tree_of(self.repo, commit),
+            objections=ids,
+            paths=paths,
+            commits=(Commit(commit, ids, paths),),
             differs=changed_paths(self.repo, self.change.head, commit),
-        )  # fmt: skip
+        )
 
-    def left_out(self, ask: Ask) -> list[str]:
+    def undebated_notes(self, ask: Ask) -> list[str]:
         """A note, if the user's work has moved on in a turn that revises nothing."""
-        tip = self._tip() if self.change.branch else None
-        tree = (tip and tree_of(self.repo, tip)) if self._on_a_branch else self._tree()
+        tree = self._branch_tree() if self._on_a_branch else self._uncommitted_tree()
         if tree in (None, self.change.tree, tree_of(self.repo, ask.commit)):
             return []
         return [f"The author's own work has changes that no revise answers for. Only {ask.commit[:12]} is debated."]
 
     def holds(self, revision: Revision) -> bool:
-        if self._on_a_branch:
-            return bool(tip := self._tip()) and is_ancestor(self.repo, revision.commit, str(tip))
-        return self._tree() == revision.tree
+        if not self._on_a_branch:
+            return self._uncommitted_tree() == revision.tree
+        tip = self._tip()
+        if not tip:
+            return False
+        return is_ancestor(self.repo, revision.commit, tip)
 
     def nothing_new(self, ask: Ask) -> UsageError:
-        where, how = {
+        by_source = {
             Source.COMMITS: (self._branch, "Commit your edits there"),
             Source.STAGED: ("the index", "Stage your edits"),
             Source.WORKTREE: ("the work tree", "Make your edits there"),
-        }.get(self.change.source, ("the move", "Put an edit block in it for each edit"))
+        }
+        otherwise = ("the move", "Put an edit block in it for each edit")
+        where, how = by_source.get(self.change.source, otherwise)
         cause = f"The move claims an edit, but {where} holds nothing new since {ask.commit[:12]}."
         return UsageError(cause, f"{how}, then hand the move in again.")
 
@@ -176,37 +206,58 @@ class OwnWork:
         return self.change.branch or "HEAD"
 
     def _tip(self) -> str | None:
-        return lookup(self.repo, f"refs/heads/{self.change.branch}" if self.change.branch else "HEAD")
+        ref = f"refs/heads/{self.change.branch}" if self.change.branch else "HEAD"
+        return lookup(self.repo, ref)
 
-    def _tree(self) -> str | None:
+    def _branch_tree(self) -> str | None:
+        if not self.change.branch:
+            return None
+        tip = self._tip()
+        return tree_of(self.repo, tip) if tip else None
+
+    def _uncommitted_tree(self) -> str | None:
         if self.change.source not in (Source.STAGED, Source.WORKTREE):
             return None
-        return write_tree(self.repo, read_status(self.repo), self.change.source is Source.STAGED)
+        staged_only = self.change.source is Source.STAGED
+        return write_tree(self.repo, read_status(self.repo), staged_only)
 
     def _committed(self, ask: Ask) -> str | None:
         tip = self._tip()
         if not tip or not is_ancestor(self.repo, ask.commit, tip):
-            # Where the tool made that commit, a reset would turn the user's next one into its undoing.
-            short, amended = ask.commit[:12], ask.commit == self.change.head
-            how = f"after an amend: `git reset --soft {short}`, then commit" if amended else f"`git merge {short}`"
-            raise UsageError(
-                f"{self._branch} does not build on {ask.commit[:12]}, the commit under debate.",
-                f"Put your edits in new commits on top of it ({how}), and hand the move in again.",
-            )
-        return tip if self._is_new(ask, tree_of(self.repo, tip)) else None
+            raise self._diverged(ask)
+        tree = tree_of(self.repo, tip)
+        return tip if self._is_new(ask, tree) else None
+
+    def _diverged(self, ask: Ask) -> UsageError:
+        short = ask.commit[:12]
+        if ask.commit == self.change.head:
+            how = f"after an amend: `git reset --soft {short}`, then commit"
+        else:
+            # The tool made that commit, so a reset would turn the user's next one into its undoing.
+            how = f"`git merge {short}`"
+        return UsageError(
+            f"{self._branch} does not build on {short}, the commit under debate.",
+            f"Put your edits in new commits on top of it ({how}), and hand the move in again.",
+        )
 
     def _uncommitted(self, ask: Ask, fixes: Sequence[Objection]) -> str | None:
-        if not (tree := self._tree()) or not self._is_new(ask, tree):
+        tree = self._uncommitted_tree()
+        if not tree or not self._is_new(ask, tree):
             return None
         if ask.work:
             return commit_work(self.repo, self.debate_id, ask.work.parent, tree, ask.work.subject)
         return commit_revision(self.repo, self.debate_id, ask.commit, tree, fixes)
 
     def _is_new(self, ask: Ask, tree: str) -> bool:
+        """Whether this tree holds edits for this turn. It is refused if they add a secret."""
         diffs = read_diff(self.repo, ask.commit, tree)
         for secret in in_diffs(diffs):
             raise UsageError(
                 f"Your edits add a secret to {shown_path(secret.path or '')}.",
                 "Take it out, also of any commit that holds it, then hand the move in again.",
             )
-        return bool(diffs) and not (ask.work and tree == tree_of(self.repo, ask.work.parent))
+        if not diffs:
+            return False
+        if ask.work:
+            return tree != tree_of(self.repo, ask.work.parent)
+        return True

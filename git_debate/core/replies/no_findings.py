@@ -41,10 +41,18 @@ _EXCEPTION = re.compile(r"\b(?:but|except|however|other than|apart from|besides)
 
 def only_nothing(text: str) -> bool:
     """Whether this is "None." or a count, and no more."""
-    counts = re.match(_AMOUNT, text, re.I) and _ONLY_COUNTS.fullmatch(text)
-    return not re.search(r"\w", text) or bool(counts or _ONLY_NONE.fullmatch(text))
+    if not re.search(r"\w", text):
+        return True
+    if re.match(_AMOUNT, text, re.I) and _ONLY_COUNTS.fullmatch(text):
+        return True
+    return bool(_ONLY_NONE.fullmatch(text))
 
 
 def says_nothing(text: str) -> bool:
-    """The same, but a remark may follow it: "None. The guard is sound."."""
-    return only_nothing(text) or bool(_OPENING.match(text) and not PLACE.search(text) and not _EXCEPTION.search(text))
+    """Like `only_nothing`, but a remark may follow, as in "None. The guard is sound."."""
+    if only_nothing(text):
+        return True
+    if not _OPENING.match(text):
+        return False
+    # A remark that names a place or makes an exception may be an objection after all.
+    return not PLACE.search(text) and not _EXCEPTION.search(text)

@@ -21,10 +21,16 @@ FAULT = "(?:issue|finding|objection|problem|bug|concern|defect|point|blocker|fau
 NOUN = rf"(?:[- ](?:severity|priority|risk))?(?: {FAULT})?"
 NUMBER = r"(?:(?:new )?(?:[a-z]{1,3}-?|(?:issue|finding|objection|problem|bug) ?#?|#)\d{1,3}|new(?: objection)?)"
 
+_LABEL = re.compile(r"^(?:severity|priority) ?[:=] ?", re.I)
+_OTHER_RATING = re.compile(r"\b(?:confidence|likelihood|probability|effort) ?[-:=] ?\w+", re.I)
+_SEPARATOR = re.compile(r"[,/|;:—–·()]| -+ ")
+
 
 def severity_of(word: str, bracketed: bool = False) -> Severity | None:
-    word = without_pictures(re.sub(r"^(?:severity|priority) ?[:=] ?", "", word.strip(), flags=re.I))
-    for scale in (_SCALE, _BRACKETED) if bracketed else (_SCALE,):
+    unlabelled = _LABEL.sub("", word.strip())
+    word = without_pictures(unlabelled)
+    scales = [_SCALE, _BRACKETED] if bracketed else [_SCALE]
+    for scale in scales:
         for severity, pattern in scale.items():
             if re.fullmatch(rf"(?:{pattern}){NOUN}", word, re.I):
                 return severity
@@ -32,10 +38,14 @@ def severity_of(word: str, bracketed: bool = False) -> Severity | None:
 
 
 def gravest(severities: Iterable[Severity | None]) -> Severity | None:
-    return min(filter(None, severities), key=lambda severity: severity.rank, default=None)
+    known = [severity for severity in severities if severity]
+    return min(known, key=lambda severity: severity.rank, default=None)
 
 
 def parts(tag: str) -> list[str]:
-    """Of "major: correctness". How sure the reviewer is, or how hard the fix, is on the same scale but no severity."""
-    tag = re.sub(r"\b(?:confidence|likelihood|probability|effort) ?[-:=] ?\w+", "", tag, flags=re.I)
-    return [part.strip() for part in re.split(r"[,/|;:—–·()]| -+ ", tag)]
+    """The parts of a tag such as "major: correctness".
+
+    How sure the reviewer is, or how hard the fix, is left out: it is rated in the same words but is no severity.
+    """
+    tag = _OTHER_RATING.sub("", tag)
+    return [part.strip() for part in _SEPARATOR.split(tag)]
