@@ -13,6 +13,7 @@ def run_script(script: str, workspace: Workspace, timeout: float, stop: threadin
 
     `setup` and the script each get `timeout` seconds. The tree is left dirty, and is to be reset before its next use.
     """
+    # This loads psutil, and most reviews run no script.
     from git_debate.sandbox import run
 
     return run.run_script(script, workspace, timeout, stop)

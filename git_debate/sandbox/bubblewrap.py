@@ -1,130 +1,236 @@
-"""The sandbox on Linux. It starts from an empty root, and shows the tree under test at the repository's own path."""
+"""The sandbox on Linux: the arguments for bubblewrap, and the system-call filter that it loads.
+
+It starts from an empty root, and shows the tree under test at the repository's own path.
+"""
 
 import errno
 import os
 import platform
 import struct
+from enum import Enum, auto
 from pathlib import Path
+from typing import NamedTuple
 
 from git_debate.sandbox.dependencies import Dependencies
 from git_debate.sandbox.launcher import FILTER_DESCRIPTOR, INFO_DESCRIPTOR
 from git_debate.sandbox.mounts import Mounts, object_folders
-from git_debate.sandbox.paths import home, make_way, real, within
+from git_debate.sandbox.paths import home, make_parents, real, within
 from git_debate.sandbox.probe import ISOLATION, KERNEL, bubblewrap
 from git_debate.sandbox.workspace import NotRun, RunFolders
 
-_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
+_TEMPORARY_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/dev/shm"))
+
+# The operations of classic BPF.
+_LOAD = 0x20
+_IF_EQUAL = 0x15
+_IF_AT_LEAST = 0x35
+_RETURN = 0x06
+# The offsets of the fields of struct seccomp_data.
+_CALL_NUMBER = 0
+_ARCHITECTURE = 4
+_FIRST_ARGUMENT = 16
+# What a filter may return.
+_ALLOW = 0x7FFF0000
+_REFUSE = 0x00050000 | errno.ENOSYS
+
+_AF_VSOCK = 40
+_FIRST_X32_CALL = 0x40000000
+_IO_URING_SETUP = 425
 
 
-def enclose(stage: RunFolders, view: Mounts, loans: Dependencies) -> tuple[list[str], dict[str, str]]:
+class _Machine(NamedTuple):
+    """The audit architecture of a processor, and its numbers for some system calls."""
+
+    architecture: int
+    socket: int
+    add_key: int
+    request_key: int
+    keyctl: int
+
+
+_MACHINES = {
+    "x86_64": _Machine(architecture=0xC000003E, socket=41, add_key=248, request_key=249, keyctl=250),
+    "aarch64": _Machine(architecture=0xC00000B7, socket=198, add_key=217, request_key=218, keyctl=219),
+}
+
+
+class _Kind(Enum):
+    LINK = auto()
+    READABLE = auto()
+    HIDDEN = auto()
+    TEMPORARY = auto()
+    TREE = auto()
+
+
+def enclose(folders: RunFolders, mounts: Mounts, dependencies: Dependencies) -> tuple[list[str], dict[str, str]]:
     """What to put before a command, and the variables that go with it."""
-    (stage.private / "filter").write_bytes(program())
-    mounts = _Mounts(stage, view)
-    argv = [
-        bubblewrap().program, *ISOLATION, *(["--disable-userns"] if bubblewrap().recent else []), *KERNEL,
-        "--seccomp", str(FILTER_DESCRIPTOR), "--info-fd", str(INFO_DESCRIPTOR),
-        *mounts.machine(), *mounts.lent(loans), *mounts.objects(), *mounts.sealed(), "--chdir", "/", "--",
-    ]  # fmt: skip
-    return argv, {"HOME": str(mounts.home), "TMPDIR": "/tmp"}
+    (folders.private / "filter").write_bytes(_seccomp_filter())
+    argv = [bubblewrap().program, *ISOLATION]
+    if bubblewrap().recent:
+        argv.append("--disable-userns")
+    argv += KERNEL
+    argv += ["--seccomp", str(FILTER_DESCRIPTOR)]
+    argv += ["--info-fd", str(INFO_DESCRIPTOR)]
+
+    arguments = _MountArguments(folders, mounts)
+    argv += arguments.for_machine()
+    argv += arguments.for_dependencies(dependencies)
+    argv += arguments.for_git_objects()
+    argv += arguments.for_read_only_remounts()
+    argv += ["--chdir", "/", "--"]
+    return argv, {"HOME": str(arguments.home), "TMPDIR": "/tmp"}
 
 
-class _Mounts:
-    def __init__(self, stage: RunFolders, view: Mounts) -> None:
-        self._stage, self._view, self._workspace = stage, view, stage.workspace
-        self._blank = [Path("/"), Path("/dev")]
-        self._empty = stage.private / "empty"
-        self._empty.touch()
-        # At its usual path, where toolchains look for themselves.
-        self.home = real(home())
-        if self.home == Path("/") or not self.home.is_dir() or within(self.home, [stage.seen_tree, *view.readable]):
-            self.home = Path("/run/home")
+class _MountArguments:
+    def __init__(self, folders: RunFolders, mounts: Mounts) -> None:
+        self._folders = folders
+        self._mounts = mounts
+        self._workspace = folders.workspace
+        self._blank_folders = [Path("/"), Path("/dev")]
+        self._empty_file = folders.private / "empty"
+        self._empty_file.touch()
+        self.home = _sandbox_home(folders, mounts)
 
-    def machine(self) -> list[str]:
-        """From the root down, since what a path needs depends on the mount that it lies in."""
-        view = self._view
-        wanted = {
-            **dict.fromkeys(view.links, "link"), **dict.fromkeys(view.readable, "shown"),
-            **dict.fromkeys(filter(os.path.exists, view.hidden), "hidden"),
-            **dict.fromkeys((*map(Path, _TEMPORARY), self.home), "temporary"), self._workspace.top: "tree",
-        }  # fmt: skip
-        made = {Path("/"): "hidden"}
-        argv = ["--ro-bind", str(self._stage.kit), str(self._stage.seen_kit)]
+    def for_machine(self) -> list[str]:
+        """Mount from the root down, since what a path needs depends on the mount that it lies in."""
+        wanted = self._wanted()
+        mounted = {Path("/"): _Kind.HIDDEN}
+        argv = ["--ro-bind", str(self._folders.kit), str(self._folders.seen_kit)]
         for path in sorted(wanted):
-            kind, around = wanted[path], next((made[folder] for folder in path.parents if folder in made), "hidden")
-            if around != "tree" and (kind in ("tree", "temporary") or (kind == "hidden") == (around == "shown")):
-                made[path] = kind
+            kind = wanted[path]
+            enclosing = [mounted[folder] for folder in path.parents if folder in mounted]
+            nearest = enclosing[0] if enclosing else _Kind.HIDDEN
+            if _needs_mount(kind, inside=nearest):
+                mounted[path] = kind
                 argv += self._mount(kind, path)
         return argv
 
-    def _mount(self, kind: str, path: Path) -> list[str]:
-        if kind == "link":
-            return ["--symlink", self._view.links[path], str(path)]
-        if kind == "shown":
-            return ["--ro-bind-try", str(path), str(path)]
-        if kind == "tree":
-            return ["--bind", str(self._workspace.tree), str(path)]
-        return self._temporary(path) if kind == "temporary" else self._cover(path, path.is_dir())
+    def for_dependencies(self, dependencies: Dependencies) -> list[str]:
+        top = self._workspace.top
+        argv = []
+        for name, source in dependencies.attached.items():
+            argv += ["--ro-bind", str(source), str(top / name)]
+        for name in dependencies.caches:
+            argv += self._temporary(top / name)
+        for name in dependencies.environments:
+            # This file may hold the password of a package index.
+            settings = top / name / "pip.conf"
+            if settings.is_file() and not settings.is_symlink():
+                argv += self._hide_file(settings)
+        return argv
+
+    def for_git_objects(self) -> list[str]:
+        """The tree's .git names the real objects by a path that the tree itself now covers."""
+        tree = self._workspace.tree
+        name = Path(".git/objects/info/alternates")
+        if not make_parents(tree, name) or (tree / name).is_symlink():
+            raise NotRun("The scratch checkout was not reset after its last use.")
+        argv = []
+        lines = []
+        for number, folder in enumerate(object_folders(self._workspace.objects)):
+            mount_point = Path(f"/run/git-objects/{number}")
+            lines.append(f"{mount_point}\n")
+            argv += ["--ro-bind", str(folder), str(mount_point)]
+            if (folder / "info/alternates").is_file():
+                argv += self._hide_file(mount_point / "info/alternates")
+        listing = self._folders.private / "alternates"
+        listing.write_text("".join(lines))
+        argv += ["--ro-bind", str(listing), str(self._workspace.top / name)]
+        return argv
+
+    def for_read_only_remounts(self) -> list[str]:
+        """The blank folders are in memory and have no size limit. They were writable only to take mount points."""
+        argv = []
+        for path in self._blank_folders:
+            argv += ["--remount-ro", str(path)]
+        return argv
+
+    def _wanted(self) -> dict[Path, _Kind]:
+        """Where a path is of two kinds, the later one here wins."""
+        hidden = [path for path in self._mounts.hidden if os.path.exists(path)]
+        wanted = dict.fromkeys(self._mounts.links, _Kind.LINK)
+        wanted |= dict.fromkeys(self._mounts.readable, _Kind.READABLE)
+        wanted |= dict.fromkeys(hidden, _Kind.HIDDEN)
+        wanted |= dict.fromkeys((*_TEMPORARY_FOLDERS, self.home), _Kind.TEMPORARY)
+        wanted[self._workspace.top] = _Kind.TREE
+        return wanted
+
+    def _mount(self, kind: _Kind, path: Path) -> list[str]:
+        match kind:
+            case _Kind.LINK:
+                return ["--symlink", self._mounts.links[path], str(path)]
+            case _Kind.READABLE:
+                return ["--ro-bind-try", str(path), str(path)]
+            case _Kind.TREE:
+                return ["--bind", str(self._workspace.tree), str(path)]
+            case _Kind.TEMPORARY:
+                return self._temporary(path)
+            case _Kind.HIDDEN:
+                return self._hide_folder(path) if path.is_dir() else self._hide_file(path)
 
     def _temporary(self, path: Path) -> list[str]:
         if bubblewrap().recent:
             return ["--size", str(self._workspace.caps.temporary), "--tmpfs", str(path)]
-        return ["--bind", str(self._stage.folder(str(path).replace("/", "-"))), str(path)]  # under the cap on disk
+        # An older bubblewrap cannot limit a tmpfs, so the folder goes on disk and counts towards that cap.
+        on_disk = self._folders.writable(str(path).replace("/", "-"))
+        return ["--bind", str(on_disk), str(path)]
 
-    def _cover(self, path: Path, folder: bool) -> list[str]:
-        if not folder:
-            return ["--ro-bind", str(self._empty), str(path)]
-        self._blank.append(path)
+    def _hide_file(self, path: Path) -> list[str]:
+        return ["--ro-bind", str(self._empty_file), str(path)]
+
+    def _hide_folder(self, path: Path) -> list[str]:
+        self._blank_folders.append(path)
         return ["--tmpfs", str(path)]
 
-    def lent(self, loans: Dependencies) -> list[str]:
-        top, argv = self._workspace.top, []
-        for name, source in loans.attached.items():
-            argv += ["--ro-bind", str(source), str(top / name)]
-        for name in loans.caches:
-            argv += self._temporary(top / name)
-        for name in loans.environments:
-            settings = top / name / "pip.conf"  # may hold the password of an index
-            if settings.is_file() and not settings.is_symlink():
-                argv += self._cover(settings, folder=False)
-        return argv
 
-    def objects(self) -> list[str]:
-        """The tree's .git names the real objects by a path that the tree itself now covers."""
-        name = Path(".git/objects/info/alternates")
-        if not make_way(self._workspace.tree, name) or (self._workspace.tree / name).is_symlink():
-            raise NotRun("The scratch checkout was not reset after its last use.")
-        argv, places = [], []
-        for number, folder in enumerate(object_folders(self._workspace.objects)):
-            places.append(place := Path(f"/run/git-objects/{number}"))
-            argv += ["--ro-bind", str(folder), str(place)]
-            if (folder / "info/alternates").is_file():
-                argv += self._cover(place / "info/alternates", folder=False)
-        listing = self._stage.private / "alternates"
-        listing.write_text("".join(f"{place}\n" for place in places))
-        return [*argv, "--ro-bind", str(listing), str(self._workspace.top / name)]
-
-    def sealed(self) -> list[str]:
-        """These are in memory and have no size limit. They were writable only to take mount points."""
-        return [word for path in self._blank for word in ("--remount-ro", str(path))]
+def _sandbox_home(folders: RunFolders, mounts: Mounts) -> Path:
+    """The home folder keeps its usual path if it can, because toolchains look for themselves there."""
+    usual = real(home())
+    if usual == Path("/") or not usual.is_dir() or within(usual, [folders.seen_tree, *mounts.readable]):
+        return Path("/run/home")
+    return usual
 
 
-_LOAD, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x15, 0x35, 0x06
-_NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
-_ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.ENOSYS
-_AF_VSOCK, _X32, _IO_URING_SETUP = 40, 0x40000000, 425  # io_uring can open sockets too
-# The audit architecture, then the numbers of socket, add_key, request_key and keyctl.
-_MACHINES = {"x86_64": (0xC000003E, 41, 248, 249, 250), "aarch64": (0xC00000B7, 198, 217, 218, 219)}
+def _needs_mount(kind: _Kind, inside: _Kind) -> bool:
+    if inside is _Kind.TREE:
+        return False
+    if kind in (_Kind.TREE, _Kind.TEMPORARY):
+        return True
+    already_visible = inside is _Kind.READABLE
+    if kind is _Kind.HIDDEN:
+        return already_visible
+    return not already_visible
 
 
-def program() -> bytes:
-    """Classic BPF. Each instruction is a code, how far to jump if true and if false, and a value."""
-    allow, refuse = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _REFUSE)
-    code = [allow]
-    if machine := _MACHINES.get(platform.machine()):
-        architecture, socket, *keyrings = machine
-        code = [(_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, 1, 0, architecture), refuse]
-        code += [(_LOAD, 0, 0, _NUMBER), (_IF_AT_LEAST, 0, 1, _X32), refuse]
-        for number in (*keyrings, _IO_URING_SETUP):
-            code += [(_IF_EQUAL, 0, 1, number), refuse]
-        code += [(_IF_EQUAL, 0, 3, socket), (_LOAD, 0, 0, _FIRST_ARGUMENT), (_IF_EQUAL, 0, 1, _AF_VSOCK), refuse, allow]
-    return b"".join(struct.pack("=HBBI", *instruction) for instruction in code)
+def _seccomp_filter() -> bytes:
+    """Close two ways out that namespaces leave: the kernel's keyrings, and sockets to a virtual machine's host."""
+    allow = _instruction(_RETURN, _ALLOW)
+    refuse = _instruction(_RETURN, _REFUSE)
+    machine = _MACHINES.get(platform.machine())
+    if machine is None:
+        return allow
+
+    # Under another architecture, or under x32, the same calls have other numbers.
+    program = [
+        _instruction(_LOAD, _ARCHITECTURE),
+        _instruction(_IF_EQUAL, machine.architecture, skip_if_true=1),
+        refuse,
+        _instruction(_LOAD, _CALL_NUMBER),
+        _instruction(_IF_AT_LEAST, _FIRST_X32_CALL, skip_if_false=1),
+        refuse,
+    ]
+    # io_uring is refused because it can open sockets too.
+    for number in (machine.add_key, machine.request_key, machine.keyctl, _IO_URING_SETUP):
+        program += [_instruction(_IF_EQUAL, number, skip_if_false=1), refuse]
+    program += [
+        _instruction(_IF_EQUAL, machine.socket, skip_if_false=3),
+        _instruction(_LOAD, _FIRST_ARGUMENT),
+        _instruction(_IF_EQUAL, _AF_VSOCK, skip_if_false=1),
+        refuse,
+        allow,
+    ]
+    return b"".join(program)
+
+
+def _instruction(operation: int, value: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
+    return struct.pack("=HBBI", operation, skip_if_true, skip_if_false, value)

@@ -5,59 +5,79 @@ from pathlib import Path
 
 from git_debate.sandbox import python
 from git_debate.sandbox.dependencies import Dependencies
-from git_debate.sandbox.mounts import INSTALLATIONS, TOOLCHAINS
+from git_debate.sandbox.toolchains import TOOLCHAINS
 from git_debate.sandbox.workspace import RunFolders
 from git_debate.secrets.keys import without_keys
 
-_ALLOWED = """
-    LANG LANGUAGE LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES LC_NUMERIC LC_TIME LOCALE_ARCHIVE TZ USER LOGNAME CI
-    PYENV_VERSION RBENV_VERSION NODENV_VERSION RUSTUP_TOOLCHAIN ASDF_DIR GEM_PATH CONDA_PREFIX CONDA_DEFAULT_ENV
-    LD_LIBRARY_PATH PKG_CONFIG_PATH CC CXX DEVELOPER_DIR SDKROOT
-"""
-# Without these, tools spend the script's time on retries.
-_OFFLINE = {
-    "PIP_NO_INDEX": "1", "UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "GOPROXY": "off", "npm_config_offline": "true",
-}  # fmt: skip
-_ALWAYS = {
-    "TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_TERMINAL_PROMPT": "0", "npm_config_update_notifier": "false",
-    # Unbuffered, so that the two streams stay in order and a script that is stopped has said what it had to.
-    "PYTHONUNBUFFERED": "1", "PYTHONDONTWRITEBYTECODE": "1", "UV_NO_SYNC": "1",
-}  # fmt: skip
-# What would lead a tool to the user's checkout or to its build output.
-_DROPPED = (
-    "BASH_ENV",
-    "ENV",
-    "CDPATH",
-    "OLDPWD",
-    "PYTHONPYCACHEPREFIX",
-    "CARGO_TARGET_DIR",
+_INHERITED = (
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_CTYPE",
+    "LC_COLLATE",
+    "LC_MESSAGES",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "LOCALE_ARCHIVE",
+    "TZ",
+    "USER",
+    "LOGNAME",
+    "CI",
 )
+_FIXED = {"TERM": "dumb", "NO_COLOR": "1", "PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
+_PYTHON_FALLBACK = '#!/bin/sh\nexec python3 "$@"\n'
 
 
-def environment(stage: RunFolders, loans: Dependencies) -> dict[str, str]:
+def environment(folders: RunFolders, dependencies: Dependencies) -> dict[str, str]:
     """Everything but HOME and TMPDIR, which depend on the kind of sandbox."""
-    env = without_keys(_inherited(stage.workspace.sandboxed), (*stage.workspace.key_variables, *_DROPPED)) | _ALWAYS
-    programs = [stage.seen_tree / "node_modules/.bin", *_search_path("PATH", stage)]
-    if chosen := python.chosen(loans.environments, stage):
-        programs.insert(0, chosen / "bin")
-        if str(chosen) != env.get("CONDA_PREFIX"):
-            env["VIRTUAL_ENV"] = str(chosen)
-    programs.append(stage.write("bin/python", '#!/bin/sh\nexec python3 "$@"\n').parent)
-    modules = [stage.write("python/sitecustomize.py", python.hook(stage)).parent, *_search_path("PYTHONPATH", stage)]
-    return env | {"PATH": _joined(programs), "PYTHONPATH": _joined(modules)}
+    env = _base_variables(folders)
+
+    programs = [folders.seen_tree / "node_modules/.bin", *_search_path("PATH", folders)]
+    python_environment = python.choose_environment(dependencies.environments, folders)
+    if python_environment:
+        programs.insert(0, python_environment / "bin")
+        if str(python_environment) != env.get("CONDA_PREFIX"):
+            env["VIRTUAL_ENV"] = str(python_environment)
+    fallback = folders.write("bin/python", _PYTHON_FALLBACK)
+    programs.append(fallback.parent)
+    env["PATH"] = _joined(programs)
+
+    hook = folders.write("python/sitecustomize.py", python.hook_source(folders))
+    modules = [hook.parent, *_search_path("PYTHONPATH", folders)]
+    env["PYTHONPATH"] = _joined(modules)
+    return env
 
 
-def _inherited(sandboxed: bool) -> dict[str, str]:
-    if not sandboxed:
-        return dict(os.environ)
-    names = (*_ALLOWED.split(), *INSTALLATIONS, *(variable for variable, _, _ in TOOLCHAINS))
-    return {name: os.environ[name] for name in names if name in os.environ} | _OFFLINE
+def _base_variables(folders: RunFolders) -> dict[str, str]:
+    workspace = folders.workspace
+    inherited = _sandbox_variables() if workspace.sandboxed else dict(os.environ)
+    dropped = list(workspace.key_variables)
+    fixed = dict(_FIXED)
+    for toolchain in TOOLCHAINS:
+        dropped += toolchain.dropped_variables
+        fixed |= toolchain.fixed_variables
+    return without_keys(inherited, dropped) | fixed
 
 
-def _search_path(variable: str, stage: RunFolders) -> list[Path]:
-    entries = map(Path, filter(None, os.environ.get(variable, "").split(os.pathsep)))
-    return [stage.moved(entry) or entry for entry in entries]
+def _sandbox_variables() -> dict[str, str]:
+    names = list(_INHERITED)
+    offline: dict[str, str] = {}
+    for toolchain in TOOLCHAINS:
+        names += toolchain.inherited_variables
+        names += toolchain.installation_variables
+        names += [location.variable for location in toolchain.locations if location.variable]
+        offline |= toolchain.offline_variables
+    inherited = {name: os.environ[name] for name in names if name in os.environ}
+    return inherited | offline
 
 
-def _joined(folders: list[Path]) -> str:
-    return os.pathsep.join(dict.fromkeys(map(str, folders)))
+def _search_path(variable: str, folders: RunFolders) -> list[Path]:
+    """An entry in the user's checkout is replaced by the same place in the tree under test."""
+    entries = os.environ.get(variable, "").split(os.pathsep)
+    paths = [Path(entry) for entry in entries if entry]
+    return [folders.moved(path) or path for path in paths]
+
+
+def _joined(paths: list[Path]) -> str:
+    unique = dict.fromkeys(str(path) for path in paths)
+    return os.pathsep.join(unique)

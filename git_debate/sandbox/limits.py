@@ -1,4 +1,4 @@
-"""The processes of one run: counting them, weighing them and ending them.
+"""Measuring a run's processes, memory and disk against the caps, and ending its processes.
 
 Resource limits cannot do it. RLIMIT_NPROC does not bind root, and RLIMIT_AS breaks node, Go and the JVM.
 """
@@ -15,34 +15,43 @@ from pathlib import Path
 
 import psutil
 
-from git_debate.sandbox.workspace import GB, MB, Caps, size
+from git_debate.sandbox.workspace import GB, MB, Caps, format_size
 
-VARIABLE = "GIT_DEBATE_RUN"
-_PATIENCE_SECONDS = 5
+RUN_VARIABLE = "GIT_DEBATE_RUN"  # every process of a run inherits it
+
+_MAX_WAIT_SECONDS = 5
+_MIN_FREE_BYTES = GB // 2
+_MIN_FILE_BYTES = 4096  # what even an empty file is taken to cost
+_FILES_PER_CHECK = 300
+_FILES_PER_URGENT_CHECK = 10_000
 
 
 class ProcessTree:
-    def __init__(self, private: Path, enclosed: bool) -> None:
-        """`enclosed` in a PID namespace, no process can leave the family tree or outlive its root."""
-        self._private, self._enclosed = private, enclosed
+    def __init__(self, private: Path, in_namespace: bool) -> None:
+        """In a PID namespace, no process can leave the tree or outlive its root."""
+        self._private = private
+        self._in_namespace = in_namespace
         self._root: psutil.Process | None = None
-        self._strangers = set(psutil.pids())
+        self._earlier_pids = set(psutil.pids())
         self._known: set[psutil.Process] = set()
 
-    def excess(self, caps: Caps) -> str | None:
-        members = self._members()
-        if len(members) > caps.processes:
+    def exceeded_cap(self, caps: Caps) -> str | None:
+        processes = self._processes()
+        if len(processes) > caps.processes:
             return f"started more than {caps.processes:,} processes"
-        threads = memory = 0
-        for member in members:
+        threads = 0
+        resident = 0
+        for process in processes:
             with suppress(psutil.Error):
-                threads += member.num_threads()
-                memory += member.memory_info().rss
+                threads += process.num_threads()
+                resident += process.memory_info().rss
         if threads > caps.threads:
             return f"started more than {caps.threads:,} threads"
-        # The quick sum counts shared pages once for each process.
-        if memory > caps.memory and sum(map(_share_of_memory, members)) > caps.memory:
-            return f"used more than {size(caps.memory)} of memory"
+        # The resident sizes are quick to read, but count a shared page once for each process.
+        if resident > caps.memory:
+            proportional = sum(_share_of_memory(process) for process in processes)
+            if proportional > caps.memory:
+                return f"used more than {format_size(caps.memory)} of memory"
         return None
 
     def kill(self) -> None:
@@ -52,48 +61,109 @@ class ProcessTree:
 
     def wait_until_gone(self) -> None:
         """Return once nothing is left that could write to the tree."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while time.monotonic() < deadline and (left := [*filter(_is_alive, self._survivors())]):
-            for member in left:
+        deadline = time.monotonic() + _MAX_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            alive = [process for process in self._survivors() if _is_alive(process)]
+            if not alive:
+                return
+            for process in alive:
                 with suppress(psutil.Error):
-                    member.kill()
+                    process.kill()
             time.sleep(0.005)
 
     def _survivors(self) -> list[psutil.Process]:
-        if not self._enclosed:
-            return self._members()
-        # The first process of a namespace is the last to go. Its number may since have passed to a stranger.
+        if not self._in_namespace:
+            return self._processes()
+        # The first process of a namespace is the last to go. Its number may since have passed to another process.
         with suppress(OSError, ValueError, KeyError, psutil.Error):
             info = json.loads((self._private / "info").read_text())
-            if os.stat(f"/proc/{info['child-pid']}/ns/pid").st_ino == info["pid-namespace"]:
-                return [psutil.Process(info["child-pid"])]
+            first_pid = info["child-pid"]
+            namespace = os.stat(f"/proc/{first_pid}/ns/pid").st_ino
+            if namespace == info["pid-namespace"]:
+                return [psutil.Process(first_pid)]
         return []
 
-    def _members(self) -> list[psutil.Process]:
-        members: set[psutil.Process] = set()
-        with suppress(OSError, psutil.Error):
-            self._root = self._root or psutil.Process(int(os.readlink(self._private / "pid")))
-            members = {self._root, *self._root.children(recursive=True)}
-        if not self._enclosed:
-            members = self._known = {each for each in (*members, *self._known, *self._strays()) if each.is_running()}
-        return list(members)
+    def _processes(self) -> list[psutil.Process]:
+        descendants = self._root_and_descendants()
+        if self._in_namespace:
+            return list(descendants)
+        candidates = (*descendants, *self._known, *self._daemons())
+        self._known = {process for process in candidates if process.is_running()}
+        return list(self._known)
 
-    def _strays(self) -> list[psutil.Process]:
-        """A daemon has left the family tree, but still has our variable."""
-        found, pids = [], set(psutil.pids())
-        self._strangers &= pids
-        for pid in pids - self._strangers:
+    def _root_and_descendants(self) -> set[psutil.Process]:
+        try:
+            if self._root is None:
+                pid = int(os.readlink(self._private / "pid"))
+                self._root = psutil.Process(pid)
+            return {self._root, *self._root.children(recursive=True)}
+        except (OSError, psutil.Error):
+            return set()
+
+    def _daemons(self) -> list[psutil.Process]:
+        """A daemon is no longer a descendant of the root, but it still has our variable."""
+        pids = set(psutil.pids())
+        self._earlier_pids &= pids
+        found = []
+        for pid in pids - self._earlier_pids:
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                if process.environ().get(VARIABLE) == self._private.name:
+                if process.environ().get(RUN_VARIABLE) == self._private.name:
                     found.append(process)
         return found
 
 
-def tasks_now() -> int:
-    """No fewer than the user has: RLIMIT_NPROC counts them all, not only a run's."""
+class DiskUsage:
+    """How much a run has written. It is measured a little at a time, so that the other caps stay watched."""
+
+    def __init__(self, folders: Sequence[Path], cap: int) -> None:
+        self._folders = folders
+        self._cap = cap
+        self._started = time.time()
+        self._free_at_start = [_free_bytes(folder) for folder in folders]
+        self._restart_count()
+
+    def exceeded_cap(self) -> str | None:
+        # Free space also shows deleted files that are held open. But others write too, so alone it proves little.
+        largest_loss = 0
+        for folder, free_at_start in zip(self._folders, self._free_at_start, strict=True):
+            free = _free_bytes(folder)
+            loss = free_at_start - free
+            if free < _MIN_FREE_BYTES and loss > max(free, 16 * MB):
+                return "nearly filled the disk"
+            largest_loss = max(largest_loss, loss)
+
+        batch = _FILES_PER_URGENT_CHECK if largest_loss > self._cap else _FILES_PER_CHECK
+        sizes = list(islice(self._sizes, batch))
+        self._written += sum(sizes)
+        if self._written > self._cap:
+            return f"wrote more than {format_size(self._cap)} to disk"
+        if len(sizes) < batch:
+            self._restart_count()
+        return None
+
+    def _restart_count(self) -> None:
+        self._sizes = self._walk()
+        self._written = 0
+
+    def _walk(self) -> Iterator[int]:
+        """A file from before the run yields 0, so that it still counts towards the size of a batch."""
+        for entry in _entries(self._folders):
+            with suppress(OSError):
+                status = entry.stat(follow_symlinks=False)
+                if status.st_ctime < self._started:
+                    yield 0
+                else:
+                    share = status.st_blocks * 512 // max(status.st_nlink, 1)
+                    yield max(share, _MIN_FILE_BYTES)
+
+
+def running_tasks() -> int:
+    """No fewer than the user has. RLIMIT_NPROC counts them all, and not only those of a run."""
     try:
-        return int(Path("/proc/loadavg").read_text().split()[3].split("/")[1])
+        fields = Path("/proc/loadavg").read_text().split()
+        existing = fields[3].split("/")[1]
+        return int(existing)
     except (OSError, IndexError, ValueError):
         return len(psutil.pids())
 
@@ -107,47 +177,15 @@ def _is_alive(process: psutil.Process) -> bool:
 
 def _share_of_memory(process: psutil.Process) -> int:
     with suppress(psutil.Error):
-        full = process.memory_full_info()
-        return int(getattr(full, "pss", full.rss))
+        memory = process.memory_full_info()
+        return int(getattr(memory, "pss", memory.rss))
     with suppress(psutil.Error):
         return process.memory_info().rss
     return 0
 
 
-_RESERVE = GB // 2
-_BLOCK = 4096  # what even an empty file is taken to cost
-
-
-class Disk:
-    def __init__(self, folders: Sequence[Path], cap: int) -> None:
-        self._folders, self._cap, self._since = folders, cap, time.time()
-        self._free = [_free(folder) for folder in folders]
-        self._sizes, self._written = self._walk(), 0
-
-    def excess(self) -> str | None:
-        # Free space also shows deleted files that are held open. But others write too, so alone it proves little.
-        now = [_free(folder) for folder in self._folders]
-        lost = [before - free for before, free in zip(self._free, now, strict=True)]
-        if any(free < _RESERVE and gone > max(free, 16 * MB) for free, gone in zip(now, lost, strict=True)):
-            return "nearly filled the disk"
-        step = 10_000 if max(lost) > self._cap else 300
-        sizes = list(islice(self._sizes, step))
-        self._written += sum(sizes)
-        if self._written > self._cap:
-            return f"wrote more than {size(self._cap)} to disk"
-        if len(sizes) < step:
-            self._sizes, self._written = self._walk(), 0
-        return None
-
-    def _walk(self) -> Iterator[int]:
-        for entry in _entries(self._folders):
-            with suppress(OSError):
-                facts = entry.stat(follow_symlinks=False)
-                yield max(facts.st_blocks * 512 // max(facts.st_nlink, 1), _BLOCK) * (facts.st_ctime >= self._since)
-
-
 def _entries(folders: Sequence[Path]) -> Iterator[os.DirEntry[str]]:
-    waiting = list(map(str, folders))
+    waiting = [str(folder) for folder in folders]
     while waiting:
         with suppress(OSError), os.scandir(waiting.pop()) as entries:
             for entry in entries:
@@ -156,6 +194,6 @@ def _entries(folders: Sequence[Path]) -> Iterator[os.DirEntry[str]]:
                     waiting.append(entry.path)
 
 
-def _free(folder: Path) -> int:
-    # The parent, which the script cannot remove.
+def _free_bytes(folder: Path) -> int:
+    # The script could remove the folder itself, but not its parent.
     return shutil.disk_usage(folder.parent).free

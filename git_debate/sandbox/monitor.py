@@ -1,4 +1,4 @@
-"""Keeping a bounded part of what a run prints, and telling the script's part from what came before it."""
+"""Running a prepared command under the caps, and keeping a bounded part of what it prints."""
 
 import os
 import re
@@ -9,31 +9,37 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from git_debate import process
 from git_debate.core.errors import Cancelled
 from git_debate.sandbox import launcher
-from git_debate.sandbox.limits import VARIABLE, Disk, ProcessTree, tasks_now
-from git_debate.sandbox.workspace import Ran, RunFolders, size
+from git_debate.sandbox.limits import RUN_VARIABLE, DiskUsage, ProcessTree, running_tasks
+from git_debate.sandbox.workspace import Ran, RunFolders, format_size
 
-_FIRST, _LAST = 16_000, 48_000
+_HEAD_BYTES = 16_000
+_TAIL_BYTES = 48_000
+_CAP_CHECK_SECONDS = 0.05
+_SANDBOX_START_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Marks:
     """Lines that the entry script prints. An exit status alone cannot say whether the script was ever reached."""
 
-    entered: str = field(default_factory=lambda: secrets.token_hex(16))
-    started: str = field(default_factory=lambda: secrets.token_hex(16))
+    entered: str = field(default_factory=lambda: secrets.token_hex(16))  # the sandbox is up
+    started: str = field(default_factory=lambda: secrets.token_hex(16))  # `setup` has succeeded
 
 
 class Output:
+    """The beginning and the end of what was printed since the latest mark."""
+
     def __init__(self, marks: Marks) -> None:
         self._awaited = [f"{mark}\n".encode() for mark in (marks.entered, marks.started)]
-        self._first, self._last = bytearray(), bytearray()
+        self._head = bytearray()
+        self._tail = bytearray()
         self.total = 0
 
     @property
@@ -45,68 +51,77 @@ class Output:
         return not self._awaited
 
     def add(self, chunk: bytes) -> None:
-        self._last += chunk
+        self._tail += chunk
         self.total += len(chunk)
-        while self._awaited and self._awaited[0] in self._last:
-            self._last = self._last.partition(self._awaited.pop(0))[2]
-            self._first, self.total = bytearray(), len(self._last)
-        self._first += self._last[:-_LAST][: _FIRST - len(self._first)]
-        del self._last[:-_LAST]
+        while self._awaited and self._awaited[0] in self._tail:
+            mark = self._awaited.pop(0)
+            _, _, self._tail = self._tail.partition(mark)
+            self._head = bytearray()
+            self.total = len(self._tail)
+        overflow = self._tail[:-_TAIL_BYTES]
+        room = _HEAD_BYTES - len(self._head)
+        self._head += overflow[:room]
+        del self._tail[:-_TAIL_BYTES]
 
     def text(self, *roots: Path) -> str:
-        """With paths below these roots made relative, so that runs on different checkouts read alike."""
-        missing = self.total - len(self._first) - len(self._last)
+        """Paths below these roots are made relative, so that runs on different checkouts read alike."""
+        missing = self.total - len(self._head) - len(self._tail)
         gap = f"\n[{missing:,} bytes left out]\n".encode() if missing else b""
-        text = (self._first + gap + self._last).decode(errors="replace")
+        text = (self._head + gap + self._tail).decode(errors="replace")
         for root in roots:
-            pattern = rf"(?<![\w.-])(?:file://)?{re.escape(str(root))}(?:(/)(?=[\w.@])|(?![\w-]|\.\w))"
-            text = re.sub(pattern, lambda match: "" if match[1] else ".", text)
+            pattern = rf"(?<![\w.-])(?:file://)?{re.escape(str(root))}(?:(?P<slash>/)(?=[\w.@])|(?![\w-]|\.\w))"
+            text = re.sub(pattern, lambda match: "" if match["slash"] else ".", text)
         return text
 
 
-_LOOK_SECONDS = 0.05
-
-
-class Watch:
-    def __init__(self, stage: RunFolders, output: Output, timeout: float, stop: threading.Event) -> None:
-        self._stage, self._output, self._timeout, self._stop = stage, output, timeout, stop
-        self._caps = stage.workspace.caps
-        self._family = ProcessTree(stage.private, enclosed=stage.remounted)
-        self._disk = Disk([stage.workspace.tree, stage.folder("")], self._caps.disk)
+class Monitor:
+    def __init__(self, folders: RunFolders, output: Output, timeout: float, stop: threading.Event) -> None:
+        self._folders = folders
+        self._output = output
+        self._timeout = timeout
+        self._stop = stop
+        self._caps = folders.workspace.caps
+        self._processes = ProcessTree(folders.private, in_namespace=folders.remounted)
+        self._disk = DiskUsage([folders.workspace.tree, folders.writable("")], self._caps.disk)
         self._began = time.monotonic()
 
     def run(self, command: Sequence[str], env: Mapping[str, str]) -> Ran:
         halt = threading.Event()
-        with _pipe(self._stage.private / "output") as pipe, ThreadPoolExecutor(1) as pool:
+        with _named_pipe(self._folders.private / "output") as pipe, ThreadPoolExecutor(1) as pool:
             running = pool.submit(self._launch, command, env, halt)
             try:
                 limit = self._watch(pipe, running.done)
                 seconds = time.monotonic() - self._began
             finally:
-                self._family.kill()
+                self._processes.kill()
                 halt.set()
                 pool.shutdown()
-                self._family.wait_until_gone()
-            while not self._flooded() and self._read(pipe):
-                pass
-        limit = limit or self._flooded()
-        text = self._output.text(self._stage.seen_tree)
+                self._processes.wait_until_gone()
+            self._read_rest(pipe)
+
+        limit = limit or self._exceeded_output()
+        text = self._output.text(self._folders.seen_tree)
         if limit:
-            return Ran(None, text, seconds, limit)
+            return Ran(code=None, output=text, seconds=seconds, limit=limit)
         finished = running.result()
-        return Ran(finished.code if finished.code >= 0 else 128 - finished.code, text + finished.stderr, seconds, None)
+        return Ran(code=_shell_status(finished.code), output=text + finished.stderr, seconds=seconds, limit=None)
 
     def _launch(self, command: Sequence[str], env: Mapping[str, str], halt: threading.Event) -> process.Finished:
-        private = self._stage.private
-        limits = (self._caps.file, tasks_now() + 2 * self._caps.threads)
-        argv = [sys.executable, "-IS", launcher.__file__, str(private), *map(str, limits), *command]
-        # Not started in the tree: until the sandbox is up, nothing may be loaded from there.
+        private = self._folders.private
+        max_tasks = running_tasks() + 2 * self._caps.threads
+        argv = [sys.executable, "-IS", launcher.__file__, str(private), str(self._caps.file), str(max_tasks), *command]
+        # It does not start in the tree, because nothing may be loaded from there until the sandbox is up.
         return process.run(
-            argv, cwd=private, env={**env, VARIABLE: private.name}, timeout=2 * self._timeout + 60, stop=halt
+            argv,
+            cwd=private,
+            env={**env, RUN_VARIABLE: private.name},
+            timeout=2 * self._timeout + 60,
+            stop=halt,
         )
 
     def _watch(self, pipe: int, done: Callable[[], bool]) -> str | None:
-        next_look = 0.0
+        """Return the limit that the run has exceeded, or None if it has ended by itself."""
+        next_check = 0.0
         with selectors.DefaultSelector() as selector:
             selector.register(pipe, selectors.EVENT_READ)
             while not done():
@@ -114,35 +129,56 @@ class Watch:
                     raise Cancelled
                 if selector.select(0.01):
                     self._read(pipe)
-                if limit := self._flooded() or self._late():
+                limit = self._exceeded_output() or self._exceeded_time()
+                if not limit and time.monotonic() >= next_check:
+                    limit = self._processes.exceeded_cap(self._caps) or self._disk.exceeded_cap()
+                    next_check = time.monotonic() + _CAP_CHECK_SECONDS
+                if limit:
                     return limit
-                if time.monotonic() >= next_look:
-                    if limit := self._family.excess(self._caps) or self._disk.excess():
-                        return limit
-                    next_look = time.monotonic() + _LOOK_SECONDS
         return None
 
     def _read(self, pipe: int) -> bool:
-        with suppress(BlockingIOError):
-            started = self._output.started
-            self._output.add(os.read(pipe, 65536))
-            if self._output.started and not started:  # the time that `setup` took is not the script's
-                self._began = time.monotonic()
-            return True
-        return False
+        """Return False if there was nothing to read."""
+        try:
+            chunk = os.read(pipe, 65536)
+        except BlockingIOError:
+            return False
+        had_started = self._output.started
+        self._output.add(chunk)
+        # The time that `setup` took does not count against the script.
+        if self._output.started and not had_started:
+            self._began = time.monotonic()
+        return True
 
-    def _flooded(self) -> str | None:
-        return f"printed more than {size(self._caps.output)}" if self._output.total > self._caps.output else None
+    def _read_rest(self, pipe: int) -> None:
+        while not self._exceeded_output():
+            if not self._read(pipe):
+                return
 
-    def _late(self) -> str | None:
-        allowed = self._timeout if self._output.entered else self._timeout + 30
-        return f"timed out after {self._timeout:g} s" if time.monotonic() - self._began > allowed else None
+    def _exceeded_output(self) -> str | None:
+        if self._output.total > self._caps.output:
+            return f"printed more than {format_size(self._caps.output)}"
+        return None
+
+    def _exceeded_time(self) -> str | None:
+        allowed = self._timeout
+        if not self._output.entered:
+            allowed += _SANDBOX_START_SECONDS
+        if time.monotonic() - self._began > allowed:
+            return f"timed out after {self._timeout:g} s"
+        return None
 
 
 @contextmanager
-def _pipe(path: Path) -> Iterator[int]:
+def _named_pipe(path: Path) -> Iterator[int]:
     """`process.run` keeps the streams apart and drops them at a limit, and `>/dev/stderr` would empty a plain file."""
     os.mkfifo(path, 0o600)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     # With a writer of our own, the pipe never reads as ended.
-    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb", buffering=0) as reader, open(path, "wb"):
-        yield reader.fileno()
+    with open(descriptor, "rb", buffering=0), open(path, "wb"):
+        yield descriptor
+
+
+def _shell_status(code: int) -> int:
+    """Python reports death by a signal as the signal's number negated, and a shell as 128 plus that number."""
+    return code if code >= 0 else 128 - code

@@ -1,4 +1,4 @@
-"""Following links, and refusing to."""
+"""Checks on paths: where their links lead, and whether a folder holds too much to be shown to a script."""
 
 import os
 import pwd
@@ -10,6 +10,7 @@ from pathlib import Path
 
 _MAX_LINKS = 40
 _SHARED = ("/tmp", "/var/tmp", "/run", "/var/run", "/var/lib", "/etc", "/opt", "/srv", "/mnt", "/media", "/Volumes")
+_KERNEL = (Path("/proc"), Path("/sys"), Path("/dev"))
 _PARENTS_OF_HOMES = ("/home", "/Users", "/var/home", "/run/user", "/mnt/c/Users")
 _PERSONAL = (".local/share", ".local/state", ".config", ".cache", ".cargo", ".ssh", ".aws", ".gnupg", "Library")
 
@@ -32,7 +33,9 @@ def children(folder: Path) -> list[Path]:
 def links_on_the_way(path: Path) -> dict[Path, str]:
     """Each link that is passed in opening the path, with its text."""
     links: dict[Path, str] = {}
-    here, rest, passed = Path("/"), list(path.parts), 0
+    here = Path("/")
+    rest = list(path.parts)
+    passed = 0
     while rest and passed < _MAX_LINKS:
         name = rest.pop(0)
         step = here.parent if name == ".." else here / name
@@ -45,7 +48,7 @@ def links_on_the_way(path: Path) -> dict[Path, str]:
     return links
 
 
-def make_way(tree: Path, name: Path) -> bool:
+def make_parents(tree: Path, name: Path) -> bool:
     """Make the folders above a path in the tree. False if the change has put a link or a file in their place."""
     if name.is_absolute() or ".." in name.parts or not name.parts:
         return False
@@ -72,7 +75,8 @@ def homes() -> set[Path]:
     """$HOME need not be the account's own, as under sudo."""
     found = {home(), Path("/root")}
     with suppress(KeyError):
-        found.add(Path(pwd.getpwuid(os.getuid()).pw_dir))
+        account = pwd.getpwuid(os.getuid())
+        found.add(Path(account.pw_dir))
     return {real(folder) for folder in found} - {Path("/")}
 
 
@@ -80,13 +84,18 @@ def too_wide(folder: Path) -> bool:
     """Whether showing this real folder would show much more than a toolchain."""
     if str(folder.parent) in _PARENTS_OF_HOMES or str(folder) in _PARENTS_OF_HOMES:
         return True
-    if within(folder, map(Path, ("/proc", "/sys", "/dev"))):
+    if within(folder, _KERNEL):
         return True
     return folder in _wide_folders(home())
 
 
 @cache
 def _wide_folders(_home: Path) -> set[Path]:
-    personal = [each / name for each in homes() for name in _PERSONAL]
-    kept = (*personal, *map(real, (*_SHARED, tempfile.gettempdir())))
-    return {folder for each in kept for folder in (each, *each.parents)}
+    """The argument only keys the cache, since the answer changes with $HOME."""
+    personal = [folder / name for folder in homes() for name in _PERSONAL]
+    shared = [real(folder) for folder in (*_SHARED, tempfile.gettempdir())]
+    wide = set()
+    for folder in (*personal, *shared):
+        wide.add(folder)
+        wide.update(folder.parents)
+    return wide

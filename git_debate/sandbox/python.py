@@ -7,66 +7,91 @@ from pathlib import Path
 from git_debate.sandbox.paths import children, is_folder, real
 from git_debate.sandbox.workspace import RunFolders
 
-_LARGEST_SCRIPT = 100_000
+_MAX_SCRIPT_BYTES = 100_000
 
 
 def is_environment(folder: Path) -> bool:
     return os.path.isfile(folder / "pyvenv.cfg") or os.path.isdir(folder / "conda-meta")
 
 
-def activated() -> list[Path]:
-    named = (Path(os.environ.get(variable, "")) for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+def activated_environments() -> list[Path]:
+    named = [Path(os.environ.get(variable, "")) for variable in ("VIRTUAL_ENV", "CONDA_PREFIX")]
     return [folder for folder in named if folder.is_absolute() and is_environment(folder)]
 
 
-def chosen(lent: list[Path], stage: RunFolders) -> Path | None:
+def choose_environment(names_in_tree: list[Path], folders: RunFolders) -> Path | None:
     """The project's environment comes before an activated one, which may be just the one that we are installed in."""
-    own = [stage.seen_tree / name for name in lent]
-    active = [stage.moved(folder) if stage.moved(folder) in own else folder for folder in activated()]
-    usual = [stage.seen_tree / ".venv", stage.seen_tree / "venv"]
-    order = [*(each for each in (*active, *usual) if each in own), *(own if len(own) == 1 else []), *active]
-    return order[0] if order else None
+    own = [folders.seen_tree / name for name in names_in_tree]
+    activated = []
+    for environment in activated_environments():
+        moved = folders.moved(environment)
+        activated.append(moved if moved and moved in own else environment)
+
+    usual = [folders.seen_tree / ".venv", folders.seen_tree / "venv"]
+    for environment in (*activated, *usual):
+        if environment in own:
+            return environment
+    if len(own) == 1:
+        return own[0]
+    return activated[0] if activated else None
 
 
-def hook(stage: RunFolders) -> str:
+def hook_source(folders: RunFolders) -> str:
     """The text of a module that every Python in the run imports as it starts."""
-    source = stage.workspace.tree / "src"
-    roots = [stage.seen_tree]
-    if is_folder(source) and not os.path.lexists(source / "__init__.py"):
-        roots.insert(0, stage.seen_tree / "src")
-    arguments = ([*map(str, stage.workspace.checkouts)], str(stage.seen_tree), [*map(str, roots)])
-    return Path(__file__).with_name("python_hook.py").read_text(encoding="utf-8") + f"\n\nstart{arguments!a}\n"
+    roots = [str(folders.seen_tree)]
+    src = folders.workspace.tree / "src"
+    if is_folder(src) and not os.path.lexists(src / "__init__.py"):
+        roots.insert(0, str(folders.seen_tree / "src"))
+    checkouts = [str(checkout) for checkout in folders.workspace.checkouts]
+    tree = str(folders.seen_tree)
+    module = Path(__file__).with_name("python_hook.py").read_text(encoding="utf-8")
+    return f"{module}\n\nstart({checkouts!a}, {tree!a}, {roots!a})\n"
 
 
-def stand_in(environment: Path, place: Path, stage: RunFolders) -> bool:
-    """Make an environment that borrows the user's packages and always loads the hook, even under another PYTHONPATH.
+def make_overlay_environment(environment: Path, overlay: Path, folders: RunFolders) -> bool:
+    """Make an environment that uses the user's packages and always loads the hook, even under another PYTHONPATH.
 
     A mere link would also let `pip install -e .` point the user's own environment at a scratch checkout.
+    Return False, with nothing made, if the user's is not an ordinary virtual environment.
     """
     sites = sorted(environment.glob("lib/*/site-packages"))
     if not sites or not (environment / "pyvenv.cfg").is_file():
         return False
-    (place / "bin").mkdir(parents=True)
-    shutil.copy(environment / "pyvenv.cfg", place)
+    (overlay / "bin").mkdir(parents=True)
+    shutil.copy(environment / "pyvenv.cfg", overlay)
+
+    workspace = folders.workspace
+    in_work_tree = workspace.top / overlay.relative_to(workspace.tree)
     for program in children(environment / "bin"):
-        _copy_program(program, place, [environment, stage.workspace.top / place.relative_to(stage.workspace.tree)])
+        _copy_program(program, overlay, old_places=[environment, in_work_tree])
+
     for site in sites:
-        own = place / site.relative_to(environment)
-        own.mkdir(parents=True)
-        (own / "_git_debate.py").write_text(hook(stage), encoding="utf-8")
-        (own / "_git_debate.pth").write_text(f"import site; site.addsitedir({str(site)!a}); import _git_debate\n")
+        own_site = overlay / site.relative_to(environment)
+        own_site.mkdir(parents=True)
+        (own_site / "_git_debate.py").write_text(hook_source(folders), encoding="utf-8")
+        (own_site / "_git_debate.pth").write_text(f"import site; site.addsitedir({str(site)!a}); import _git_debate\n")
     if (environment / "lib64").is_symlink():
-        (place / "lib64").symlink_to("lib")
+        (overlay / "lib64").symlink_to("lib")
     return True
 
 
-def _copy_program(program: Path, place: Path, old_places: list[Path]) -> None:
-    copy = place / "bin" / program.name
-    small = program.is_file() and not program.is_symlink() and program.stat().st_size < _LARGEST_SCRIPT
-    if not small or b"\0" in (text := program.read_bytes()):
+def _copy_program(program: Path, overlay: Path, old_places: list[Path]) -> None:
+    """A script names its environment, so its copy is made to name the overlay. Anything else is linked."""
+    copy = overlay / "bin" / program.name
+    script = _read_script(program)
+    if script is None:
         copy.symlink_to(real(program))
         return
     for old in dict.fromkeys(old_places):
-        text = text.replace(os.fsencode(old), os.fsencode(place))
-    copy.write_bytes(text)
+        script = script.replace(os.fsencode(old), os.fsencode(overlay))
+    copy.write_bytes(script)
     shutil.copymode(program, copy)
+
+
+def _read_script(program: Path) -> bytes | None:
+    if not program.is_file() or program.is_symlink():
+        return None
+    if program.stat().st_size >= _MAX_SCRIPT_BYTES:
+        return None
+    content = program.read_bytes()
+    return None if b"\0" in content else content

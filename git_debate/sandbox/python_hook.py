@@ -15,9 +15,17 @@ def start(checkouts: "list[str]", tree: str, roots: "list[str]") -> None:
                 folders[:] = [_moved(folder, checkouts, tree) for folder in folders]
         elif name == "editables.redirector":  # hatch and pdm
             _move_values(getattr(module.RedirectingFinder, "_redirections", {}), checkouts, tree)
-    # After the standard library, which a src/types.py must not replace, and before any installed copy of the project.
-    first = next((index for index, entry in enumerate(sys.path) if entry.endswith("-packages")), len(sys.path))
-    sys.path[first:first] = [root for root in roots if root not in sys.path[:first]]
+    # The roots go after the standard library, which a src/types.py must not replace, and before any installed copy of
+    # the project.
+    position = _first_site_index()
+    sys.path[position:position] = [root for root in roots if root not in sys.path[:position]]
+
+
+def _first_site_index() -> int:
+    for index, entry in enumerate(sys.path):
+        if entry.endswith("-packages"):
+            return index
+    return len(sys.path)
 
 
 def _move_values(places: "dict[str, str]", checkouts: "list[str]", tree: str) -> None:
@@ -29,17 +37,22 @@ def _moved(path: str, checkouts: "list[str]", tree: str) -> str:
     if not os.path.isabs(path) or _is_installed(path):
         return path
     resolved = os.path.realpath(path) + os.sep
-    if not resolved.startswith(tree + os.sep):
-        for checkout in checkouts:
-            if resolved.startswith(checkout + os.sep):
-                return os.path.normpath(os.path.join(tree, resolved[len(checkout) + 1 :]))
+    if resolved.startswith(tree + os.sep):
+        return path
+    for checkout in checkouts:
+        prefix = checkout + os.sep
+        if resolved.startswith(prefix):
+            relative = resolved[len(prefix) :]
+            return os.path.normpath(os.path.join(tree, relative))
     return path
 
 
 def _is_installed(path: str) -> bool:
     """An environment, and even an interpreter, may lie inside the user's checkout."""
-    own = (os.path.dirname(os.path.dirname(os.__file__)) + os.sep, os.path.dirname(__file__))
-    return path.startswith(own) or "site-packages" in path.split(os.sep)
+    standard_library = os.path.dirname(os.__file__)
+    libraries = os.path.dirname(standard_library) + os.sep
+    hook_folder = os.path.dirname(__file__)
+    return path.startswith((libraries, hook_folder)) or "site-packages" in path.split(os.sep)
 
 
 def _load_shadowed() -> None:
@@ -48,6 +61,7 @@ def _load_shadowed() -> None:
     from importlib.util import module_from_spec
 
     here = os.path.dirname(__file__)
-    spec = PathFinder.find_spec("sitecustomize", [entry for entry in sys.path if entry != here])
+    elsewhere = [entry for entry in sys.path if entry != here]
+    spec = PathFinder.find_spec("sitecustomize", elsewhere)
     if spec and spec.loader:
         spec.loader.exec_module(module_from_spec(spec))

@@ -31,7 +31,7 @@ _HIDE = "(deny file-read* (subpath {0}))\n(allow file-read-metadata (subpath {0}
 _WRITE = (
     "(allow file-read* file-write* (subpath {0}))\n(allow network-bind network-inbound network-outbound (subpath {0}))"
 )
-# Otherwise the script could put a link in the folder's place, which our own cleaning would follow.
+# Without this rule the script could put a link in the folder's place, which our own cleaning would follow.
 _KEEP = "(deny file-write-unlink (literal {0}))"
 
 
@@ -40,7 +40,7 @@ def problem() -> tuple[str, str] | None:
     argv = [_PROGRAM, "-p", _BASE + "(allow file-read*)", "/bin/sh", "-c", "echo inside"]
     try:
         finished = process.run(argv, cwd=Path("/"), env={}, timeout=30)
-        if (finished.code, finished.stdout) == (0, "inside\n"):
+        if finished.code == 0 and finished.stdout == "inside\n":
             return None
         failure = finished.failure()
     except CallFailed as error:
@@ -51,28 +51,40 @@ def problem() -> tuple[str, str] | None:
     )
 
 
-def enclose(stage: RunFolders, view: Mounts, loans: Dependencies) -> tuple[list[str], dict[str, str]]:
+def enclose(folders: RunFolders, mounts: Mounts, dependencies: Dependencies) -> tuple[list[str], dict[str, str]]:
     """What to put before a command, and the variables that go with it."""
-    workspace, own_home, temporary = stage.workspace, stage.folder("home"), stage.folder("tmp")
-    _link_toolchains(view, own_home)
-    lent = [source for source in loans.sources if set(source.parents).isdisjoint(loans.sources)]
-    readable = (*view.readable, *lent, *object_folders(workspace.objects), stage.kit)
-    hidden = (*view.hidden, *(real(workspace.top / name) / "pip.conf" for name in loans.environments))
-    rules = dict.fromkeys(readable, _READ) | dict.fromkeys(hidden, _HIDE)
-    rules |= dict.fromkeys((workspace.tree, own_home, temporary), f"{_WRITE}\n{_KEEP}")
+    workspace = folders.workspace
+    own_home = folders.writable("home")
+    temporary = folders.writable("tmp")
+    _link_toolchains(mounts, own_home)
+
+    sources = dependencies.sources
+    outermost_sources = [source for source in sources if set(source.parents).isdisjoint(sources)]
+    readable = (*mounts.readable, *outermost_sources, *object_folders(workspace.objects), folders.kit)
+    pip_settings = [real(workspace.top / name) / "pip.conf" for name in dependencies.environments]
+    hidden = (*mounts.hidden, *pip_settings)
+    writable = (workspace.tree, own_home, temporary)
+    rules = dict.fromkeys(readable, _READ)
+    rules |= dict.fromkeys(hidden, _HIDE)
+    rules |= dict.fromkeys(writable, f"{_WRITE}\n{_KEEP}")
+
     # The last rule that matches wins, so longer paths come later. As parameters, they need no quoting.
-    profile, argv = _BASE, [_PROGRAM]
+    profile = _BASE
+    argv = [_PROGRAM]
     for number, path in enumerate(sorted(rules)):
         profile += rules[path].format(f'(param "P{number}")') + "\n"
         argv += ["-D", f"P{number}={path}"]
-    return [*argv, "-p", profile], {"HOME": str(own_home), "TMPDIR": str(temporary)}
+    argv += ["-p", profile]
+    return argv, {"HOME": str(own_home), "TMPDIR": str(temporary)}
 
 
-def _link_toolchains(view: Mounts, own_home: Path) -> None:
-    users, linked = real(home()), list[Path]()
-    for path in sorted(view.readable):
-        if within(path, [users]) and not within(path, linked):
-            link = own_home / path.relative_to(users)
+def _link_toolchains(mounts: Mounts, own_home: Path) -> None:
+    """The script has a home folder of its own, in which toolchains will look for themselves."""
+    users_home = real(home())
+    linked: list[Path] = []
+    for path in sorted(mounts.readable):
+        if within(path, [users_home]) and not within(path, linked):
+            link = own_home / path.relative_to(users_home)
             link.parent.mkdir(parents=True, exist_ok=True)
             os.symlink(path, link)
             linked.append(path)

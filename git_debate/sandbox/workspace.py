@@ -1,4 +1,4 @@
-"""What a run is given, and what comes of it."""
+"""What a run is given, where its files are, and what comes of it."""
 
 from pathlib import Path
 
@@ -39,21 +39,22 @@ class Workspace(Struct, frozen=True):
     def checkouts(self) -> tuple[Path, ...]:
         """A linked work tree often shares the main one's environment, whose editable installs point there."""
         git_dir = self.objects.parent
-        return (self.top, git_dir.parent) if git_dir.name == ".git" and git_dir.parent != self.top else (self.top,)
+        main_checkout = git_dir.parent
+        if git_dir.name == ".git" and main_checkout != self.top:
+            return (self.top, main_checkout)
+        return (self.top,)
 
 
 class Ran(Struct, frozen=True):
-    code: int | None  # None: stopped at a limit
+    code: int | None  # None if the script was stopped at a limit
     output: str
     seconds: float
     limit: str | None
 
 
-def size(amount: int) -> str:
-    return f"{amount / GB:.3g} GB" if amount >= GB else f"{amount / MB:.4g} MB"
-
-
 class RunFolders(Struct, frozen=True):
+    """Where a run's files are. The `seen_` paths are those at which the script finds them."""
+
     workspace: Workspace
     private: Path  # this run's own folder
     remounted: bool  # only bubblewrap can show a folder at another path
@@ -79,7 +80,7 @@ class RunFolders(Struct, frozen=True):
         path.chmod(0o755)
         return self.seen_kit / name
 
-    def folder(self, name: str) -> Path:
+    def writable(self, name: str) -> Path:
         """A writable folder that lasts as long as the run."""
         path = self.private / "writable" / name
         path.mkdir(parents=True, exist_ok=True)
@@ -91,3 +92,9 @@ class RunFolders(Struct, frozen=True):
             if path.is_relative_to(checkout):
                 return self.seen_tree / path.relative_to(checkout)
         return None
+
+
+def format_size(amount: int) -> str:
+    if amount >= GB:
+        return f"{amount / GB:.3g} GB"
+    return f"{amount / MB:.4g} MB"

@@ -108,7 +108,8 @@ def test_toolchains_in_the_home_folder_work_beside_a_repository_there(bench, wor
     world.write({world.home / name: text for name, text in data.items()})
     (world.bin / "tool").symlink_to(world.home / "apps/tool/bin/tool")
     (world.root / "alias").symlink_to(world.home)
-    bench.env["HOME"] = alias = world.root / "alias"
+    alias = world.root / "alias"
+    bench.env["HOME"] = alias
     bench.env["PATH"] = f"{alias}/.pyenv/shims:{alias}/.cargo/bin:{world.bin}"
     assert bench.says("shim; cargo; tool; touch ~/.cargo/lock", top=top).split() == ["pyenv", "rustup", "tool"]
 
@@ -135,7 +136,8 @@ def test_the_hosts_servers_are_out_of_reach_but_its_own_are_not(bench, world):
 @either_way
 def test_keys_are_not_in_the_environment(bench, sandboxed):
     bench.env |= {"OPENAI_API_KEY": "KEY", "GH_TOKEN": "KEY", "TZ": "KEY", "DATABASE_URL": "OTHER"}
-    said = bench.says("env" + "; cat /proc/1/environ" * sandboxed, sandboxed=sandboxed, key_variables=("TZ",))
+    script = "env; cat /proc/1/environ" if sandboxed else "env"
+    said = bench.says(script, sandboxed=sandboxed, key_variables=("TZ",))
     assert "=KEY" not in said
     assert ("=OTHER" in said) != sandboxed
     assert "LANG=C.UTF-8" in said
@@ -171,7 +173,12 @@ def test_a_daemon_neither_delays_the_run_nor_outlives_it(bench, world, linger, s
 
 def test_stopping_cancels_the_run(bench, world, linger):
     stop = threading.Event()
-    stopper = threading.Thread(target=lambda: wait_for(lambda: sleepers(world)) and stop.set())
+
+    def stop_once_running():
+        if wait_for(lambda: sleepers(world)):
+            stop.set()
+
+    stopper = threading.Thread(target=stop_once_running)
     stopper.start()
     began = time.monotonic()
     with pytest.raises(Cancelled):
@@ -205,17 +212,31 @@ def test_a_flood_is_stopped(bench):
 @pytest.mark.parametrize(
     ("script", "caps", "limit"),
     [
-        (python("import time; a = b'x' * 80_000_000; time.sleep(20)"),
-         Caps(memory=48 * MB), "used more than 48 MB of memory"),
-        ("for n in {1..30}; do (setsid sleep 20 &); done; sleep 20",
-         Caps(processes=16), "started more than 16 processes"),
-        (python("import threading, time\nfor _ in range(30): threading.Thread(target=time.sleep, args=[20]).start()"),
-         Caps(threads=24), "started more than 24 threads"),
-        ("for n in 1 2 3; do head -c 1000000 /dev/zero > $n; done; sleep 20",
-         Caps(disk=2 * MB), "wrote more than 2 MB to disk"),
+        (
+            python("import time; a = b'x' * 80_000_000; time.sleep(20)"),
+            Caps(memory=48 * MB),
+            "used more than 48 MB of memory",
+        ),
+        (
+            "for n in {1..30}; do (setsid sleep 20 &); done; sleep 20",
+            Caps(processes=16),
+            "started more than 16 processes",
+        ),
+        (
+            python(
+                "import threading, time\nfor _ in range(30): threading.Thread(target=time.sleep, args=[20]).start()"
+            ),
+            Caps(threads=24),
+            "started more than 24 threads",
+        ),
+        (
+            "for n in 1 2 3; do head -c 1000000 /dev/zero > $n; done; sleep 20",
+            Caps(disk=2 * MB),
+            "wrote more than 2 MB to disk",
+        ),
     ],
     ids=["memory", "processes", "threads", "disk"],
-)  # fmt: skip
+)
 def test_caps_hold(bench, script, caps, limit, sandboxed):
     ran = bench.run(script, caps=caps, sandboxed=sandboxed)
     assert (ran.code, ran.limit) == (None, limit)

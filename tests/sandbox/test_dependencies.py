@@ -117,19 +117,36 @@ def test_a_nested_environment_that_ignores_itself_is_found(bench, empty):
 
 
 @either_way
-def test_only_what_is_needed_is_lent(bench, empty, sandboxed):
-    lent = ["pkg/_version.py", "pkg/fast.abi3.so", "pkg.egg-info/PKG-INFO", "web/node_modules/a/a.js", ".yarn/cache/a"]
-    kept = [
-        ".env", "pkg/local_settings.py", "vendor/.env", "vendor/__pycache__/lib.pyc", "pkg/__pycache__/slow.pyc",
-        "pkg/slow.abi3.so", "pkg/changed.abi3.so", "build/lib/a.so", "dist/a.js", "target/debug/a", ".debate/a",
-        "web/node_modules/.cache/a", ".yarn/secret",
-    ]  # fmt: skip
+def test_only_what_is_needed_of_the_ignored_files_is_in_the_tree(bench, empty, sandboxed):
+    needed = [
+        "pkg/_version.py",
+        "pkg/fast.abi3.so",
+        "pkg.egg-info/PKG-INFO",
+        "web/node_modules/a/a.js",
+        ".yarn/cache/a",
+    ]
+    left_out = [
+        ".env",
+        "pkg/local_settings.py",
+        "vendor/.env",
+        "vendor/__pycache__/lib.pyc",
+        "pkg/__pycache__/slow.pyc",
+        "pkg/slow.abi3.so",
+        "pkg/changed.abi3.so",
+        "build/lib/a.so",
+        "dist/a.js",
+        "target/debug/a",
+        ".debate/a",
+        "web/node_modules/.cache/a",
+        ".yarn/secret",
+    ]
     ignore = "*.so .env local_* _version.py *.egg-info node_modules __pycache__ build/* dist target .debate .yarn"
     sources = dict.fromkeys(["pkg/slow.py", "pkg/fast.c", "pkg/changed.pyx", "vendor/lib.py", "web/a.js"], "")
     empty.commit({".gitignore": ignore.replace(" ", "\n"), **sources})
-    empty.write(dict.fromkeys([*lent, *kept, "pkg/changed.pyx"], "x"))
-    script = f"for name in {' '.join(lent + kept)}; do [ ! -e $name ] || echo $name; done; mkdir target dist build"
-    assert bench.says(script, sandboxed=sandboxed).split() == lent
+    empty.write(dict.fromkeys([*needed, *left_out, "pkg/changed.pyx"], "x"))
+    names = " ".join(needed + left_out)
+    script = f"for name in {names}; do [ ! -e $name ] || echo $name; done; mkdir target dist build"
+    assert bench.says(script, sandboxed=sandboxed).split() == needed
 
 
 def test_dependencies_are_read_only(bench, empty, python):

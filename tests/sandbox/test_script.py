@@ -48,7 +48,10 @@ def test_a_failure_ends_the_script_unless_its_status_is_read(tmp_path, script, c
     (tmp_path / "proof").write_text(script + "\n")
     argv = ["/bin/bash", "-c", f"{strictness(script)}; . ./proof"]
     done = subprocess.run(argv, cwd=tmp_path, env={"PATH": os.defpath}, capture_output=True, stdin=subprocess.DEVNULL)
-    assert (done.returncode, done.stderr if code != 2 else b"") == (code, b"")
+    assert done.returncode == code
+    is_syntax_error = code == 2
+    if not is_syntax_error:
+        assert done.stderr == b""
 
 
 def test_a_script_is_bash_with_any_line_endings_and_no_input(bench, world):
@@ -59,7 +62,7 @@ def test_a_script_is_bash_with_any_line_endings_and_no_input(bench, world):
 
 
 def test_without_bash_it_is_sh(bench, monkeypatch):
-    monkeypatch.setattr("git_debate.sandbox.script._bash", lambda stage: None)
+    monkeypatch.setattr("git_debate.sandbox.script._find_bash", lambda folders: None)
     ran = bench.run("echo a\nfalse\necho b", setup="true")
     assert (ran.code, ran.output) == (1, "a\n")
 
