@@ -11,7 +11,6 @@ from git_debate.core.values import Usage
 from git_debate.seats.apis.base import Api
 from git_debate.seats.apis.endpoint import Endpoint, Vendor
 from git_debate.seats.apis.faults import Fault, broken
-from git_debate.seats.apis.http import Watch, loaded
 from git_debate.seats.apis.messages import (
     WRAP_UP,
     End,
@@ -25,6 +24,8 @@ from git_debate.seats.apis.messages import (
     size,
     tokens,
 )
+from git_debate.seats.apis.stream import loaded
+from git_debate.seats.apis.watch import Watch
 from git_debate.seats.base import Health
 
 _OUTPUT = 32_000  # the API wants a limit, and thinking counts towards it

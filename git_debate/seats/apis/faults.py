@@ -4,49 +4,76 @@ import math
 import re
 import time
 from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
 
 _TOO_LONG = re.compile(
     r"context[ _-](?:length|window|size|limit)|(?:prompt|input) is too long|maximum (?:model|prompt) length"
     r"|max.model.len|exceeds the (?:available context|maximum number of tokens)",
-    re.I,
+    re.IGNORECASE,
 )
 _TOOLS = re.compile(r"\btools?\b|tool[_-](?:choice|call|use)|function[ _-]call", re.I)
 _UNWANTED = re.compile(
-    r"support|require|unknown|unrecogni[sz]ed|unexpected|not (?:allowed|permitted|enabled|available|implemented)", re.I
+    r"support|require|unknown|unrecogni[sz]ed|unexpected|not (?:allowed|permitted|enabled|available|implemented)",
+    re.IGNORECASE,
 )
 # An error inside a stream has a name where the others have a status.
 _STATUSES = {
-    "invalid_request_error": 400, "authentication_error": 401, "billing_error": 402, "permission_error": 403,
-    "not_found_error": 404, "rate_limit_error": 429,
-}  # fmt: skip
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+}
+_MESSAGE_FIELDS = ("error", "detail", "message", "msg", "loc", "metadata", "raw")
+_MAX_MESSAGE_DEPTH = 5
 
 
 class Fault(Exception):
-    """One request went wrong. `said` is the server's or the library's own text, and may hold a key."""
+    """One request went wrong.
+
+    `said` is the server's or the library's own text, and may hold a key. A `passing` fault is worth another try, after
+    `wait` seconds if the server named any.
+    """
 
     def __init__(
-        self, what: str, said: str = "", *, status: int | None = None, passing: bool = False, wait: float | None = None
+        self,
+        what: str,
+        said: str = "",
+        *,
+        status: int | None = None,
+        passing: bool = False,
+        wait: float | None = None,
     ) -> None:
         super().__init__(what)
-        self.what, self.said, self.status, self.wait = what, said, status, wait
-        self.passing = passing and not (self.too_long or self.refuses_tools or self.out_of_credit)
+        self.what = what
+        self.said = said
+        self.status = status
+        self.wait = wait
+        permanent = self.too_long or self.refuses_tools or self.out_of_credit
+        self.passing = passing and not permanent
 
     @property
     def too_long(self) -> bool:
-        return self.status == 413 or (self.status in (400, 422, 500) and bool(_TOO_LONG.search(self.said)))
+        if self.status == 413:
+            return True
+        return self.status in (400, 422, 500) and bool(_TOO_LONG.search(self.said))
 
     @property
     def refuses_tools(self) -> bool:
         """llama.cpp says so with a 500, and OpenRouter with a 404."""
-        refusal = _TOOLS.search(self.said) and _UNWANTED.search(self.said)
-        return self.status in (400, 404, 422, 500, 501) and bool(refusal) and not self.too_long
+        if self.status not in (400, 404, 422, 500, 501) or self.too_long:
+            return False
+        return bool(_TOOLS.search(self.said) and _UNWANTED.search(self.said))
 
     @property
     def out_of_credit(self) -> bool:
         return self.status == 402 or "insufficient_quota" in self.said or "credit balance" in self.said
 
     def rejects(self, field: str) -> bool:
-        return self.status in (400, 422) and not self.too_long and bool(re.search(rf"\b{field}\b", self.said))
+        if self.status not in (400, 422) or self.too_long:
+            return False
+        return bool(re.search(rf"\b{field}\b", self.said))
 
 
 class Unreachable(Fault):
@@ -58,48 +85,71 @@ def broken(said: str = "") -> Fault:
 
 
 def from_status(status: int, headers: Mapping[str, str], body: object) -> Fault:
-    return Fault(f"answered {status}", _words(body), status=status, passing=_passes(status), wait=_wait(headers))
+    return Fault(
+        f"answered {status}",
+        _message(body),
+        status=status,
+        passing=_is_transient(status),
+        wait=_requested_wait(headers),
+    )
 
 
 def from_event(error: object) -> Fault:
-    fields = error if isinstance(error, dict) else {}
-    code = fields.get("code")
-    status = code if isinstance(code, int) and 400 <= code < 600 else _STATUSES.get(str(fields.get("type")), 500)
-    return Fault("sent an error in the stream", _words(error), status=status, passing=_passes(status))
+    status = _status_of_event(error)
+    return Fault("sent an error in the stream", _message(error), status=status, passing=_is_transient(status))
 
 
-def _passes(status: int) -> bool:
+def _status_of_event(error: object) -> int:
+    if not isinstance(error, dict):
+        return 500
+    code = error.get("code")
+    if isinstance(code, int) and 400 <= code < 600:
+        return code
+    return _STATUSES.get(str(error.get("type")), 500)
+
+
+def _is_transient(status: int) -> bool:
     return status in (408, 409, 429) or (status >= 500 and status != 501)
 
 
-def _words(body: object, depth: int = 0) -> str:
-    """The message, in any of the usual wrappings. Not the rest, which may repeat the whole request."""
-    if isinstance(body, list) and depth < 5:
-        return " ".join(_words(item, depth + 1) for item in body[:5])
-    if isinstance(body, dict) and depth < 5:
-        names = ("error", "detail", "message", "msg", "loc", "metadata", "raw")
-        tags = [f"({body[name]})" for name in ("code", "param") if body.get(name) and isinstance(body[name], str)]
-        return " ".join([*(_words(body[name], depth + 1) for name in names if body.get(name)), *tags])
-    return body[:10_000] if isinstance(body, str) else ""
+def _message(body: object, depth: int = 0) -> str:
+    """The message, in any of the usual wrappings. The rest is left out, since it may repeat the whole request."""
+    if isinstance(body, str):
+        return body[:10_000]
+    if depth >= _MAX_MESSAGE_DEPTH:
+        return ""
+    if isinstance(body, list):
+        return " ".join(_message(item, depth + 1) for item in body[:5])
+    if not isinstance(body, dict):
+        return ""
+    parts = [_message(body[name], depth + 1) for name in _MESSAGE_FIELDS if body.get(name)]
+    for name in ("code", "param"):
+        tag = body.get(name)
+        if tag and isinstance(tag, str):
+            parts.append(f"({tag})")
+    return " ".join(parts)
 
 
-def _wait(headers: Mapping[str, str]) -> float | None:
+def _requested_wait(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         try:
-            if math.isfinite(seconds := float(headers.get(name, "")) * unit):
-                return max(seconds, 0)
+            seconds = float(headers.get(name, "")) * unit
         except ValueError:
             continue
-    if (then := _moment(headers.get("retry-after", ""))) is None:
+        if math.isfinite(seconds):
+            return max(seconds, 0)
+
+    retry_at = _timestamp(headers.get("retry-after", ""))
+    if retry_at is None:
         return None
-    # By the server's own clock where it gives one, as ours may differ.
-    return max(then - (_moment(headers.get("date", "")) or time.time()), 0)
+    # We go by the server's own clock where it gives one, as ours may differ.
+    now = _timestamp(headers.get("date", "")) or time.time()
+    return max(retry_at - now, 0)
 
 
-def _moment(date: str) -> float | None:
-    from email.utils import mktime_tz, parsedate_tz
-
+def _timestamp(date: str) -> float | None:
     try:
-        return mktime_tz(parts) if (parts := parsedate_tz(date)) else None
+        parts = parsedate_tz(date)
+        return mktime_tz(parts) if parts else None
     except (ValueError, OverflowError):
         return None

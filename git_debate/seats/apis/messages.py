@@ -1,6 +1,7 @@
-"""A conversation with a model, in no API's own words."""
+"""A conversation with a model in no API's own words, and its size in tokens without the model's tokenizer."""
 
 import json
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -14,6 +15,11 @@ from git_debate.seats.apis.faults import broken, from_event
 Json = dict[str, object]
 
 WRAP_UP = "No more tool calls are possible in this turn. Write your final reply now, in the form that the brief gives."
+
+_TOKENS_AROUND_MESSAGE = 30  # a chat template adds these
+_SMALLEST_WINDOW = 1900
+# This is roughly where common tokenizers cut a text before they merge its bytes. A token seldom spans two such pieces.
+_PIECE = re.compile(r"[^\w\n]?[^\W\d]+|\d{1,3}| ?[^\s\w]+\n*|\s+")
 
 
 class Tool(Struct, frozen=True):
@@ -108,27 +114,25 @@ class Reader(ABC):
 
 
 def tokens(*figures: int | None) -> int | None:
-    """Their sum. Servers that do not count send 0."""
-    return sum(figure for figure in figures if figure and figure > 0) or None
-
-
-_FRAME = 30  # what a chat template puts around a message
-_SMALLEST_WINDOW = 1900
-# Roughly where common tokenizers cut a text before they merge its bytes. A token seldom spans two such pieces.
-_PIECE = re.compile(r"[^\w\n]?[^\W\d]+|\d{1,3}| ?[^\s\w]+\n*|\s+")
+    """The sum of these counts, or None if none is known. Servers that do not count send 0."""
+    known = [figure for figure in figures if figure and figure > 0]
+    return sum(known) if known else None
 
 
 def most_tokens(text: str) -> int:
-    """On the high side for code and prose. Many tokenizers give each digit a token."""
+    """An estimate on the high side for code and prose. Many tokenizers give each digit a token."""
     data = text.encode(errors="replace")
-    digits = len(data) - len(data.translate(None, b"0123456789"))
-    return digits + (len(data) - digits + 2) // 3
+    other_bytes = len(data.translate(None, b"0123456789"))
+    digits = len(data) - other_bytes
+    return digits + math.ceil(other_bytes / 3)
 
 
 def size(prompt: Prompt) -> int:
-    said = [json.dumps(step.turn.message, ensure_ascii=False) for step in prompt.steps]
-    tools = [json.dumps(tool.as_function) for tool in prompt.tools]
-    return sum(most_tokens(text) + _FRAME for text in (*_given(prompt), *said, *tools))
+    """An estimate in tokens, on the high side."""
+    texts = _brief_and_results(prompt)
+    texts += [json.dumps(step.turn.message, ensure_ascii=False) for step in prompt.steps]
+    texts += [json.dumps(tool.as_function) for tool in prompt.tools]
+    return sum(most_tokens(text) + _TOKENS_AROUND_MESSAGE for text in texts)
 
 
 def was_truncated(prompt: Prompt, counted: int, counted_before: int) -> bool:
@@ -137,11 +141,17 @@ def was_truncated(prompt: Prompt, counted: int, counted_before: int) -> bool:
     A slightly low count may be careless counting, unless it is a round window or the turn before had more. One that is
     below any model's window is no count at all.
     """
-    round_window = counted > 1000 and abs(counted - round(counted / 1024) * 1024) <= 8
+    fewest_possible = sum(len(_PIECE.findall(text)) for text in _brief_and_results(prompt))
+    nearest_round = round(counted / 1024) * 1024
+    is_round_window = counted > 1000 and abs(counted - nearest_round) <= 8
     shrank = counted_before > max(counted, 1000)
-    least = sum(len(_PIECE.findall(text)) for text in _given(prompt))
-    return ((round_window or shrank) and counted < 0.9 * least) or _SMALLEST_WINDOW <= counted < least / 2
+    if (is_round_window or shrank) and counted < 0.9 * fewest_possible:
+        return True
+    return _SMALLEST_WINDOW <= counted < fewest_possible / 2
 
 
-def _given(prompt: Prompt) -> list[str]:
-    return [prompt.brief, *(result.text for step in prompt.steps for result in step.results)]
+def _brief_and_results(prompt: Prompt) -> list[str]:
+    texts = [prompt.brief]
+    for step in prompt.steps:
+        texts += [result.text for result in step.results]
+    return texts

@@ -12,8 +12,8 @@ from git_debate.core.values import Usage
 from git_debate.seats.apis.base import LOOK_UP_SECONDS, Api
 from git_debate.seats.apis.endpoint import Endpoint, Vendor, find_endpoint
 from git_debate.seats.apis.faults import Fault, Unreachable
-from git_debate.seats.apis.http import Watch
 from git_debate.seats.apis.messages import WRAP_UP, End, Json, Model, Prompt, Reader, ToolUse, Turn, size, tokens
+from git_debate.seats.apis.watch import Watch
 from git_debate.seats.base import Health
 
 _SMALLEST_WINDOW = 16_384

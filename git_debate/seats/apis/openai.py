@@ -11,8 +11,9 @@ from git_debate.core.values import Usage
 from git_debate.seats.apis.base import Api
 from git_debate.seats.apis.endpoint import Vendor
 from git_debate.seats.apis.faults import Fault, from_event
-from git_debate.seats.apis.http import Watch, loaded
 from git_debate.seats.apis.messages import WRAP_UP, End, Json, Model, Prompt, Reader, ToolUse, Turn, tokens
+from git_debate.seats.apis.stream import loaded
+from git_debate.seats.apis.watch import Watch
 from git_debate.seats.base import Health
 
 # A word that is not here, such as vLLM's "abort", is no proper end.

@@ -4,10 +4,10 @@ import random
 
 from git_debate.core.errors import CallFailed
 from git_debate.core.values import Usage
-from git_debate.seats.apis.base import Api
+from git_debate.seats.apis.client import Client
 from git_debate.seats.apis.faults import Fault
-from git_debate.seats.apis.http import Watch
 from git_debate.seats.apis.messages import End, Json, Model, Prompt, Turn, tokens, was_truncated
+from git_debate.seats.apis.watch import Watch
 
 MAX_TRIES = 4
 FIRST_PAUSE = 0.5
@@ -17,77 +17,94 @@ MORE_CONTEXT = (
 
 
 class Requests:
-    def __init__(self, api: Api, model: Model, watch: Watch) -> None:
-        self._api, self._model, self._watch = api, model, watch
+    """The requests of one call."""
+
+    def __init__(self, client: Client, model: Model, watch: Watch) -> None:
+        self._client = client
+        self._model = model
+        self._watch = watch
         self.usage = Usage()  # of all of them, the failed ones too
-        self._latest = Usage()
+        self._latest_usage = Usage()
 
     def turn(self, prompt: Prompt) -> Turn:
         """Raises Fault for a refusal that another prompt may avoid, and CallFailed for the rest."""
-        before = self._latest if prompt.steps else Usage()
-        turn = self._with_retries(prompt)
-        if problem := self._lost_input(prompt, before) or self._lost_output(turn):
+        previous_usage = self._latest_usage if prompt.steps else Usage()
+        turn = self._send_with_retries(prompt)
+        problem = self._lost_input(prompt, previous_usage) or self._lost_output(turn)
+        if problem:
             raise CallFailed(problem)
         return turn
 
-    def _with_retries(self, prompt: Prompt) -> Turn:
+    def _send_with_retries(self, prompt: Prompt) -> Turn:
         failures = 0
         while True:
-            body = self._api.body(prompt, self._model)
+            body = self._client.body(prompt, self._model)
             try:
-                return self._once(body)
+                return self._send(body)
             except Fault as fault:
-                if self._api.adapt(fault, body) and self._api.body(prompt, self._model) != body:
+                adapted = self._client.adapt(fault, body)
+                if adapted and self._client.body(prompt, self._model) != body:
                     continue
                 if not fault.passing:
                     raise
                 failures += 1
-                self._watch.sleep(self._pause(fault, failures))
+                self._pause_or_give_up(fault, failures)
 
-    def _once(self, body: Json) -> Turn:
-        reader = self._api.reader()
+    def _send(self, body: Json) -> Turn:
+        reader = self._client.reader()
         try:
-            return self._api.send(self._api.chat_path, body, self._watch, reader.read)
+            return self._client.send(self._client.chat_path, body, self._watch, reader.read)
         finally:
-            self._latest = reader.usage
-            self.usage = _sum(self.usage, self._latest)
+            self._latest_usage = reader.usage
+            self.usage = _sum(self.usage, self._latest_usage)
 
-    def _pause(self, fault: Fault, failures: int) -> float:
-        # Uneven, so that seats which were refused together do not return together.
-        pause = FIRST_PAUSE * 2 ** (failures - 1) * random.uniform(0.75, 1) if fault.wait is None else fault.wait
+    def _pause_or_give_up(self, fault: Fault, failures: int) -> None:
+        pause = _backoff(failures) if fault.wait is None else fault.wait
         if failures >= MAX_TRIES:
             why = f"gave up after {failures} tries"
         elif pause < self._watch.left:
-            return pause
+            self._watch.sleep(pause)
+            return
         elif fault.wait is None:
             why = "no time is left to try again"
         else:
             why = f"it asks for a wait of {pause:,.0f} s, and the call has {self._watch.left:,.0f} s left"
-        raise CallFailed(f"{self._api.cause(fault)}; {why} ({self._api.way_out(fault)})")
+        raise CallFailed(f"{self._client.cause(fault)}; {why} ({self._client.way_out(fault)})")
 
-    def _lost_input(self, prompt: Prompt, before: Usage) -> str | None:
-        counted = self._latest.input_tokens
-        if self._api.overflowed(prompt, self._model, self._latest):
+    def _lost_input(self, prompt: Prompt, previous_usage: Usage) -> str | None:
+        if self._client.overflowed(prompt, self._model, self._latest_usage):
             return f"the model's context ran full, so the brief or the reply was cut off ({MORE_CONTEXT})"
-        if counted and was_truncated(prompt, counted, before.input_tokens or 0):
+        counted = self._latest_usage.input_tokens
+        counted_before = previous_usage.input_tokens or 0
+        if counted and was_truncated(prompt, counted, counted_before):
             return f"the server truncated the brief to {counted:,} tokens to fit its context ({MORE_CONTEXT})"
         return None
 
     def _lost_output(self, turn: Turn) -> str | None:
-        reason = self._api.endpoint.quote(turn.reason)
-        return {
-            End.WHOLE: None,
-            End.LENGTH: "the reply was cut off at the token limit (raise the seat's `max_output` or lower `effort`)",
-            End.CONTEXT: f"the reply was cut off at the end of the model's context ({MORE_CONTEXT})",
-            End.FILTER: f"the reply was stopped by a content filter or refused: {reason} (use another model)",
-            End.OTHER: f"the reply was broken off, for the reason '{reason}' (resume to ask again)",
-        }[turn.end]
+        reason = self._client.endpoint.quote(turn.reason)
+        match turn.end:
+            case End.WHOLE:
+                return None
+            case End.LENGTH:
+                return "the reply was cut off at the token limit (raise the seat's `max_output` or lower `effort`)"
+            case End.CONTEXT:
+                return f"the reply was cut off at the end of the model's context ({MORE_CONTEXT})"
+            case End.FILTER:
+                return f"the reply was stopped by a content filter or refused: {reason} (use another model)"
+            case End.OTHER:
+                return f"the reply was broken off, for the reason '{reason}' (resume to ask again)"
+
+
+def _backoff(failures: int) -> float:
+    longest: float = FIRST_PAUSE * 2 ** (failures - 1)
+    # The pause is uneven, so that seats which were refused together do not return together.
+    return longest * random.uniform(0.75, 1)
 
 
 def _sum(one: Usage, other: Usage) -> Usage:
     costs = [cost for cost in (one.cost_usd, other.cost_usd) if cost is not None]
     return Usage(
-        tokens(one.input_tokens, other.input_tokens),
-        tokens(one.output_tokens, other.output_tokens),
-        sum(costs) if costs else None,
+        input_tokens=tokens(one.input_tokens, other.input_tokens),
+        output_tokens=tokens(one.output_tokens, other.output_tokens),
+        cost_usd=sum(costs) if costs else None,
     )

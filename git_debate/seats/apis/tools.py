@@ -14,8 +14,8 @@ from msgspec import Meta, Struct
 from git_debate.core.text import one_line, shown_path
 from git_debate.seats.apis.editing import Draft, delete
 from git_debate.seats.apis.files import Refused, confined, is_git, named, read_text
-from git_debate.seats.apis.http import Watch
 from git_debate.seats.apis.messages import Result, Tool, ToolUse, most_tokens
+from git_debate.seats.apis.watch import Watch
 from git_debate.seats.base import Call
 from git_debate.secrets import masked
 

@@ -94,7 +94,8 @@ def test_unreported_usage_is_unknown(bench, kind, usage):
 def test_a_failure_is_named_and_is_no_review(bench, server, kind, step, words, tries):
     failure = str(bench.failure(kind, step))
     assert words in failure
-    assert KEY not in failure and "wxyz" not in failure
+    assert KEY not in failure
+    assert "wxyz" not in failure
     assert len(server.chats) == tries
 
 
@@ -316,7 +317,8 @@ def test_a_server_that_will_not_stream(bench, server):
 
 
 def test_the_habits_of_compatible_servers(bench, server):
-    signature, detail = {"google": {"thought_signature": "s"}}, {"type": "reasoning.text", "index": 0}
+    signature = {"google": {"thought_signature": "s"}}
+    detail = {"type": "reasoning.text", "index": 0}
     events = [
         choice({"reasoning_content": "hm", "reasoning_details": [{**detail, "text": "h"}]}),
         choice({"reasoning_details": [{**detail, "text": "m", "signature": "s"}]}),
@@ -420,7 +422,8 @@ def test_a_brief_beyond_the_context_is_never_sent(bench, server, kind, path, pag
     assert bench.seat(kind).context_tokens() is None
     server.pages[path] = page
     assert bench.seat(kind, context=2000).context_tokens() == 2000
-    seat, before = bench.seat(kind), len(server.requests)
+    seat = bench.seat(kind)
+    before = len(server.requests)
     assert seat.context_tokens() == 4096
     assert "context of 4,096" in str(bench.failure(seat, AGREE, diff=CODE * 500))
     assert [request.path for request in server.requests[before:]] == [path]
@@ -437,14 +440,14 @@ def test_ollamas_window_grows_with_the_brief_up_to_the_models(bench, server):
 @pytest.mark.parametrize(
     ("kind", "steps", "words"),
     [
-        ("ollama", lambda body: Step(AGREE, usage=(body["options"]["num_ctx"] - 5, 10)), "context ran full"),
-        ("ollama", Step(AGREE, usage=(2050, 10)), "truncated the brief to 2,050"),
-        ("openai", Step(AGREE, usage=(4096, 10)), "truncated the brief to 4,096"),
+        ("ollama", [lambda body: Step(AGREE, usage=(body["options"]["num_ctx"] - 5, 10))], "context ran full"),
+        ("ollama", [Step(AGREE, usage=(2050, 10))], "truncated the brief to 2,050"),
+        ("openai", [Step(AGREE, usage=(4096, 10))], "truncated the brief to 4,096"),
         ("openai", [Step(calls=READ.calls, usage=(7500, 10)), Step(AGREE, usage=(300, 10))], "truncated the brief"),
     ],
 )
 def test_silent_truncation_shows_in_the_counts(bench, kind, steps, words):
-    assert words in str(bench.failure(kind, *(steps if isinstance(steps, list) else [steps]), diff=CODE * 1000))
+    assert words in str(bench.failure(kind, *steps, diff=CODE * 1000))
     assert bench.ask(kind, Step(AGREE, usage=(8192, 10)), diff=CODE * 1000).text == AGREE
 
 
@@ -452,7 +455,9 @@ def test_tool_results_stop_short_of_the_context(bench, server):
     bench.write({"stats.py": CODE * 500})
     assert bench.ask(bench.seat("openai", context=4000), READ, AGREE).text == AGREE
     (result,) = server.chats[-1].results
-    assert len(result) < 9000 and "Cut here" in result and WRAP_UP in result
+    assert len(result) < 9000
+    assert "Cut here" in result
+    assert WRAP_UP in result
 
 
 def test_what_the_server_finds_too_long_is_left_out_but_never_the_diff(bench, server):
@@ -461,16 +466,22 @@ def test_what_the_server_finds_too_long_is_left_out_but_never_the_diff(bench, se
     assert bench.ask("openai", READ, full, AGREE).text == AGREE
     assert server.chats[-1].results[0].startswith("Left out")
     assert bench.ask(bench.seat("openai", tools=False), full, AGREE, diff="+new").text == AGREE
-    assert CODE in server.chats[-2].brief and CODE not in server.chats[-1].brief and "+new" in server.chats[-1].brief
+    assert CODE in server.chats[-2].brief
+    assert CODE not in server.chats[-1].brief
+    assert "+new" in server.chats[-1].brief
 
 
 @each_api
 def test_health_calls_no_model(bench, server, kind):
-    spec, paths = SeatSpec(kind, kind, "m"), ("/v1/models", "/v1/models/m", "/api/version", "/api/show")
+    spec = SeatSpec(kind, kind, "m")
+    paths = ("/v1/models", "/v1/models/m", "/api/version", "/api/show")
     assert APIS[kind].health(spec).ready is None
     server.pages = dict.fromkeys(paths, refusal(401, KEY))
     refused = APIS[kind].health(spec)
-    assert refused.ready is False and "401" in refused.problem and KEY not in refused.problem and refused.way_out
+    assert refused.ready is False
+    assert "401" in refused.problem
+    assert KEY not in refused.problem
+    assert refused.way_out
     server.pages = {path: {"data": [{"id": "m"}], "version": "0.24.0"} for path in paths}
     assert APIS[kind].health(spec).ready is True
     assert server.chats == []
@@ -479,12 +490,14 @@ def test_health_calls_no_model(bench, server, kind):
 def test_health_of_a_missing_model_and_of_a_silent_server(bench, server, monkeypatch):
     server.pages["/api/version"] = {"version": "0.24.0"}
     health = APIS["ollama"].health(SeatSpec("ollama", "ollama", "m"))
-    assert (health.version, health.ready) == ("0.24.0", False) and "ollama pull m" in health.way_out
+    assert (health.version, health.ready) == ("0.24.0", False)
+    assert "ollama pull m" in health.way_out
     monkeypatch.setattr("git_debate.seats.apis.base.LOOK_UP_SECONDS", 0.1)
     server.pages["/api/version"] = Step(hang=True)
     assert "did not answer" in APIS["ollama"].health(SeatSpec("ollama", "ollama")).problem
 
 
-def test_importing_the_seats_is_cheap():
-    code = "import sys, git_debate.seats.apis; print({'httpx', 'regex', 'ssl'} & set(sys.modules))"
+@pytest.mark.parametrize("module", ["apis", "apis.openai", "apis.anthropic", "apis.ollama", "edits"])
+def test_importing_the_seats_is_cheap(module):
+    code = f"import sys, git_debate.seats.{module}; print({{'httpx', 'regex', 'ssl'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True) == "set()\n"
