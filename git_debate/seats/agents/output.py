@@ -1,4 +1,4 @@
-"""Reading the events that an agent CLI prints."""
+"""Reading what an agent CLI prints: its events, how its turn ended, and the usage that it reports."""
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -21,7 +21,10 @@ def json_lines(output: str) -> Iterator[Event]:
             value = json.loads(line)
         except ValueError:
             continue
-        yield from (item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict))
+        items = value if isinstance(value, list) else [value]
+        for item in items:
+            if isinstance(item, dict):
+                yield item
 
 
 def of_type(events: Iterable[Event], *types: str) -> list[Event]:
@@ -29,8 +32,9 @@ def of_type(events: Iterable[Event], *types: str) -> list[Event]:
 
 
 def last(events: Iterable[Event], *types: str) -> Event:
-    """Empty if there is none."""
-    return (of_type(events, *types) or [{}])[-1]
+    """The last event of one of these types, or an empty one if there is none."""
+    matching = of_type(events, *types)
+    return matching[-1] if matching else {}
 
 
 def errored(done: Finished, message: object, usage: Usage | None = None) -> CallFailed:
@@ -38,40 +42,47 @@ def errored(done: Finished, message: object, usage: Usage | None = None) -> Call
 
 
 def cut_short(done: Finished, reason: object, usage: Usage) -> CallFailed:
-    at_limit = str(reason).lower() in ("max_tokens", "length")
-    return CallFailed(
-        f"{done.name}'s reply was cut off" + (" at the token limit" if at_limit else f": {reason}"), usage
-    )
+    if str(reason).lower() in ("max_tokens", "length"):
+        return CallFailed(f"{done.name}'s reply was cut off at the token limit", usage)
+    return CallFailed(f"{done.name}'s reply was cut off: {reason}", usage)
 
 
 def unfinished(done: Finished, usage: Usage | None = None) -> CallFailed:
-    return CallFailed(done.failure() if done.code else f"{done.name} ended without completing its turn", usage)
+    if done.code:
+        return CallFailed(done.failure(), usage)
+    return CallFailed(f"{done.name} ended without completing its turn", usage)
 
 
 def total(rows: Iterable[Mapping[str, Any]], *names: str) -> Any:  # noqa: ANN401 (whole or not, as the figures are)
-    return sum(row[name] for row in rows for name in names if isinstance(row.get(name), int | float))
+    values = [row.get(name) for row in rows for name in names]
+    return sum(value for value in values if isinstance(value, int | float))
 
 
 def reported(sent: int, received: int, cost: float | None = None) -> Usage:
     """These programs print zeros where the server reported nothing, or where they know no price."""
-    return Usage(sent, received, cost or None) if sent or received else Usage()
+    if not sent and not received:
+        return Usage()
+    return Usage(sent, received, cost or None)
 
 
 def anthropic_usage(result: Mapping[str, Any]) -> Usage:
     """In this form the cached input is counted apart."""
     tokens = [table(result, "usage")]
     sent = total(tokens, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return reported(sent, total(tokens, "output_tokens"), total([result], "total_cost_usd"))
+    received = total(tokens, "output_tokens")
+    cost = total([result], "total_cost_usd")
+    return reported(sent, received, cost)
 
 
 def since(before: Usage | None, now: Usage, running: Collection[str]) -> Usage:
-    """`running` names the figures that cover the whole conversation."""
+    """The usage of the latest move alone. `running` names the figures that cover the whole conversation."""
     figures = asdict(now)
     for name in running:
         earlier = getattr(before, name, None)
-        # One that has shrunk was counted anew.
-        if earlier and figures[name] is not None and figures[name] >= earlier:
-            figures[name] = round(figures[name] - earlier, 10)
+        current = figures[name]
+        # A figure that has shrunk was counted anew, and so is left as it is.
+        if earlier and current is not None and current >= earlier:
+            figures[name] = round(current - earlier, 10)
     return Usage(**figures)
 
 
@@ -79,5 +90,8 @@ def added(wasted: Usage, usage: Usage) -> Usage:
     """A failed attempt adds what it reported, but cannot stand in for a figure that is not known."""
     if usage == Usage():
         return wasted
-    figures = asdict(usage).items()
-    return Usage(**{name: n if n is None else n + (getattr(wasted, name) or 0) for name, n in figures})
+    figures = asdict(usage)
+    for name, wasted_figure in asdict(wasted).items():
+        if figures[name] is not None:
+            figures[name] += wasted_figure or 0
+    return Usage(**figures)
