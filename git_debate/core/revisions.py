@@ -7,7 +7,7 @@ from msgspec import structs
 
 from git_debate.core.values import Fix, Objection, Revision, State, Tests
 
-_TESTS = {
+_TEST_OBSTACLES = {
     Tests.BROKEN: "the revision breaks the test command",
     Tests.FAILED_BEFORE: "the test command fails, as it did before any revision, so only a ruling accepts it",
     Tests.NOT_RUN: "the test command could not be run, so only a ruling accepts the revision",
@@ -23,43 +23,74 @@ class Revisions:
     @property
     def offered(self) -> tuple[Revision, ...]:
         """All up to the last accepted one."""
-        return self.all[: max((n for n, revision in enumerate(self.all, 1) if revision.accepted), default=0)]
+        end = 0
+        for number, revision in enumerate(self.all, 1):
+            if revision.accepted:
+                end = number
+        return self.all[:end]
 
     def with_latest(self, **changes: object) -> "Revisions":
-        return replace(self, all=(*self.all[:-1], structs.replace(self.all[-1], **changes)))
+        latest = structs.replace(self.all[-1], **changes)
+        return replace(self, all=(*self.all[:-1], latest))
 
     def failing(self, objection: Objection, commit: str) -> bool:
         """A proof that was not run there has not passed."""
-        return any(proof.confirmed and (proof.script, commit) not in self.passing for proof in objection.proofs)
+        scripts = [proof.script for proof in objection.proofs if proof.confirmed]
+        return any((script, commit) not in self.passing for script in scripts)
 
     def undid(self, revision: Revision, objection: Objection) -> bool:
         """Whether every file that was ever edited for this objection is back as the user had it."""
-        edited = {p for r in self.all for c in r.commits if objection.id in c.objections for p in c.paths}
-        return bool(edited) and revision.differs is not None and edited.isdisjoint(revision.differs)
+        edited: set[str] = set()
+        for each in self.all:
+            for commit in each.commits:
+                if objection.id in commit.objections:
+                    edited.update(commit.paths)
+        if not edited or revision.differs is None:
+            return False
+        return edited.isdisjoint(revision.differs)
 
     def obstacles(self, revision: Revision, objections: Mapping[str, Objection]) -> list[str]:
         """What keeps it from being accepted, beside the reviewer's word on it."""
-        fixed = _approved(revision, objections)
-        # It brings the earlier revisions with it, so it answers for their proofs too.
-        upto = self.all[: [r.commit for r in self.all].index(revision.commit) + 1]
-        named = {id_ for earlier in upto for id_ in earlier.objections}
-        revised = [o for o in objections.values() if o.id in named and o.revision and o.state is not State.DISMISSED]
-        found = [f"the proof of {o.id} does not pass on it" for o in revised if self.failing(o, revision.commit)]
+        found = []
+        for objection in self._revised_up_to(revision, objections):
+            if self.failing(objection, revision.commit):
+                found.append(f"the proof of {objection.id} does not pass on it")
         if revision.tests is Tests.BROKEN or self.needs_ruling(revision):
-            found.append(_TESTS[revision.tests or Tests.NOT_RUN])
-        disputed = [objections[id_] for id_ in revision.objections if id_ not in fixed]
-        return found + [f"it leaves {o.id} unresolved" for o in disputed if o.blocker and o.state is State.OPEN]
+            found.append(_TEST_OBSTACLES[revision.tests or Tests.NOT_RUN])
+        approved = _approved(revision, objections)
+        for id_ in revision.objections:
+            objection = objections[id_]
+            if id_ not in approved and objection.blocker and objection.state is State.OPEN:
+                found.append(f"it leaves {objection.id} unresolved")
+        return found
 
     def needs_ruling(self, revision: Revision) -> bool:
         return revision.tests in (Tests.FAILED_BEFORE, Tests.NOT_RUN) and revision.commit not in self.waived
 
     def judged(self, objections: Mapping[str, Objection]) -> "Revisions":
-        def acceptable(revision: Revision) -> bool:
-            return bool(_approved(revision, objections)) and not self.obstacles(revision, objections)
+        """With each revision accepted that now may be. One that was accepted stays so."""
+        revisions = []
+        for revision in self.all:
+            accepted = revision.accepted or self._is_acceptable(revision, objections)
+            revisions.append(structs.replace(revision, accepted=accepted))
+        return replace(self, all=tuple(revisions))
 
-        return replace(self, all=tuple(structs.replace(r, accepted=r.accepted or acceptable(r)) for r in self.all))
+    def _is_acceptable(self, revision: Revision, objections: Mapping[str, Objection]) -> bool:
+        return bool(_approved(revision, objections)) and not self.obstacles(revision, objections)
+
+    def _revised_up_to(self, revision: Revision, objections: Mapping[str, Objection]) -> list[Objection]:
+        """A revision brings the earlier ones with it, so it answers for their objections too."""
+        commits = [each.commit for each in self.all]
+        end = commits.index(revision.commit) + 1
+        ids = {id_ for earlier in self.all[:end] for id_ in earlier.objections}
+        named = [objection for objection in objections.values() if objection.id in ids]
+        return [objection for objection in named if objection.revision and objection.state is not State.DISMISSED]
 
 
 def _approved(revision: Revision, objections: Mapping[str, Objection]) -> Collection[str]:
-    named = (objections[id_] for id_ in revision.objections)
-    return {o.id for o in named if o.fix is Fix.APPROVED and o.revision == revision.commit}
+    approved = set()
+    for id_ in revision.objections:
+        objection = objections[id_]
+        if objection.fix is Fix.APPROVED and objection.revision == revision.commit:
+            approved.add(objection.id)
+    return approved
