@@ -27,10 +27,17 @@ _STAT = re.compile(
     r"\n*+(?=diff -|Index: |\Z)",
     re.MULTILINE,
 )
-_NEEDED = re.compile(r"^(?:Subject|Content-Type|Content-Transfer-Encoding):.*(?:\n[ \t].*)*+", re.MULTILINE | re.I)
+_NEEDED_HEADER = re.compile(
+    r"^(?:Subject|Content-Type|Content-Transfer-Encoding):.*(?:\n[ \t].*)*+", re.MULTILINE | re.I
+)
 _DASHES = re.compile(r"^---$", re.MULTILINE)
 _TAG = re.compile(r"(?:(?:Re|Fwd?): *)*(?:\[[^\]]*\b(?:PATCH|RFC)[^\]]*\] *)*", re.IGNORECASE)
 _BASE = re.compile(r"^base-commit: ([0-9a-f]{40,64})$", re.MULTILINE)
+_COMMIT_ID = re.compile(r"\b[0-9a-f]{7,64}\b")
+_COVER_NUMBER = re.compile(r"\[[^\]]*\b0+/\d+\]")
+# A cover letter's own text ends at its shortlog, its signature, or its comparison with the last version.
+_BLURB_END = re.compile(r"^.* \(\d+\):$|^-- ?$|^Interdiff|^Range-diff", re.MULTILINE)
+_MAX_HEADER_LENGTH = 2000
 
 
 @dataclass(frozen=True)
@@ -47,90 +54,131 @@ class Commit:
 
 
 def split(text: str) -> list[Commit]:
-    readers = {_LOG: _logged, _MAIL: _mailed, _HG: _exported}
-    # The first header tells the kind. A later one of another kind is quoted in a message.
-    if starts := {match.start(): pattern for pattern in readers if (match := pattern.search(text))}:
-        pattern = starts[min(starts)]
-        return list(_each(text, pattern, readers[pattern]))
-    return list(_each(text, _ONE_LINE, _one_line)) if _ONE_LINE.match(text) else [Commit(text)]
+    readers = {_LOG: _from_log, _MAIL: _from_mail, _HG: _from_hg_export}
+    kinds_by_start = {}
+    for pattern in readers:
+        if match := pattern.search(text):
+            kinds_by_start[match.start()] = pattern
+    if kinds_by_start:
+        # The first header tells the kind. A later one of another kind is quoted in a message.
+        pattern = kinds_by_start[min(kinds_by_start)]
+        return list(_split_at(text, pattern, readers[pattern]))
+    if _ONE_LINE.match(text):
+        return list(_split_at(text, _ONE_LINE, _from_oneline_log))
+    return [Commit(text)]
 
 
 def stated_base(text: str) -> list[str]:
     return _BASE.findall(text)[:1]
 
 
-def _each(text: str, pattern: re.Pattern[str], read: Callable[[str, str], Commit]) -> Iterator[Commit]:
-    starts = list(pattern.finditer(text))
-    yield Commit(before := text[: starts[0].start()])
-    line = before.count("\n") + 1
-    for start, end in zip(starts, [*(match.start() for match in starts[1:]), len(text)], strict=True):
-        commit = read(start[0], text[start.end() : end])
-        line += text.count("\n", start.start(), end)
-        named = re.search(r"\b[0-9a-f]{7,64}\b", start[0])
-        parent = f"{named[0]}^" if named and named[0].strip("0") else None
-        yield replace(commit, line=line - commit.diff.count("\n"), parent=parent)
+def _split_at(text: str, pattern: re.Pattern[str], read: Callable[[str], Commit]) -> Iterator[Commit]:
+    headers = list(pattern.finditer(text))
+    starts = [header.start() for header in headers]
+    ends = [*starts[1:], len(text)]
+    preamble = text[: starts[0]]
+    yield Commit(preamble)
+
+    end_line = preamble.count("\n") + 1
+    for header, end in zip(headers, ends, strict=True):
+        commit = read(text[header.end() : end])
+        end_line += text.count("\n", header.start(), end)
+        diff_line = end_line - commit.diff.count("\n")
+        yield replace(commit, line=diff_line, parent=_parent(header[0]))
 
 
-def _apart(text: str) -> tuple[str, str]:
-    cut = match.start() if (match := _DIFF.search(text)) else len(text)
-    return text[:cut], text[cut:]
+def _parent(header: str) -> str | None:
+    commit_id = _COMMIT_ID.search(header)
+    if commit_id and commit_id[0].strip("0"):
+        return f"{commit_id[0]}^"
+    return None
 
 
-def _logged(_: str, text: str) -> Commit:
-    before, diff = _apart(text)
+def _split_at_diff(text: str) -> tuple[str, str]:
+    match = _DIFF.search(text)
+    start = match.start() if match else len(text)
+    return text[:start], text[start:]
+
+
+def _from_log(text: str) -> Commit:
+    before, diff = _split_at_diff(text)
     headers, _, rest = before.partition("\n\n")
-    message = re.match(r"(?:(?:    .*)?\n)*", rest)
-    date = re.search(r"^(?:Commit)?Date: +(.*)", headers, re.MULTILINE)
-    text = textwrap.dedent(message[0] if message else "").strip()
-    return Commit(diff, message=text, date=_time(date[1]) if date else None, logged=True)
+    indented = re.match(r"(?:(?:    .*)?\n)*", rest)
+    assert indented
+    message = textwrap.dedent(indented[0]).strip()
+    date_header = re.search(r"^(?:Commit)?Date: +(.*)", headers, re.MULTILINE)
+    date = _timestamp(date_header[1]) if date_header else None
+    return Commit(diff, message=message, date=date, logged=True)
 
 
-def _one_line(_: str, text: str) -> Commit:
+def _from_oneline_log(text: str) -> Commit:
     subject, _, diff = text.partition("\n")
     return Commit(diff, message=subject, logged=True)
 
 
-def _exported(_: str, text: str) -> Commit:
-    before, diff = _apart(text)
-    return Commit(diff, message=re.sub(r"\A(?:#.*\n)*", "", before).strip())
+def _from_hg_export(text: str) -> Commit:
+    before, diff = _split_at_diff(text)
+    message = re.sub(r"\A(?:#.*\n)*", "", before).strip()
+    return Commit(diff, message=message)
 
 
-def _mailed(_: str, text: str) -> Commit:
+def _from_mail(text: str) -> Commit:
+    tagged_subject, body = _subject_and_body(text)
+    subject = _TAG.sub("", tagged_subject, count=1)
+    if _COVER_NUMBER.search(tagged_subject) and "\n\ndiff --git " not in body:
+        return _cover_letter(subject, body)
+    description, diff, files = _split_body(body)
+    message = f"{subject}\n\n{description}".strip()
+    diff_start = len(body) - len(diff)
+    quotes_diff = bool(_QUOTED_DIFF.search(body, 0, diff_start))
+    return Commit(diff, message=message, files=files, quotes_diff=quotes_diff)
+
+
+def _subject_and_body(text: str) -> tuple[str, str]:
     headers, _, body = text.partition("\n\n")
     if _DIFF.search(headers):
-        headers, body = _apart(text)
+        headers, body = _split_at_diff(text)
     # The library takes quadratic time on a long header.
-    headers = "".join(f"{header[:2000]}\n" for header in _NEEDED.findall(headers))
-    mail = _parsed(headers)
-    if mail.get_content_maintype() == "multipart" or re.search(
-        "base64|quoted", str(mail.get("Content-Transfer-Encoding")), re.IGNORECASE
-    ):
-        body = "".join(map(_decoded_part, _parsed(f"{headers}\n{body}").walk()))
-    tagged = " ".join(str(mail.get("Subject", "")).split())
-    subject = _TAG.sub("", tagged, count=1)
-    if re.search(r"\[[^\]]*\b0+/\d+\]", tagged) and not re.search(r"\n\ndiff --git ", body):
-        blurb = re.split(r"(?m)^.* \(\d+\):$|^-- ?$|^Interdiff|^Range-diff", body)[0]
-        message = "" if "*** SUBJECT" in subject else f"{subject}\n\n{blurb.replace('*** BLURB HERE ***', '')}".strip()
-        return Commit("", message=message, cover=True, quotes_diff=bool(_QUOTED_DIFF.search(body)))
-    message, diff, files = _mail_body(body)
-    return Commit(
-        diff, message=f"{subject}\n\n{message}".strip(), files=files,
-        quotes_diff=bool(_QUOTED_DIFF.search(body, 0, len(body) - len(diff))),
-    )  # fmt: skip
+    needed = _NEEDED_HEADER.findall(headers)
+    headers = "".join(f"{header[:_MAX_HEADER_LENGTH]}\n" for header in needed)
+    mail = _parse_mail(headers)
+
+    transfer_encoding = str(mail.get("Content-Transfer-Encoding"))
+    is_encoded = re.search("base64|quoted", transfer_encoding, re.IGNORECASE)
+    if is_encoded or mail.get_content_maintype() == "multipart":
+        whole = _parse_mail(f"{headers}\n{body}")
+        body = "".join(_decoded_part(part) for part in whole.walk())
+    subject = str(mail.get("Subject", ""))
+    return " ".join(subject.split()), body
 
 
-def _mail_body(body: str) -> tuple[str, str, int]:
-    """A diffstat after "---" shows where the real diff starts. Without one, git's own header does."""
+def _cover_letter(subject: str, body: str) -> Commit:
+    """Git's template leaves words between asterisks where the sender wrote nothing."""
+    message = ""
+    if "*** SUBJECT" not in subject:
+        blurb = _BLURB_END.split(body)[0].replace("*** BLURB HERE ***", "")
+        message = f"{subject}\n\n{blurb}".strip()
+    quotes_diff = bool(_QUOTED_DIFF.search(body))
+    return Commit("", message=message, cover=True, quotes_diff=quotes_diff)
+
+
+def _split_body(body: str) -> tuple[str, str, int]:
+    """The message, the diff, and how many files the diffstat counts.
+
+    A diffstat after "---" shows where the real diff starts. Without one, git's own header does.
+    """
     dashes = _DASHES.search(body)
-    if dashes and (stat := _STAT.search(body, dashes.end())):
-        last = list(_DASHES.finditer(body, 0, stat.start()))[-1]
-        return body[: last.start()], body[stat.end() :], int(stat[1])
-    start = re.search(r"^diff --git ", body, re.MULTILINE) or _DIFF.search(body)
-    cut = start.start() if start else len(body)
-    return body[: min(cut, dashes.start() if dashes else cut)], body[cut:], 0
+    stat = _STAT.search(body, dashes.end()) if dashes else None
+    if stat:
+        last_dashes = list(_DASHES.finditer(body, 0, stat.start()))[-1]
+        return body[: last_dashes.start()], body[stat.end() :], int(stat[1])
+    header = re.search(r"^diff --git ", body, re.MULTILINE) or _DIFF.search(body)
+    diff_start = header.start() if header else len(body)
+    message_end = min(diff_start, dashes.start()) if dashes else diff_start
+    return body[:message_end], body[diff_start:], 0
 
 
-def _parsed(text: str) -> Message:
+def _parse_mail(text: str) -> Message:
     return message_from_bytes(text.encode(errors="surrogateescape"), policy=policy.default)
 
 
@@ -139,10 +187,13 @@ def _decoded_part(part: Message) -> str:
     if not isinstance(data, bytes) or part.get_content_type() == "text/html":
         return ""
     text = data.decode(errors="surrogateescape")
-    return text.replace("\r\n", "\n") if re.search(r"^\+\+\+ .*\r$", text, re.MULTILINE) else text
+    # CRs are the mailer's only if a header has one. Otherwise they are the file's own.
+    if re.search(r"^\+\+\+ .*\r$", text, re.MULTILINE):
+        return text.replace("\r\n", "\n")
+    return text
 
 
-def _time(text: str) -> float | None:
+def _timestamp(text: str) -> float | None:
     with suppress(ValueError):
         return datetime.strptime(text, "%a %b %d %H:%M:%S %Y %z").timestamp()
     for parse in (datetime.fromisoformat, parsedate_to_datetime):

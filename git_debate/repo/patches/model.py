@@ -24,9 +24,14 @@ class Hunk:
 
     def render(self) -> str:
         kept = self.count(" ")
-        old, new = _range(self.old_start, kept + self.count("-")), _range(self.new_start, kept + self.count("+"))
-        body = "".join(line if line.endswith("\n") else f"{line}\n{NO_NEWLINE}" for line in self.lines)
-        return f"@@ -{old} +{new} @@{self.heading}\n{body}"
+        old = _range(self.old_start, kept + self.count("-"))
+        new = _range(self.new_start, kept + self.count("+"))
+        parts = [f"@@ -{old} +{new} @@{self.heading}\n"]
+        for line in self.lines:
+            parts.append(line)
+            if not line.endswith("\n"):
+                parts.append(f"\n{NO_NEWLINE}")
+        return "".join(parts)
 
 
 @dataclass
@@ -50,35 +55,50 @@ class Section:
     @property
     def names(self) -> list[str]:
         """The paths that it changes."""
-        return list(dict.fromkeys(filter(None, (None if self.copy else self.old, self.new))))
+        names = []
+        if self.old and not self.copy:
+            names.append(self.old)
+        if self.new and self.new not in names:
+            names.append(self.new)
+        return names
 
     @property
     def moves(self) -> bool:
         return bool(self.old and self.new and self.old != self.new)
 
     def render(self) -> str:
-        old, new = quoted(f"a/{self.old or self.path}"), quoted(f"b/{self.path}")
-        header = "".join(f"{line}\n" for line in (f"diff --git {old} {new}", *self._facts()))
-        old, new = old if self.old else "/dev/null", new if self.new else "/dev/null"
+        old = quoted(f"a/{self.old or self.path}")
+        new = quoted(f"b/{self.path}")
+        header_lines = [f"diff --git {old} {new}", *self._extended_headers()]
+        header = "".join(f"{line}\n" for line in header_lines)
+        if not self.old:
+            old = "/dev/null"
+        if not self.new:
+            new = "/dev/null"
         if self.binary:
             return header + (self.payload or f"Binary files {old} and {new} differ\n")
-        names = f"--- {_ended(old)}\n+++ {_ended(new)}\n" if self.hunks else ""
-        return header + names + "".join(hunk.render() for hunk in self.hunks)
+        if not self.hunks:
+            return header
+        labels = f"--- {_label(old)}\n+++ {_label(new)}\n"
+        return header + labels + "".join(hunk.render() for hunk in self.hunks)
 
-    def _facts(self) -> list[str]:
-        facts, mode = [], ""
+    def _extended_headers(self) -> list[str]:
+        lines = []
+        mode = ""
         if not self.old:
-            facts.append(f"new file mode {self.new_mode or '100644'}")
+            lines.append(f"new file mode {self.new_mode or '100644'}")
         elif not self.new:
-            facts.append(f"deleted file mode {self.old_mode or '100644'}")
+            lines.append(f"deleted file mode {self.old_mode or '100644'}")
         elif self.old_mode and self.new_mode and self.old_mode != self.new_mode:
-            facts += [f"old mode {self.old_mode}", f"new mode {self.new_mode}"]
+            lines += [f"old mode {self.old_mode}", f"new mode {self.new_mode}"]
         elif self.new_mode:
             mode = f" {self.new_mode}"
         if self.old and self.moves:
             verb = "copy" if self.copy else "rename"
-            facts += [f"{verb} from {quoted(self.old)}", f"{verb} to {quoted(self.path)}"]
-        return [*facts, f"index {self.blobs[0]}..{self.blobs[1]}{mode}"] if self.blobs else facts
+            lines += [f"{verb} from {quoted(self.old)}", f"{verb} to {quoted(self.path)}"]
+        if self.blobs:
+            lines.append(f"index {self.blobs[0]}..{self.blobs[1]}{mode}")
+        return lines
 
 
 @dataclass
@@ -99,8 +119,13 @@ def same_blob(one: str, other: str) -> bool:
 
 
 def _range(before: int, length: int) -> str:
-    return str(before + 1) if length == 1 else f"{before + bool(length)},{length}"
+    if length == 0:
+        return f"{before},0"
+    if length == 1:
+        return str(before + 1)
+    return f"{before + 1},{length}"
 
 
-def _ended(name: str) -> str:
+def _label(name: str) -> str:
+    """Git ends a name that holds a space with a tab."""
     return f"{name}\t" if " " in name else name

@@ -3,10 +3,12 @@
 import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from git_debate.repo.patches.model import Hunk, Section
 
-_MAX_EXACT = 2000  # lines; past that, difflib's exact comparison is too slow
+# Past this, difflib's exact comparison is too slow.
+_MAX_EXACT_LINES = 2000
 
 
 class _Disagree(Exception):
@@ -14,7 +16,7 @@ class _Disagree(Exception):
 
 
 @dataclass
-class _Stretch:
+class _Region:
     """Adjacent lines of the file between two diffs, and the hunks of each that lie in them."""
 
     start: int
@@ -23,20 +25,31 @@ class _Stretch:
     second: list[Hunk]
 
 
+class _Edit(NamedTuple):
+    start: int
+    removed: list[str]
+    added: list[str]
+
+
 def net_change(steps: Sequence[Sequence[Section]]) -> list[Section]:
     """One section for each file. Where diffs do not follow on from each other, they stay as they are."""
     result: list[Section | None] = []
-    latest: dict[str, int] = {}
+    index_of: dict[str, int] = {}
     for step in steps:
-        earlier = [latest.pop(section.old or section.path, None) if not section.copy else None for section in step]
-        for section, index in zip(step, earlier, strict=True):
-            before = None if index is None else result[index]
-            if index is not None and before and (joined := _joined(before, section)):
+        # A step may swap two names, so all of its files are looked up before any is entered again.
+        indexes: list[int | None] = []
+        for section in step:
+            old_path = section.old or section.path
+            indexes.append(None if section.copy else index_of.pop(old_path, None))
+        for section, index in zip(step, indexes, strict=True):
+            earlier = None if index is None else result[index]
+            joined = _joined(earlier, section) if earlier else None
+            if index is not None and joined:
                 result[index] = joined if _changes_anything(joined) else None
             else:
                 index = len(result)
                 result.append(section)
-            latest[section.path] = index
+            index_of[section.path] = index
     return [section for section in result if section]
 
 
@@ -53,66 +66,97 @@ def _joined(first: Section, second: Section) -> Section | None:
         hunks = list(_composed(first.hunks, second.hunks))
     except _Disagree:
         return None
-    if (binary := first.binary or second.binary) and hunks:
+    binary = first.binary or second.binary
+    if binary and hunks:
         return None
-    blobs = (first.blobs[0], second.blobs[1]) if first.blobs and second.blobs else first.blobs or second.blobs
-    old_mode, new_mode = first.old_mode or second.old_mode, second.new_mode or first.new_mode
+    blobs = first.blobs or second.blobs
+    if first.blobs and second.blobs:
+        blobs = (first.blobs[0], second.blobs[1])
     return replace(
-        first, new=second.new, hunks=hunks, old_mode=old_mode, new_mode=new_mode, blobs=blobs, binary=binary, payload=""
+        first,
+        new=second.new,
+        hunks=hunks,
+        old_mode=first.old_mode or second.old_mode,
+        new_mode=second.new_mode or first.new_mode,
+        blobs=blobs,
+        binary=binary,
+        payload="",
     )
 
 
 def _composed(first: list[Hunk], second: list[Hunk]) -> Iterator[Hunk]:
+    """Undoing the first diff on the lines between the two gives the old lines, and applying the second the new."""
     old_shift = new_shift = 0
-    for stretch in _stretches(first, second):
-        between = _between(stretch)
-        old = _spliced(between, [(h.new_start - stretch.start, h.side("+"), h.side("-")) for h in stretch.first])
-        new = _spliced(between, [(h.old_start - stretch.start, h.side("-"), h.side("+")) for h in stretch.second])
-        old_start, new_start = stretch.start + old_shift, stretch.start + new_shift
-        if len(hunks := stretch.first + stretch.second) == 1:
+    for region in _regions(first, second):
+        between = _lines_between(region)
+        undo = [_Edit(hunk.new_start - region.start, hunk.side("+"), hunk.side("-")) for hunk in region.first]
+        apply = [_Edit(hunk.old_start - region.start, hunk.side("-"), hunk.side("+")) for hunk in region.second]
+        old = _edited(between, undo)
+        new = _edited(between, apply)
+        old_start = region.start + old_shift
+        new_start = region.start + new_shift
+        hunks = region.first + region.second
+        if len(hunks) == 1:
             yield replace(hunks[0], old_start=old_start, new_start=new_start)
         else:
             yield from _compared(old, new, old_start, new_start)
-        old_shift, new_shift = old_shift + len(old) - len(between), new_shift + len(new) - len(between)
+        old_shift += len(old) - len(between)
+        new_shift += len(new) - len(between)
 
 
-def _stretches(first: list[Hunk], second: list[Hunk]) -> list[_Stretch]:
-    spans = [_Stretch(hunk.new_start, hunk.new_start + len(hunk.side("+")), [hunk], []) for hunk in first]
-    spans += [_Stretch(hunk.old_start, hunk.old_start + len(hunk.side("-")), [], [hunk]) for hunk in second]
-    merged: list[_Stretch] = []
-    for span in sorted(spans, key=lambda span: span.start):
-        if merged and span.start <= (last := merged[-1]).end:
-            last.end = max(last.end, span.end)
-            last.first += span.first
-            last.second += span.second
-        else:
-            merged.append(span)
+def _regions(first: list[Hunk], second: list[Hunk]) -> list[_Region]:
+    regions = []
+    for hunk in first:
+        end = hunk.new_start + len(hunk.side("+"))
+        regions.append(_Region(hunk.new_start, end, first=[hunk], second=[]))
+    for hunk in second:
+        end = hunk.old_start + len(hunk.side("-"))
+        regions.append(_Region(hunk.old_start, end, first=[], second=[hunk]))
+
+    merged: list[_Region] = []
+    for region in sorted(regions, key=lambda region: region.start):
+        if not merged or region.start > merged[-1].end:
+            merged.append(region)
+            continue
+        last = merged[-1]
+        last.end = max(last.end, region.end)
+        last.first += region.first
+        last.second += region.second
     return merged
 
 
-def _between(stretch: _Stretch) -> list[str]:
+def _lines_between(region: _Region) -> list[str]:
+    sides = [(hunk.new_start, hunk.side("+")) for hunk in region.first]
+    sides += [(hunk.old_start, hunk.side("-")) for hunk in region.second]
     known: dict[int, str] = {}
-    sides = [(h.new_start, h.side("+")) for h in stretch.first] + [(h.old_start, h.side("-")) for h in stretch.second]
     for start, lines in sides:
-        if any(known.setdefault(number, line) != line for number, line in enumerate(lines, start)):
-            raise _Disagree
-    return [known[number] for number in range(stretch.start, stretch.end)]
+        for number, line in enumerate(lines, start):
+            if known.setdefault(number, line) != line:
+                raise _Disagree
+    return [known[number] for number in range(region.start, region.end)]
 
 
-def _spliced(lines: list[str], edits: list[tuple[int, list[str], list[str]]]) -> list[str]:
-    result, done = [], 0
-    for start, out, instead in edits:
-        if start < done:
+def _edited(lines: list[str], edits: list[_Edit]) -> list[str]:
+    result = []
+    done = 0
+    for edit in edits:
+        if edit.start < done:
             raise _Disagree
-        result += lines[done:start] + instead
-        done = start + len(out)
+        result += lines[done : edit.start]
+        result += edit.added
+        done = edit.start + len(edit.removed)
     return result + lines[done:]
 
 
 def _compared(old: list[str], new: list[str], old_start: int, new_start: int) -> Iterator[Hunk]:
-    for group in difflib.SequenceMatcher(None, old, new, autojunk=len(new) > _MAX_EXACT).get_grouped_opcodes():
+    matcher = difflib.SequenceMatcher(None, old, new, autojunk=len(new) > _MAX_EXACT_LINES)
+    for group in matcher.get_grouped_opcodes():
         lines = []
         for tag, old_from, old_to, new_from, new_to in group:
-            lines += [(" " if tag == "equal" else "-") + line for line in old[old_from:old_to]]
-            lines += [] if tag == "equal" else [f"+{line}" for line in new[new_from:new_to]]
-        yield Hunk(old_start + group[0][1], new_start + group[0][3], lines)
+            if tag == "equal":
+                lines += [f" {line}" for line in old[old_from:old_to]]
+            else:
+                lines += [f"-{line}" for line in old[old_from:old_to]]
+                lines += [f"+{line}" for line in new[new_from:new_to]]
+        _, old_offset, _, new_offset, _ = group[0]
+        yield Hunk(old_start + old_offset, new_start + new_offset, lines)

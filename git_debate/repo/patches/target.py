@@ -12,7 +12,7 @@ from git_debate.repo.diffs import DEBATE_FOLDER, FileDiff
 from git_debate.repo.encoding import as_text, named_like_source
 from git_debate.repo.git import Repository
 from git_debate.repo.patches.hunks import cut_short
-from git_debate.repo.patches.locate import Placed, Placer, Steps, moved, without_padding
+from git_debate.repo.patches.locate import Location, PatchLocator, Steps, with_paths, without_padding
 from git_debate.repo.patches.model import Patch, Section
 from git_debate.repo.patches.net import net_change
 from git_debate.repo.patches.text import file_diffs, rendered
@@ -25,45 +25,58 @@ _PADDED = "A hunk ends early. Blank lines are assumed there; if the patch was tr
 
 
 def locate(repo: Repository, patch: Patch, name: str) -> Span:
-    placer = Placer(repo, patch.bases)
-    why = "the patch adds up to no change." if patch.steps else "the patch is empty."
-    placed, how = _placed(repo, placer, patch) if patch.steps else (None, None)
-    if placed:
-        altered = placed.altered and _ALTERED.format(shown_path(placed.altered))
-        notices = (*filter(None, [placed.notice, how, altered]), *patch.notices)
-        return Span(name, placed.base, placed.head, None, why, Source.PATCH, patch.title, notices)
+    locator = PatchLocator(repo, patch.bases)
+    why_empty = "the patch is empty."
+    notices: list[str] = []
+    if patch.steps:
+        why_empty = "the patch adds up to no change."
+        location, paths_notice = _find_location(repo, locator, patch)
+        if location:
+            notices = [notice for notice in (location.notice, paths_notice) if notice]
+            if location.altered:
+                notices.append(_ALTERED.format(shown_path(location.altered)))
+            notices += patch.notices
+            return Span(name, location.base, location.head, None, why_empty, Source.PATCH, patch.title, tuple(notices))
+        notices = _notices_as_text(locator, patch)
+    head = locator.tip or commit_tree(repo, repo.empty_tree, None, "Nothing yet")
+    return Span(name, head, head, None, why_empty, Source.TEXT, patch.title, tuple(notices))
+
+
+def _notices_as_text(locator: PatchLocator, patch: Patch) -> list[str]:
+    """What to say of a patch that applies nowhere. One that is shown to be truncated is refused instead."""
+    notices = [_AS_TEXT]
     padded = [section for section in patch.sections if any(hunk.padded for hunk in section.hunks)]
-    if padded and placer.place(without_padding(patch.steps)):
-        raise cut_short(padded[0].path)  # the file is here, and the missing lines are not blank
-    here = placer.tip or commit_tree(repo, repo.empty_tree, None, "Nothing yet")
-    notices = (_AS_TEXT, *([_PADDED] if padded else []), *patch.notices) if patch.steps else ()
-    return Span(name, here, here, None, why, Source.TEXT, patch.title, notices)
+    if padded:
+        # If it applies without the blank lines that were assumed, then the missing lines are not blank.
+        if locator.find(without_padding(patch.steps)):
+            raise cut_short(padded[0].path)
+        notices.append(_PADDED)
+    return notices + patch.notices
 
 
-def _placed(repo: Repository, placer: Placer, patch: Patch) -> tuple[Placed | None, str | None]:
-    for steps, how in _readings(repo, patch):
-        if placed := placer.place(steps):
-            return placed, how
-    return placer.place_on_blobs(patch.steps), None
+def _find_location(repo: Repository, locator: PatchLocator, patch: Patch) -> tuple[Location | None, str | None]:
+    for steps, notice in _path_guesses(repo, patch):
+        if location := locator.find(steps):
+            return location, notice
+    return locator.find_by_blobs(patch.steps), None
 
 
-def _readings(repo: Repository, patch: Patch) -> Iterator[tuple[Steps, str | None]]:
+def _path_guesses(repo: Repository, patch: Patch) -> Iterator[tuple[Steps, str | None]]:
     """Its paths start at the top, or else at the current folder, or one folder above the top."""
     yield patch.steps, None
+    # Only old lines can confirm a guess.
     if not any(section.old and section.hunks for section in patch.sections):
-        return  # only old lines can confirm a guess
+        return
     if folder := pathspecs.current_folder(repo):
-        yield (
-            moved(patch.steps, lambda path: f"{folder}/{path}"),
-            f"The patch's paths are read from {shown_path(folder)}/.",
-        )
-    names = [name.partition("/") for section in patch.sections for name in (section.old, section.new) if name]
-    top = names[0][0]
-    if all(first == top and rest for first, _, rest in names) and not os.path.exists(repo.top / top):
-        yield (
-            moved(patch.steps, lambda path: path.partition("/")[2]),
-            f"The patch's paths are read without {shown_path(top)}/.",
-        )
+        steps = with_paths(patch.steps, lambda path: f"{folder}/{path}")
+        yield steps, f"The patch's paths are read from {shown_path(folder)}/."
+
+    paths = [path for section in patch.sections for path in (section.old, section.new) if path]
+    top = paths[0].partition("/")[0]
+    all_below_top = all(path.startswith(f"{top}/") for path in paths)
+    if all_below_top and not os.path.exists(repo.top / top):
+        steps = with_paths(patch.steps, lambda path: path.removeprefix(f"{top}/"))
+        yield steps, f"The patch's paths are read without {shown_path(top)}/."
 
 
 @dataclass(frozen=True)
@@ -78,8 +91,8 @@ class TextChange:
     @classmethod
     def of(cls, repo: Repository, head: str, patch: Patch) -> "TextChange":
         sections = net_change(patch.steps)
-        outside = [s for s in sections if not all(name.startswith(f"{DEBATE_FOLDER}/") for name in s.names)]
-        return cls(repo, head, outside, len(outside) < len(sections))
+        outside = [section for section in sections if not _is_in_debate_folder(section)]
+        return cls(repo, head, outside, touches_debate_folder=len(outside) < len(sections))
 
     @property
     def names(self) -> set[str]:
@@ -89,7 +102,8 @@ class TextChange:
         if not paths:
             return self
         wanted = pathspecs.matching(self.repo, self.names, paths)
-        return replace(self, sections=[section for section in self.sections if wanted.intersection(section.names)])
+        sections = [section for section in self.sections if wanted.intersection(section.names)]
+        return replace(self, sections=sections)
 
     def diffs(self) -> list[FileDiff]:
         self._require_content()
@@ -104,8 +118,13 @@ class TextChange:
         hidden = [section for section in self.sections if section.binary and section.new]
         blobs = self.repo.blobs([f"{self.head}:{section.old or section.path}" for section in hidden])
         for section, blob in zip(hidden, blobs, strict=True):
-            if as_text(blob) is not None if blob else named_like_source(section.path):
+            is_text = (as_text(blob) is not None) if blob else named_like_source(section.path)
+            if is_text:
                 raise UsageError(
                     f"The patch calls {shown_path(section.path)} binary and does not show its lines, but it is text.",
                     "Make the patch again with `git diff --text`, or review the commits themselves.",
                 )
+
+
+def _is_in_debate_folder(section: Section) -> bool:
+    return all(name.startswith(f"{DEBATE_FOLDER}/") for name in section.names)

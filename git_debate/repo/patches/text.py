@@ -8,11 +8,12 @@ from git_debate.repo.patches.sections import Reader
 
 
 def rendered(sections: Iterable[Section]) -> bytes:
-    return "".join(section.render() for section in sections).encode(errors="surrogateescape")
+    return _text(sections).encode(errors="surrogateescape")
 
 
 def stored_diffs(data: bytes) -> list[tuple[ChangedFile, str, bool]]:
-    return file_diffs(Reader(data.decode(errors="surrogateescape")).read())
+    text = data.decode(errors="surrogateescape")
+    return file_diffs(Reader(text).read())
 
 
 def file_diffs(sections: Iterable[Section]) -> list[tuple[ChangedFile, str, bool]]:
@@ -20,21 +21,38 @@ def file_diffs(sections: Iterable[Section]) -> list[tuple[ChangedFile, str, bool
     files: dict[str, list[Section]] = {}
     for section in sections:
         files.setdefault(section.path, []).append(section)
-    return [(_file(parts), "".join(part.render() for part in parts), _special(parts)) for parts in files.values()]
+    return [(_changed_file(parts), _text(parts), _is_special(parts)) for parts in files.values()]
 
 
-def _file(parts: list[Section]) -> ChangedFile:
-    first, last = parts[0], parts[-1]
-    status = "D" if not last.new else "A" if not first.old or first.copy else "R" if first.moves else "M"
-    if status == "M" and not first.new and first.old_mode != last.new_mode:
-        status = "T"
+def _text(sections: Iterable[Section]) -> str:
+    return "".join(section.render() for section in sections)
+
+
+def _changed_file(parts: list[Section]) -> ChangedFile:
+    first = parts[0]
+    status = _status(first, parts[-1])
     old_path = first.old if first.moves else None
     if all(part.binary for part in parts):
         return ChangedFile(first.path, old_path, status, None, None, "binary")
-    added, removed = (sum(hunk.count(sign) for part in parts for hunk in part.hunks) for sign in "+-")
+    hunks = [hunk for part in parts for hunk in part.hunks]
+    added = sum(hunk.count("+") for hunk in hunks)
+    removed = sum(hunk.count("-") for hunk in hunks)
     return ChangedFile(first.path, old_path, status, added, removed)
 
 
-def _special(parts: list[Section]) -> bool:
+def _status(first: Section, last: Section) -> str:
+    """The letter that `git diff --name-status` would give."""
+    if not last.new:
+        return "D"
+    if not first.old or first.copy:
+        return "A"
+    if first.moves:
+        return "R"
+    if not first.new and first.old_mode != last.new_mode:
+        return "T"
+    return "M"
+
+
+def _is_special(parts: list[Section]) -> bool:
     modes = {mode for part in parts for mode in (part.old_mode, part.new_mode) if mode}
     return len(modes) > 1 or any(not mode.startswith("100") for mode in modes)
