@@ -15,14 +15,20 @@ from git_debate.repo.revisions import changed_paths, tree_of
 from git_debate.repo.trees import is_ancestor
 from git_debate.repo.worktree import private_index
 
+# Git keeps one of these in a work tree's git directory while the operation is under way.
 _UNDER_WAY = {
-    "MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert",
-    "rebase-merge": "rebase", "rebase-apply": "rebase", "BISECT_LOG": "bisect",
-}  # fmt: skip
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "BISECT_LOG": "bisect",
+}
+_MAX_NAMED_PATHS = 5
 
 
 @dataclass(frozen=True)
-class Landed:
+class ApplyResult:
     commit: str
     where: str
     already: bool = False
@@ -36,61 +42,64 @@ class Applier:
     revision: str  # the last accepted one
     earlier: tuple[str, str] | None = None  # a revision that was applied before, and the commit that it became
 
-    def to_branch(self) -> Landed:
+    def to_branch(self) -> ApplyResult:
         """Fast-forward the reviewed branch, and with it the work tree that has it checked out."""
         ref = self._reviewed_ref()
         where = ref.removeprefix("refs/heads/")
         tip = self.repo.git.ask("rev-parse", "--verify", "-q", ref)
         if tip and self._holds_revisions(tip):
-            return Landed(self._as_landed(tip), where, already=True)
+            return ApplyResult(self._applied_commit(tip), where, already=True)
         start = self._start(tip, where)
         assert tip
-        holders = self._work_trees(ref)
-        for git in holders:
-            self._require_clear(git, start, cached=True)
+        work_trees = self._work_trees(ref)
+        self._require_nothing_under_way(ref, work_trees)
+        for git in work_trees:
+            self._require_no_overlap(git, start, cached=True)
+
         new = self._signed(start, tip)
-        done: list[Git] = []
+        updated: list[Git] = []
         try:
-            for git in holders:
-                self._carry(git, tip, new)
-                done.append(git)
+            for git in work_trees:
+                _update_files(git, tip, new)
+                updated.append(git)
             self.repo.git.run("update-ref", "-m", f"debate: apply {self.debate_id}", ref, new, tip)
         except (GitError, KeyboardInterrupt):
-            for git in done:
-                self._carry(git, new, tip)
+            for git in updated:
+                _update_files(git, new, tip)
             raise
-        return Landed(new, where)
+        return ApplyResult(new, where)
 
-    def to_new_branch(self, name: str) -> Landed:
+    def to_new_branch(self, name: str) -> ApplyResult:
         ref = f"refs/heads/{name}"
         if name.startswith("-") or name == "HEAD" or self.repo.git.ask("check-ref-format", ref) is None:
             raise UsageError(f"'{one_line(name, 80)}' cannot be the name of a branch.", "Choose another.")
         if tip := self.repo.git.ask("rev-parse", "--verify", "-q", ref):
             if self._holds_revisions(tip):
-                return Landed(self._as_landed(tip), name, already=True)
+                return ApplyResult(self._applied_commit(tip), name, already=True)
             raise UsageError(f"The branch {name} already exists.", "Choose a new name.")
         new = self._signed(self.change.head, self.change.head)
         self.repo.git.run("update-ref", "-m", f"debate: apply {self.debate_id}", ref, new, "")
-        return Landed(new, name)
+        return ApplyResult(new, name)
 
-    def as_edits(self) -> Landed:
+    def as_edits(self) -> ApplyResult:
         """Into the files, and for staged work into the index too."""
         staged = self.change.source is Source.STAGED
         where = "the index and the work tree" if staged else "the work tree"
-        start = self.earlier[0] if self.earlier else self.change.head
         if self._has_edits(self.revision, staged):
-            return Landed(self.revision, where, already=True)
-        start = self.change.head if self._has_edits(self.change.head, staged) else start
+            return ApplyResult(self.revision, where, already=True)
+        start = self.change.head
+        if self.earlier and not self._has_edits(self.change.head, staged):
+            start = self.earlier[0]
         if staged:
             git = self.repo.git.with_user_attributes()
-            self._require_clear(git, start, cached=True)
-            self._carry(git, start, self.revision)
+            self._require_no_overlap(git, start, cached=True)
+            _update_files(git, start, self.revision)
         else:
             with private_index(self.repo) as git:
                 git.run("read-tree", start)
-                self._require_clear(git, start, cached=False)
-                self._carry(git, start, self.revision)
-        return Landed(self.revision, where)
+                self._require_no_overlap(git, start, cached=False)
+                _update_files(git, start, self.revision)
+        return ApplyResult(self.revision, where)
 
     def patch(self) -> bytes:
         flags = ("-r", "-p", "--binary", "--no-color", "--no-ext-diff", "--no-textconv")
@@ -114,16 +123,17 @@ class Applier:
         )
 
     def _holds_revisions(self, tip: str) -> bool:
-        return is_ancestor(self.repo, self._as_landed(tip), tip)
+        return is_ancestor(self.repo, self._applied_commit(tip), tip)
 
-    def _as_landed(self, tip: str) -> str:
+    def _applied_commit(self, tip: str) -> str:
         """The revision, or the signed copy of it that is in this history."""
         tree = tree_of(self.repo, self.revision)
-        copies = self.repo.git.text(
-            "rev-list", "--no-commit-header", "--format=%T %H", "-F", f"--grep=Debate: {self.debate_id}",
-            tip, f"^{self.change.head}", "--",
-        )  # fmt: skip
-        return next((line.split()[1] for line in copies.splitlines() if line.startswith(tree)), self.revision)
+        flags = ("--no-commit-header", "--format=%T %H", "-F", f"--grep=Debate: {self.debate_id}")
+        copies = self.repo.git.text("rev-list", *flags, tip, f"^{self.change.head}", "--")
+        for line in copies.splitlines():
+            if line.startswith(tree):
+                return line.split()[1]
+        return self.revision
 
     def _start(self, tip: str | None, where: str) -> str:
         """The commit of the debate's own line at which the branch stands."""
@@ -135,70 +145,86 @@ class Applier:
         raise UsageError(f"{where} {how}, so nothing was changed.", self._by_hand())
 
     def _work_trees(self, ref: str) -> list[Git]:
-        """Those that have the branch checked out. One that is in the middle of something with it is a refusal."""
+        """Those that have the branch checked out."""
         user = self.repo.git.with_user_attributes()
-        found = [user] if (user.ask("symbolic-ref", "-q", "HEAD") or "HEAD") == ref else []
-        for entry in self.repo.git.text("worktree", "list", "--porcelain").split("\n\n") if ref != "HEAD" else ():
-            path = Path(entry.partition("\n")[0].removeprefix("worktree "))
-            if path.is_dir() and path.resolve() != self.repo.top.resolve() and f"branch {ref}" in entry.split("\n"):
+        found = []
+        current = user.ask("symbolic-ref", "-q", "HEAD") or "HEAD"
+        if current == ref:
+            found.append(user)
+        if ref == "HEAD":
+            return found
+        listing = self.repo.git.text("worktree", "list", "--porcelain")
+        for entry in listing.split("\n\n"):
+            lines = entry.split("\n")
+            path = Path(lines[0].removeprefix("worktree "))
+            is_another = path.is_dir() and path.resolve() != self.repo.top.resolve()
+            if is_another and f"branch {ref}" in lines:
                 found.append(structs.replace(user, cwd=path, env={}))
-        folders = [self.repo.common_dir, *self.repo.common_dir.glob("worktrees/*")]
-        rebased = (folder / kind / "head-name" for folder in folders for kind in ("rebase-merge", "rebase-apply"))
-        busy = ["rebase" for name in rebased if name.is_file() and name.read_bytes().strip() == os.fsencode(ref)]
-        for git in found:
-            folder = Path(git.text("rev-parse", "--absolute-git-dir"))
-            busy += [what for name, what in _UNDER_WAY.items() if (folder / name).exists()]
-        if busy:
-            raise UsageError(f"A {busy[0]} is under way, so nothing was changed.", "Finish or abort it, then apply.")
         return found
 
-    def _differing(self, git: Git, commit: str, paths: Sequence[str], cached: bool) -> list[str]:
-        """Which of these paths the index or the files do not have as the commit has them."""
-        literal = [f":(literal){path}" for path in paths]
-        flags = ("-z", "--name-only", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-relative")
-        careful = structs.replace(git, settings=(*git.settings, "diff.autoRefreshIndex=true"))
-        names = [
-            careful.text("diff", *flags, *mode, commit, "--", *literal) for mode in ([], ["--cached"])[: 1 + cached]
-        ]
-        return sorted({*filter(None, "\0".join(names).split("\0")), *_in_the_way(git, paths)})
+    def _require_nothing_under_way(self, ref: str, work_trees: Sequence[Git]) -> None:
+        operations = []
+        if self._is_being_rebased(ref):
+            operations.append("rebase")
+        for git in work_trees:
+            folder = Path(git.text("rev-parse", "--absolute-git-dir"))
+            for name, operation in _UNDER_WAY.items():
+                if (folder / name).exists():
+                    operations.append(operation)
+        if operations:
+            raise UsageError(
+                f"A {operations[0]} is under way, so nothing was changed.", "Finish or abort it, then apply."
+            )
+
+    def _is_being_rebased(self, ref: str) -> bool:
+        """A rebase detaches HEAD, so no work tree lists the branch as checked out."""
+        common_dir = self.repo.common_dir
+        for folder in (common_dir, *common_dir.glob("worktrees/*")):
+            for kind in ("rebase-merge", "rebase-apply"):
+                head_name = folder / kind / "head-name"
+                if head_name.is_file() and head_name.read_bytes().strip() == os.fsencode(ref):
+                    return True
+        return False
 
     def _has_edits(self, commit: str, staged: bool) -> bool:
         paths = changed_paths(self.repo, self.change.head, self.revision)
         if staged:
-            literal = [f":(literal){path}" for path in paths]
-            return not self.repo.git.run("diff-index", "--cached", "--name-only", commit, "--", *literal)
+            return not self.repo.git.run("diff-index", "--cached", "--name-only", commit, "--", *_literal(paths))
         with private_index(self.repo) as git:
             git.run("read-tree", commit)
-            return not self._differing(git, commit, paths, cached=False)
+            return not _differing(git, commit, paths, cached=False)
 
-    def _require_clear(self, git: Git, start: str, cached: bool) -> None:
+    def _require_no_overlap(self, git: Git, start: str, cached: bool) -> None:
         paths = changed_paths(self.repo, start, self.revision)
-        overlap = self._differing(git, start, paths, cached) if paths else []
+        if not paths:
+            return
+        overlap = _differing(git, start, paths, cached)
+        if not overlap:
+            return
         # A run that was killed between writing the files and moving the branch has left them right already.
-        if overlap and self._differing(git, self.revision, paths, cached):
-            names = ", ".join(map(shown_path, overlap[:5])) + (", ..." if overlap[5:] else "")
-            committed = self.change.source is Source.COMMITS
-            raise UsageError(
-                f"Your local edits to {names} overlap the revisions, so nothing was changed.",
+        if not _differing(git, self.revision, paths, cached):
+            return
+        names = ", ".join(map(shown_path, overlap[:_MAX_NAMED_PATHS]))
+        if len(overlap) > _MAX_NAMED_PATHS:
+            names += ", ..."
+        if self.change.source is Source.COMMITS:
+            way_out = (
                 f"Stash them, run `git debate apply {self.debate_id}`, then `git stash pop`; or use --branch NAME."
-                if committed
-                else f"Merge by hand from `git diff {self.change.head[:12]} {self.revision[:12]}`, or review again.",
             )
-
-    def _carry(self, git: Git, old: str, new: str) -> None:
-        """Git's own two-way merge, which keeps every other staged and unstaged edit, and writes all or nothing."""
-        git.ask("update-index", "-q", "--refresh")
-        git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+        else:
+            way_out = f"Merge by hand from `git diff {self.change.head[:12]} {self.revision[:12]}`, or review again."
+        raise UsageError(f"Your local edits to {names} overlap the revisions, so nothing was changed.", way_out)
 
     def _signed(self, start: str, parent: str) -> str:
         """Revisions are made unattended, so they are signed only now, when the user is there to unlock a key."""
         signs = self.repo.git.ask("config", "--type=bool", "commit.gpgsign") == "true"
         if not signs and parent == start:
             return self.revision
-        for commit in self.repo.git.text("rev-list", "--reverse", self.revision, f"^{start}", "--").split():
+        flag = "-S" if signs else "--no-gpg-sign"
+        commits = self.repo.git.text("rev-list", "--reverse", self.revision, f"^{start}", "--")
+        for commit in commits.split():
             message = self.repo.git.run("cat-file", "commit", commit).partition(b"\n\n")[2]
             try:
-                flag = "-S" if signs else "--no-gpg-sign"
                 parent = self.repo.git.text("commit-tree", flag, f"{commit}^{{tree}}", "-p", parent, stdin=message)
             except GitError as error:
                 raise UsageError(
@@ -208,9 +234,36 @@ class Applier:
         return parent
 
 
+def _update_files(git: Git, old: str, new: str) -> None:
+    """Git's own two-way merge, which keeps every other staged and unstaged edit, and writes all or nothing."""
+    git.ask("update-index", "-q", "--refresh")
+    git.run("read-tree", "-m", "-u", "--no-recurse-submodules", old, new)
+
+
+def _differing(git: Git, commit: str, paths: Sequence[str], cached: bool) -> list[str]:
+    """Which of these paths the index or the files do not have as the commit has them."""
+    flags = ("-z", "--name-only", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-relative")
+    refreshing = structs.replace(git, settings=(*git.settings, "diff.autoRefreshIndex=true"))
+    in_files = refreshing.text("diff", *flags, commit, "--", *_literal(paths))
+    names = set(in_files.split("\0"))
+    if cached:
+        in_index = refreshing.text("diff", *flags, "--cached", commit, "--", *_literal(paths))
+        names.update(in_index.split("\0"))
+    names.update(_in_the_way(git, paths))
+    return sorted(name for name in names if name)
+
+
 def _in_the_way(git: Git, paths: Sequence[str]) -> list[str]:
     """Untracked files at, below or above these paths. Git would overwrite the ignored ones without a word."""
-    above = {str(parent) for path in paths for parent in Path(path).parents[:-1]}
-    files = [name for name in above if (git.cwd / name).is_symlink() or (git.cwd / name).is_file()]
-    untracked = git.text("ls-files", "-z", "--others", "--", *(f":(literal){path}" for path in (*paths, *files)))
-    return list(filter(None, untracked.split("\0")))
+    parents = {str(parent) for path in paths for parent in Path(path).parents[:-1]}
+    not_folders = []
+    for name in parents:
+        parent = git.cwd / name
+        if parent.is_symlink() or parent.is_file():
+            not_folders.append(name)
+    untracked = git.text("ls-files", "-z", "--others", "--", *_literal([*paths, *not_folders]))
+    return [name for name in untracked.split("\0") if name]
+
+
+def _literal(paths: Sequence[str]) -> list[str]:
+    return [f":(literal){path}" for path in paths]
