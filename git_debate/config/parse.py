@@ -42,24 +42,29 @@ def read_file(path: Path, name: str, folder: Path) -> "File | None":
 
 class File:
     def __init__(self, name: str, data: bytes, folder: Path) -> None:
-        self.name, self.folder, self.text = name, folder, as_text(name, data, MAX_CONFIG_BYTES)
+        self.name = name
+        self.folder = folder
+        self.text = as_text(name, data, MAX_CONFIG_BYTES)
 
     def parse(self) -> Config:
         import tomlkit
 
         try:
-            top = self._checked(tomlkit.parse(self.text).unwrap(), keys.TOP, ())
+            document = tomlkit.parse(self.text).unwrap()
         except tomlkit.exceptions.TOMLKitError as error:
             raise UsageError(f"{self.name} is not valid TOML: {one_line(str(error), 200)}.", "Mend it.") from error
+        top = self._checked(document, keys.TOP, ())
         if top.get("quick") and top.get("classic"):
             self._fail(("classic",), "quick and classic exclude each other.", "Keep one of them.")
         seats = {name: self._seat(name, table) for name, table in top.get("seats", {}).items()}
         readers: dict[str, Any] = {
-            **dict.fromkeys(("author", "moderator", "judge"), lambda name: Named(name, self.folder)),
-            "with": lambda names: [Named(name, self.folder) for name in _listed(names)],
-            "reviewer": lambda names: [Named(name, self.folder) for name in _listed(names)],
+            "author": self._named_seat,
+            "moderator": self._named_seat,
+            "judge": self._named_seat,
+            "with": self._named_seats,
+            "reviewer": self._named_seats,
             "constraint": _listed,
-            "expose": lambda paths: [os.path.abspath(self.folder / os.path.expanduser(p)) for p in _listed(paths)],
+            "expose": self._absolute_paths,
             "ignore": lambda patterns: self._patterns(patterns, ("ignore",)),
             "proofs": Proofs,
             "seats": lambda _: seats,
@@ -67,8 +72,22 @@ class File:
             "rules": lambda tables: [self._rule(index, table) for index, table in enumerate(tables)],
             "dismissed": lambda tables: [self._dismissal(index, table) for index, table in enumerate(tables)],
         }
-        values = {key: readers[key](value) if key in readers else value for key, value in top.items()}
-        return Config(with_=values.pop("with", None), **values)
+        values = dict(top)
+        for key, value in top.items():
+            if key in readers:
+                values[key] = readers[key](value)
+        with_ = values.pop("with", None)
+        return Config(with_=with_, **values)
+
+    def _named_seat(self, name: str) -> Named:
+        return Named(name, self.folder)
+
+    def _named_seats(self, names: str | list[str]) -> list[Named]:
+        return [self._named_seat(name) for name in _listed(names)]
+
+    def _absolute_paths(self, paths: str | list[str]) -> list[str]:
+        expanded = [os.path.expanduser(path) for path in _listed(paths)]
+        return [os.path.abspath(self.folder / path) for path in expanded]
 
     def _seat(self, name: str, table: object) -> SeatSpec:
         path = ("seats", name)
@@ -81,36 +100,35 @@ class File:
             self._fail((*path, "use"), error.cause, error.way_out)
         known = {"continue" if option == "continues" else option for option in options_of(seat.kind)}
         for key in options.keys() - known:
-            self._fail(
-                (*path, key), f"{seat.kind} has no '{key}' option.", f"It has: {', '.join(sorted(known)) or 'none'}."
-            )
-        if len(prices := options.keys() & {"input_price", "output_price"}) == 1:
+            names = ", ".join(sorted(known)) or "none"
+            self._fail((*path, key), f"{seat.kind} has no '{key}' option.", f"It has: {names}.")
+        prices = options.keys() & {"input_price", "output_price"}
+        if len(prices) == 1:
             self._fail((*path, *prices), "One price is of no use alone.", "Give input_price and output_price.")
         continues = options.pop("continue", None)
         return replace(seat, name=name, continues=continues, **options)
 
     def _analyser(self, name: str, table: object) -> Analyser:
-        values = self._checked(table, keys.ANALYSER, ("analysers", name), required=["command", "files"])
-        owner = f"The analyser '{one_line(name, 80)}' in {self.name}"
-        analyser = Analyser(
-            one_line(name, 80),
-            split_command(values["command"], owner, self.folder),
-            self._patterns(values["files"], ("analysers", name, "files")),
-            split_command(values["fix"], owner, self.folder) if "fix" in values else (),
-            Severity(values.get("severity", Severity.MAJOR)),
-            tuple(values.get("exit_codes", ())),
-        )
-        for key, argv in (("command", analyser.command), ("fix", analyser.fix)):
+        path = ("analysers", name)
+        values = self._checked(table, keys.ANALYSER, path, required=["command", "files"])
+        shown_name = one_line(name, 80)
+        owner = f"The analyser '{shown_name}' in {self.name}"
+        command = split_command(values["command"], owner, self.folder)
+        files = self._patterns(values["files"], (*path, "files"))
+        fix = split_command(values["fix"], owner, self.folder) if "fix" in values else ()
+        for key, argv in (("command", command), ("fix", fix)):
             if any("{files}" in word and word != "{files}" for word in argv):
                 way_out = """Give it a word of its own, as in sh -c 'lint "$@"' - {files}."""
-                self._fail(("analysers", name, key), "{files} stands inside a word.", way_out)
-        return analyser
+                self._fail((*path, key), "{files} stands inside a word.", way_out)
+        severity = Severity(values.get("severity", Severity.MAJOR))
+        exit_codes = tuple(values.get("exit_codes", ()))
+        return Analyser(shown_name, command, files, fix, severity, exit_codes)
 
     def _rule(self, index: int, table: object) -> Rule:
-        values = self._checked(table, keys.RULE, ("rules", index), required=["text"])
-        return Rule(
-            "the configuration", values["text"], self._patterns(values.get("paths", []), ("rules", index, "paths"))
-        )
+        path = ("rules", index)
+        values = self._checked(table, keys.RULE, path, required=["text"])
+        patterns = self._patterns(values.get("paths", []), (*path, "paths"))
+        return Rule("the configuration", values["text"], patterns)
 
     def _dismissal(self, index: int, table: object) -> Dismissal:
         return Dismissal(**self._checked(table, keys.DISMISSED, ("dismissed", index), required=["path", "title"]))
@@ -127,40 +145,61 @@ class File:
     def _checked(
         self, table: object, known: Mapping[str, keys.Key], path: _Path, required: Sequence[str] = ()
     ) -> dict[str, Any]:
-        heading = f"[[{path[0]}]]" if path and isinstance(path[-1], int) else f"[{'.'.join(map(str, path))}]"
+        """The table's values, under keys that are spelled with underscores."""
+        heading = _heading(path)
         if not isinstance(table, dict):
             self._fail(path, f"{heading.strip('[]')} must be a table.", f"Write it under {heading}.")
+        values = {}
         for key, value in table.items():
-            if not (rule := known.get(key.replace("-", "_"))):
+            name = key.replace("-", "_")
+            if name not in known:
                 self._fail((*path, key), f"'{one_line(key, 80)}' is not a setting here.", _nearest(key, known, heading))
-            if not rule[0](value):
-                shown = "that" if key.replace("-", "_") in _MAY_BE_SECRET else one_line(masked(repr(value)), 60)
-                self._fail((*path, key), f"{key} cannot be {shown}.", f"Give {rule[1]}.")
-        if missing := [key for key in required if key not in table]:
-            self._fail(path, f"{heading} lacks '{missing[0]}'.", "Add it.")
-        return {key.replace("-", "_"): value for key, value in table.items()}
+            is_valid, expected = known[name]
+            if not is_valid(value):
+                shown = "that" if name in _MAY_BE_SECRET else one_line(masked(repr(value)), 60)
+                self._fail((*path, key), f"{key} cannot be {shown}.", f"Give {expected}.")
+            values[name] = value
+        for key in required:
+            if key not in table:
+                self._fail(path, f"{heading} lacks '{key}'.", "Add it.")
+        return values
 
     def _fail(self, path: _Path, cause: str, way_out: str) -> NoReturn:
-        # tomlkit keeps no positions, so follow the path's keys down the text.
+        raise UsageError(f"{self.name}, line {self._line_of(path)}: {cause}", way_out)
+
+    def _line_of(self, path: _Path) -> int:
+        """tomlkit keeps no positions, so this follows the path's keys down the text."""
         position = 0
         for key in path:
             if isinstance(key, int):
                 headings = list(re.finditer(rf"^[ \t]*\[\[\s*{path[0]}\s*\]\]", self.text, re.MULTILINE))
-                position = headings[key].start() if key < len(headings) else position
+                if key < len(headings):
+                    position = headings[key].start()
                 continue
             name = re.escape(key).replace("_", "[-_]")
             pattern = re.compile(rf"^[^#\n]*?(?<![\w-])({name})[\"']?\s*[=.\]]", re.MULTILINE)
-            if match := pattern.search(self.text, self.text.rfind("\n", 0, position) + 1):
+            line_start = self.text.rfind("\n", 0, position) + 1
+            if match := pattern.search(self.text, line_start):
                 position = match.start(1)
-        raise UsageError(f"{self.name}, line {self.text.count(chr(10), 0, position) + 1}: {cause}", way_out)
+        return self.text.count("\n", 0, position) + 1
 
 
 def _listed(value: str | list[str]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value)
 
 
+def _heading(path: _Path) -> str:
+    if path and isinstance(path[-1], int):
+        return f"[[{path[0]}]]"
+    dotted = ".".join(map(str, path))
+    return f"[{dotted}]"
+
+
 def _nearest(key: str, known: Mapping[str, keys.Key], heading: str) -> str:
-    if key.replace("-", "_") in keys.TOP:
+    name = key.replace("-", "_")
+    if name in keys.TOP:
         return f"It belongs at the top of the file, above {heading} and every other heading."
-    close = difflib.get_close_matches(key.lower().replace("-", "_"), known, 1, 0.7)
-    return f"Did you mean '{close[0]}'?" if close else f"The settings here are: {', '.join(sorted(known))}."
+    close = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.7)
+    if close:
+        return f"Did you mean '{close[0]}'?"
+    return f"The settings here are: {', '.join(sorted(known))}."

@@ -8,15 +8,13 @@ from git_debate.secrets.scan import Secret, find
 PLACEHOLDER = re.compile(r"\[REDACTED:[a-z-]+(?::[0-9a-f]{8})?\]")
 
 
-def _placeholder(secret: Secret) -> str:
-    label = "-".join(secret.kind.lower().split())
-    return f"[REDACTED:{label}:{secret.digest}]" if secret.issued else f"[REDACTED:{label}]"
-
-
 def masked(text: str, keys: Iterable[str] = (), found: Iterable[Secret] | None = None) -> str:
     """`keys` are values that are secret whatever they look like. `found` saves looking again."""
-    parts, end = [], 0
-    for secret in find(text) if found is None else found:
+    if found is None:
+        found = find(text)
+    parts = []
+    end = 0
+    for secret in found:
         parts += [text[end : secret.start], _placeholder(secret)]
         end = secret.end
     text = "".join([*parts, text[end:]])
@@ -29,23 +27,48 @@ def unmasked(text: str, originals: Sequence[str]) -> str | None:
     """An edit of masked files with their secrets put back. None if a placeholder stands for no one secret of theirs."""
     if not PLACEHOLDER.search(text):
         return text
-    lines: dict[str, set[str]] = {}
-    values: dict[str, set[str]] = {}
-    for original in originals:
-        for shown, real in zip(masked(original).split("\n"), original.split("\n"), strict=True):
-            lines.setdefault(shown.rstrip("\r"), set()).add(real.rstrip("\r"))
-        for secret in find(original):
-            values.setdefault(_placeholder(secret), set()).add(secret.value)
-        for literal in PLACEHOLDER.findall(original):  # the code itself may speak of placeholders
-            values.setdefault(literal, set()).add(literal)
+    real_lines = _real_lines(originals)
+    real_values = _real_values(originals)
     restored = []
     for line in text.split("\n"):
-        body, inside = line.rstrip("\r"), PLACEHOLDER.findall(line)
-        if inside and len(known := lines.get(body, set())) == 1:
-            line = min(known) + line[len(body) :]
-        elif any(len(values.get(placeholder, ())) != 1 for placeholder in inside):
-            return None
-        else:
-            line = PLACEHOLDER.sub(lambda match: min(values[match[0]]), line)
-        restored.append(line)
+        body = line.rstrip("\r")
+        ending = line[len(body) :]
+        placeholders = PLACEHOLDER.findall(line)
+        candidates = real_lines.get(body, set())
+        if placeholders and len(candidates) == 1:
+            restored.append(min(candidates) + ending)
+            continue
+        for placeholder in placeholders:
+            if len(real_values.get(placeholder, ())) != 1:
+                return None
+        restored.append(PLACEHOLDER.sub(lambda match: min(real_values[match[0]]), line))
     return "\n".join(restored)
+
+
+def _real_lines(originals: Sequence[str]) -> dict[str, set[str]]:
+    """For each line as a seat is shown it, the lines that it may stand for."""
+    lines: dict[str, set[str]] = {}
+    for original in originals:
+        shown_lines = masked(original).split("\n")
+        for shown, real in zip(shown_lines, original.split("\n"), strict=True):
+            lines.setdefault(shown.rstrip("\r"), set()).add(real.rstrip("\r"))
+    return lines
+
+
+def _real_values(originals: Sequence[str]) -> dict[str, set[str]]:
+    """For each placeholder, the values that it may stand for."""
+    values: dict[str, set[str]] = {}
+    for original in originals:
+        for secret in find(original):
+            values.setdefault(_placeholder(secret), set()).add(secret.value)
+        # The code itself may speak of placeholders.
+        for literal in PLACEHOLDER.findall(original):
+            values.setdefault(literal, set()).add(literal)
+    return values
+
+
+def _placeholder(secret: Secret) -> str:
+    label = "-".join(secret.kind.lower().split())
+    if secret.issued:
+        return f"[REDACTED:{label}:{secret.digest}]"
+    return f"[REDACTED:{label}]"
