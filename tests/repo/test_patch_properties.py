@@ -14,10 +14,30 @@ from git_debate.repo.patches.text import rendered, stored_diffs
 
 # Lines that look like the parts of a patch, or of a message around one.
 TRICKY = [
-    "a", "b", "c", "", " ", "-- ", "--", "-- a/x", "++ b/x", "@@ -1 +1 @@", "diff --git a/x b/x", "> quoted", "```",
-    "From abc Mon Sep 17 00:00:00 2001", "commit 0123456", "Subject: x", "\\ No newline", "é\x0c\u2028", "\tx", "x\r",
-    "[-a-]", "Binary files a and b differ", "1 file changed",
-]  # fmt: skip
+    "a",
+    "b",
+    "c",
+    "",
+    " ",
+    "-- ",
+    "--",
+    "-- a/x",
+    "++ b/x",
+    "@@ -1 +1 @@",
+    "diff --git a/x b/x",
+    "> quoted",
+    "```",
+    "From abc Mon Sep 17 00:00:00 2001",
+    "commit 0123456",
+    "Subject: x",
+    "\\ No newline",
+    "é\x0c\u2028",
+    "\tx",
+    "x\r",
+    "[-a-]",
+    "Binary files a and b differ",
+    "1 file changed",
+]
 contents = st.lists(st.sampled_from(TRICKY).map(lambda line: f"{line}\n"), max_size=14)
 names = st.lists(st.sampled_from(["a", "b", "b x", 'q"', "é", "t\tb", "[id]", "\udce9"]), min_size=1, max_size=3).map(
     "/".join

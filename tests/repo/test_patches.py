@@ -215,11 +215,14 @@ def test_text_that_a_patch_calls_binary_is_refused(world, name):
 @pytest.mark.parametrize(
     "names",
     [
-        "--- a/../up\n+++ b/../up", "--- /etc/passwd\n+++ /etc/passwd", "--- /dev/null\n+++ b/.git/hooks/x",
-        "--- /dev/null\n+++ /tmp/x", '--- "a/\\056./up"\n+++ "b/\\056./up"',
+        "--- a/../up\n+++ b/../up",
+        "--- /etc/passwd\n+++ /etc/passwd",
+        "--- /dev/null\n+++ b/.git/hooks/x",
+        "--- /dev/null\n+++ /tmp/x",
+        '--- "a/\\056./up"\n+++ "b/\\056./up"',
         "diff --git a/x b/y\nrename from ../x\nrename to y\n--- a/x\n+++ b/y",
     ],
-)  # fmt: skip
+)
 def test_paths_that_leave_the_repository(names):
     with pytest.raises(UsageError, match="outside the repository"):
         read_patch(f"{names}\n@@ -0,0 +1 @@\n+x\n".encode())
@@ -234,17 +237,24 @@ def test_how_other_tools_add_and_delete_files():
         b"Only in new: forgotten.py\nBinary files old/a and b.png and new/a and b.png differ\n"
     )
     assert [(section.old, section.new) for section in patch.sections] == [
-        (None, "made"), ("c/gone", None), (None, "hg"), ("svn.png", "svn.png"), ("a and b.png", "a and b.png"),
-    ]  # fmt: skip
+        (None, "made"),
+        ("c/gone", None),
+        (None, "hg"),
+        ("svn.png", "svn.png"),
+        ("a and b.png", "a and b.png"),
+    ]
     assert "forgotten.py" in patch.notices[0]
 
 
 def test_the_net_change_of_a_series_that_renames_and_reverts(empty):
     text = lines("text")
     history(
-        empty, "main", ("0", {"a": text, "same": b"s\n"}), ("1", {"b": text + b"x\n", "same": b"t\n", "brief": b"1\n"}),
+        empty,
+        "main",
+        ("0", {"a": text, "same": b"s\n"}),
+        ("1", {"b": text + b"x\n", "same": b"t\n", "brief": b"1\n"}),
         ("2", {"c": text + b"y\n", "same": b"s\n"}),
-    )  # fmt: skip
+    )
     assert files_in(series(empty)) == numstat(empty, *SPAN) == [("c", "a", 1, 0)]
     assert counts(patched(empty, series(empty))) == [("c", "a", 1, 0)]
 

@@ -164,7 +164,10 @@ def test_the_branch_whose_tip_is_the_head(world):
     world.git("branch", "twin")
     world.git("branch", "old", "HEAD~1")
     assert [branch("HEAD"), branch("old..twin"), branch("twin", base="old"), branch("HEAD~1")] == [
-        "main", "twin", "twin", "old",
-    ]  # fmt: skip
+        "main",
+        "twin",
+        "twin",
+        "old",
+    ]
     world.git("switch", "-q", "--detach")
     assert (branch("HEAD"), branch(None, worktree=True)) == (None, None)

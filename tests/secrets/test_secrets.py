@@ -44,13 +44,22 @@ def test_what_is_masked(text, value):
 @pytest.mark.parametrize(
     "text",
     [
-        'os.environ["GITHUB_TOKEN"]', 'token = os.getenv("GH_TOKEN_V2")', "token: ${{ secrets.GITHUB_TOKEN }}",
-        'TOKEN_NAME = "OAUTH2_ACCESS_TOKEN"', 'password = "${DB_PASSWORD_1}"', "secret = make_secret2",
+        'os.environ["GITHUB_TOKEN"]',
+        'token = os.getenv("GH_TOKEN_V2")',
+        "token: ${{ secrets.GITHUB_TOKEN }}",
+        'TOKEN_NAME = "OAUTH2_ACCESS_TOKEN"',
+        'password = "${DB_PASSWORD_1}"',
+        "secret = make_secret2",
         "max_token = 100000000",
-        'secret = "my-app/prod2/key"', "token: Base64Token,", "postgres://user:${PASS}@db", "https://host:8080/a@b",
-        f"HEADER = '{BEGIN}'\nFOOTER = '{END}'", "ghp_" + "x" * 36, "if password == other_password1:",
+        'secret = "my-app/prod2/key"',
+        "token: Base64Token,",
+        "postgres://user:${PASS}@db",
+        "https://host:8080/a@b",
+        f"HEADER = '{BEGIN}'\nFOOTER = '{END}'",
+        "ghp_" + "x" * 36,
+        "if password == other_password1:",
     ],
-)  # fmt: skip
+)
 def test_what_only_names_a_secret_is_left_alone(text):
     assert masked(text) == text
 
