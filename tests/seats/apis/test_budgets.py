@@ -14,19 +14,20 @@ def review(world, server, *flags, more=""):
     return world.run("review", "HEAD", "--json", *flags)
 
 
-@pytest.mark.parametrize("usage", [(1500, 10), None])
-def test_a_cost_limit_pauses_also_where_the_server_reports_nothing(world, server, usage):
+@pytest.mark.parametrize(("usage", "move_cost", "total_cost"), [((1500, 10), 0.015, 0.06), (None, None, None)])
+def test_a_cost_limit_pauses_also_where_the_server_reports_nothing(world, server, usage, move_cost, total_cost):
     server.steps.update(author=[Step("Fine.", usage=usage)], reviewer=[Step(AGREE, usage=usage)])
     paused = review(world, server, "--max-cost", "0.001")
     assert (paused.json["reason"], len(server.chats)) == ("budget", 2)
     done = world.run("resume", "--max-cost", "1", "--json")
-    assert (done.code, done.json["usage"]["cost_usd"]) == (0, usage and 0.06)
-    assert [move["cost_usd"] for move in done.json["moves"]] == [usage and 0.015] * 4
+    assert (done.code, done.json["usage"]["cost_usd"]) == (0, total_cost)
+    assert [move["cost_usd"] for move in done.json["moves"]] == [move_cost] * 4
 
 
 def test_a_call_that_has_spent_the_budget_is_wound_up(world, server):
     server.steps["reviewer"] = [LOOKS]
-    assert (review(world, server, "--quick", "--max-tokens", "1000").code, len(server.chats)) == (4, 2)
+    result = review(world, server, "--quick", "--max-tokens", "1000")
+    assert (result.code, len(server.chats)) == (4, 2)
 
 
 def test_what_a_call_had_used_at_the_deadline_counts(world, server):

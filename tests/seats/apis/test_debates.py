@@ -19,7 +19,8 @@ def seats(seat):
 
 def key_is_nowhere(world, *runs):
     stored = [path.read_text(errors="replace") for path in (world.repo / ".debate").rglob("*") if path.is_file()]
-    return not any(KEY in text for text in (*stored, *(run.out + run.err for run in runs)))
+    printed = [run.out + run.err for run in runs]
+    return not any(KEY in text for text in stored + printed)
 
 
 def revised(world, run):
@@ -34,9 +35,13 @@ def test_a_debate_with_tools(world, server, kind):
     looks = [("read", {"path": "stats.py"}), ("read", {"path": str(world.home / "private.txt")})]
     fix = ("edit", {"path": "stats.py", "old": "len(xs)", "new": "max(len(xs), 1)"})
     server.steps["reviewer"] = [Step(calls=[*looks, fix]), BLOCKER + DISAGREE, Step(calls=looks[:1]), RESOLVED]
-    server.steps["author"] = [
-        lambda body: Step(calls=[fix]) if "'edit'" in str(body) and not body["messages"][1:] else REVISE
-    ]
+
+    def author(body):
+        may_edit = "'edit'" in str(body)
+        is_first_turn = len(body["messages"]) == 1
+        return Step(calls=[fix]) if may_edit and is_first_turn else REVISE
+
+    server.steps["author"] = [author]
 
     run = world.run(*seats(f"{kind}:m"), env=server.env)
 
@@ -44,7 +49,9 @@ def test_a_debate_with_tools(world, server, kind):
     assert revised(world, run) == FIXED
     assert run.json["usage"]["input_tokens"] == 100 * len(server.chats)
     code, private, edit = next(chat.results for chat in server.chats if len(chat.results) == 3)
-    assert "sum(xs) / len(xs)" in code and "outside the checkout" in private and "no tool named edit" in edit
+    assert "sum(xs) / len(xs)" in code
+    assert "outside the checkout" in private
+    assert "no tool named edit" in edit
     assert "max(len(xs), 1)" in server.chats[-1].results[0]
     assert world.user_state() == before
     assert key_is_nowhere(world, run)
@@ -76,11 +83,16 @@ def test_each_failure_pauses_the_debate_and_resume_goes_on(world, server, kind):
         "broke off the stream": Step(AGREE, cut="drop"),
         "timed out after 1.5 s": Step(hang=True),
     }
-    commands = [(*seats(f"{kind}:m"), "--quick"), *[("resume", "--json")] * 4, ("resume", "--json", "--timeout", 1.5)]
+    commands = [(*seats(f"{kind}:m"), "--quick")]
+    commands += [("resume", "--json")] * 4
+    commands.append(("resume", "--json", "--timeout", 1.5))
     runs = []
     for command, (cause, step) in zip(commands, failures.items(), strict=True):
-        # Three of the four tries go on refusals without a wait, which spares the test the pauses between them.
-        server.steps["reviewer"] = [*[refusal(503, retry_after="0")] * 3 * ("broke" in cause), step]
+        steps = [step]
+        if "broke" in cause:
+            # Three of the four tries go on refusals without a wait, which spares the test the pauses between them.
+            steps = [refusal(503, retry_after="0")] * 3 + steps
+        server.steps["reviewer"] = steps
         runs.append(world.run(*command, env=server.env))
         assert runs[-1].outcome == (4, "INCOMPLETE", "undecided", "seat-failed")
         assert cause in world.read("verdict.md")

@@ -58,7 +58,8 @@ def test_a_walk_follows_no_link_and_skips_git(use, outside):
 
 
 def test_notes_can_be_read_and_not_changed(bench, use, outside):
-    (note := bench.notes / "transcript.md").write_text("Round 1\n")
+    note = bench.notes / "transcript.md"
+    note.write_text("Round 1\n")
     assert use("read", path=str(note)) == "1\tRound 1"
     assert use("grep", path=str(note), pattern="Round") == f"{note}:1:Round 1"
     assert "outside" in use("read", path=f"{bench.notes}/../tree-outside/file")
@@ -119,7 +120,9 @@ def test_bad_arguments_go_back_to_the_model(bench, name, arguments, words):
 def test_every_call_gets_an_answer(bench, server, kind):
     bench.ask(kind, Step(calls=[("read", '{"path": '), *[("list", {})] * MAX_USES]), AGREE)
     first, *middle, last = server.chats[-1].results
-    assert "not a JSON object" in first and set(middle) == {"stats.py"} and last.startswith("Not run")
+    assert "not a JSON object" in first
+    assert set(middle) == {"stats.py"}
+    assert last.startswith("Not run")
     assert '"path": ' not in str(server.chats[-1].body["messages"])
 
 
@@ -127,10 +130,13 @@ def test_output_is_bounded_and_says_so(bench, use):
     bench.write({"long.txt": "line\n" * 20_000, "wide.js": "x" * 9000 + "needle" + "x" * 9000, "image": b"\0"})
     assert use("read", path="long.txt").endswith("500\tline\n(The file goes on to line 20000.)")
     everything = use("read", path="long.txt", lines=10**9)
-    assert len(everything) < 40_000 and "Cut here" in everything
+    assert len(everything) < 40_000
+    assert "Cut here" in everything
     assert len(use("read", path="wide.js")) < 2100
     found = use("grep", pattern="needle")
-    assert len(found) < 500 and "needle" in found and "binary or too large: 1" in found
+    assert len(found) < 500
+    assert "needle" in found
+    assert "binary or too large: 1" in found
     assert "limit of matches" in use("grep", pattern="line")
 
 
@@ -163,4 +169,5 @@ def test_a_long_file_under_dispute_is_shown_around_the_objection(bench, server):
     objections = tuple(Objection(f"O{n}", Claim("major", "wrong", "long.py", n), 1, "tree") for n in (100, 120))
     bench.ask(bench.seat("openai", tools=False), "O1: concede", role="author", objections=objections)
     brief = server.chats[0].brief
-    assert "no tools.\nFile long.py, lines 60 to 160 of 9000:\n```text\nx = 60\n" in brief and "def mean" in brief
+    assert "no tools.\nFile long.py, lines 60 to 160 of 9000:\n```text\nx = 60\n" in brief
+    assert "def mean" in brief
