@@ -11,11 +11,11 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from git_debate.core.applying import closing
 from git_debate.core.budget import overspent
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Answered, Closed, Event, Failed, Halted, Moved, Permitted, Ruled, Tried
 from git_debate.core.parsed import Query
+from git_debate.core.policy import closing
 from git_debate.core.record import INTERRUPTED, Record
 from git_debate.core.replay import Ask, Format, Halt, Inquiry, Permission, ScriptRun, Step, Wanted, replay
 from git_debate.core.text import count
@@ -26,6 +26,9 @@ from git_debate.store import Debate
 class Seats(Protocol):
     def play(self, wanted: Ask | ScriptRun) -> Moved | Failed | Tried:
         """Make one call or one run, and store its result. Runs in a thread of its own."""
+
+    def reusable(self, ask: Ask) -> Moved | None:
+        """A reply that an earlier debate has paid for already."""
 
     def stop(self) -> None:
         """End all that is under way."""
@@ -57,7 +60,7 @@ class Pace(Struct, frozen=True):
     deadline: float | None = None  # seconds from now
 
 
-def next_step(rules: Format, record: Record) -> Step:
+def replay_checked(rules: Format, record: Record) -> Step:
     step = replay(rules, record)
     if step.diverged:
         raise UsageError(
@@ -109,6 +112,8 @@ class Runner:
             return self._put_to_referee(step.outcome)
         if self._ends and time.monotonic() >= self._ends:
             return Outcome.incomplete("deadline", f"The deadline of {self._pace.deadline:g} s passed.")
+        if any(self._reuse(wanted) for wanted in step.asks):
+            return None
         busy = {wanted.key for wanted in self._flying.values()}
         for wanted in step.asks:
             if isinstance(wanted, Ask | ScriptRun):
@@ -126,6 +131,13 @@ class Runner:
         self._watcher.pending(step.asks)
         self._collect()
         return None
+
+    def _reuse(self, wanted: Wanted) -> bool:
+        if not isinstance(wanted, Ask) or not (move := self._seats.reusable(wanted)):
+            return False
+        self._debate.append(replace(wanted.started(self._topic), repeated=True))
+        self._debate.append(move)
+        return True
 
     def _is_mine(self, wanted: Wanted) -> bool:
         return isinstance(wanted, Ask) and self._topic.seat(wanted.role, wanted.index).is_me
@@ -164,7 +176,7 @@ class Runner:
         self._ends = self._ends and self._ends + time.monotonic() - asked
 
     def _replay(self) -> Step:
-        step = next_step(self._rules, self._debate.record)
+        step = replay_checked(self._rules, self._debate.record)
         for tallied in step.tallies:
             self._debate.append(tallied)
         return step

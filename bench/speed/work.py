@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -103,6 +104,8 @@ class Work:
 
     def _review(self, change: Change, script: Script, author: str, reviewer: str) -> tuple[Run, int]:
         flags = ("--author", author, "--reviewer", reviewer, "--no-cache", "--json", *script.flags)
+        # The blocker of an earlier sample would stand against this one.
+        shutil.rmtree(change.path / ".git/debate/memory", ignore_errors=True)
         # A revision that is accepted but not applied leaves the change as one that must change: status 1.
         run = self._machine.run(
             change.path, "git-debate", "review", f"HEAD~{change.commits}..HEAD", *flags,

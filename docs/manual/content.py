@@ -47,7 +47,7 @@ _FILES = {
     "`~/.config/git-debate/config.toml`": "Your own settings, which apply where the repository's are silent.",
     "`REVIEW.md`, `AGENTS.md`": "The project's review rules, which both sides are given.",
     "`.debate/`": "A folder for each debate, with `topic.md`, `transcript.md`, `verdict.md` and `events.jsonl`.",
-    "`.git/debate/`": "What you have trusted or dismissed, and the memory of earlier debates.",
+    "`.git/debate/`": "What you have trusted or dismissed, the blockers that stand, and what has been read.",
     "`refs/debate/`": "The commits of revisions, and of uncommitted work that was reviewed.",
     "`~/.cache/git-debate/`": "Scratch checkouts.",
 }
@@ -68,7 +68,8 @@ _EXAMPLES: list[str | Code] = [
 def sections() -> list[Section]:
     verbs = dict(commands.leaves(commands.root()))
     seats = "A SEAT is who speaks in a role. With none named, the agent CLIs that are logged in debate."
-    exits = "`show`, `list` and `next` exit 0 if they could read the debate, whatever its outcome."
+    exits = "`show`, `list` and `next` exit 0 if they could read the debate, whatever its outcome. "
+    exits += "`status` exits 1 if a blocker stands."
     options = "Each command above names the shared options that it takes."
     return [
         Section("Synopsis", [Code([commands.synopsis(name, verb) for name, verb in verbs.items()])]),

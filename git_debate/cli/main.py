@@ -29,6 +29,7 @@ _VERBS = {
     "rule": "commands.rule.rule",
     "apply": "commands.apply.apply",
     "show": "commands.show.show",
+    "status": "commands.status.status",
     "list": "commands.list.list_debates",
     "init": "commands.init.init",
     "doctor": "commands.doctor.doctor",

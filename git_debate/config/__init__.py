@@ -98,7 +98,12 @@ def share(repo: Repository, dismissals: Sequence[Dismissal], check_only: bool = 
     known, document = _parse_project(file).dismissed, tomlkit.parse(file.text if file else "")
     for dismissal in dismissals:
         entry = {name: one_line(getattr(dismissal, name)) for name in ("title", "quote", "reason")}
-        if not any((d.path, d.title) == (dismissal.path, entry["title"]) and d.quote == entry["quote"] for d in known):
+        if dismissal.function is not None:
+            entry["function"] = dismissal.function
+        if dismissal.proof:
+            entry["proof"] = dismissal.proof
+        identity = (dismissal.path, dismissal.function, entry["title"], entry["quote"])
+        if identity not in [(each.path, each.function, each.title, each.quote) for each in known]:
             document.setdefault("dismissed", tomlkit.aot()).append({"path": dismissal.path, **entry})
     data = tomlkit.dumps(document).encode(errors="replace")
     (new := File(PROJECT_FILE, data, repo.top)).parse()

@@ -92,4 +92,11 @@ ANALYSER: dict[str, Key] = {
     "severity": (lambda value: value in list(Severity), '"critical", "major" or "minor"'),
 }
 RULE: dict[str, Key] = {"paths": _TEXTS, "text": _TEXT}
-DISMISSED: dict[str, Key] = {"path": _ANY_TEXT, "title": _TEXT, "quote": _ANY_TEXT, "reason": _ANY_TEXT}
+DISMISSED: dict[str, Key] = {
+    "path": _ANY_TEXT,
+    "title": _TEXT,
+    "quote": _ANY_TEXT,
+    "reason": _ANY_TEXT,
+    "function": _ANY_TEXT,
+    "proof": _ANY_TEXT,
+}

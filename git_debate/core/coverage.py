@@ -1,15 +1,93 @@
-"""Whether what a reviewer could read amounts to a review of the change."""
+"""Which parts of a change have been read: by one reviewer, and by earlier debates together."""
 
+import heapq
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct
 
 from git_debate.core.topic import Change, ChangedFile
 
+ABSENT = ""  # the version of a file that does not exist; any other is a mode and an object id
+_MAX_STATES = 500
 _NOT_SOURCE = re.compile(
     r"(\.(md|markdown|rst|txt|adoc|json|toml|ya?ml|lock|ini|cfg|csv|svg)"
     r"|(^|/)(licen[cs]e|copying|notice|authors|readme|changelog|codeowners|\.git\w+|\.editorconfig))$",
     re.IGNORECASE,
 )
+
+Steps = Mapping[str, tuple[str, str]]
+"""For each changed path, its version before and after."""
+
+
+class Reading(Struct, frozen=True):
+    """A diff that a reviewer was shown."""
+
+    debate: str
+    steps: Steps
+
+
+class Progress(Struct, frozen=True):
+    """How far earlier readings lead from a change's base towards its head."""
+
+    versions: Mapping[str, str]  # of the files that they take past the base
+    debates: tuple[str, ...]
+    unread: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Search:
+    """A reading counts whole or not at all, since a reviewer judges the files of a change together."""
+
+    steps: Steps  # of the whole change
+    wanted: Collection[str]  # the paths that have to be read
+    history: Mapping[tuple[str, str], int]  # each version that the change's commits hold, with its place in time
+    in_base: Callable[[str], str]
+    # Whether the lines that differ between a file's version and the end of a step were all shown in that step.
+    shows: Callable[[str, tuple[str, str]], bool]
+
+    def furthest(self, readings: Sequence[Reading], counts: Callable[[str], bool]) -> Progress:
+        """`counts` says whether a debate may be relied on. It is asked only of those that would help."""
+        best = self._progress({}, ())
+        queue = [(self._rank(best), 0, best)]
+        seen = {frozenset(best.versions.items())}
+        while queue and best.unread and len(seen) < _MAX_STATES:
+            _, _, reached = heapq.heappop(queue)
+            for reading in readings:
+                versions = self._after(reached.versions, reading)
+                if versions is None or frozenset(versions.items()) in seen or not counts(reading.debate):
+                    continue
+                seen.add(frozenset(versions.items()))
+                progress = self._progress(versions, (*reached.debates, reading.debate))
+                heapq.heappush(queue, (self._rank(progress), len(seen), progress))
+                if self._is_on_the_way(versions) and self._rank(progress) < self._rank(best):
+                    best = progress
+        return best
+
+    def _after(self, versions: Mapping[str, str], reading: Reading) -> dict[str, str] | None:
+        for path, step in reading.steps.items():
+            current = versions[path] if path in versions else self._base(path)
+            if current not in step and not self.shows(current, step):
+                return None
+        after = {**versions, **{path: new for path, (_, new) in reading.steps.items()}}
+        return {path: version for path, version in after.items() if version != self._base(path)}
+
+    def _progress(self, versions: Mapping[str, str], debates: tuple[str, ...]) -> Progress:
+        unread = [path for path in self.wanted if path in self.steps and versions.get(path) != self.steps[path][1]]
+        # A file that was read in a changed form, and has been put back since, differs from what the reviewer saw.
+        put_back = [path for path in versions if path not in self.steps]
+        return Progress(versions, debates, (*unread, *put_back))
+
+    def _rank(self, progress: Progress) -> tuple[int, int]:
+        return len(progress.unread), -sum(self.history.get(item, 0) for item in progress.versions.items())
+
+    def _is_on_the_way(self, versions: Mapping[str, str]) -> bool:
+        """Another branch may have been read from the same base. Its diff is no start for reading this one."""
+        return all(item in self.history for item in versions.items())
+
+    def _base(self, path: str) -> str:
+        return self.steps[path][0] if path in self.steps else self.in_base(path)
 
 
 def is_source(path: str) -> bool:
@@ -22,8 +100,9 @@ def nothing_read(change: Change, uncovered: Collection[str]) -> bool:
 
 def none_vouches(files: Iterable[ChangedFile], uncovered: Collection[str]) -> bool:
     """A parsed package.json does not vouch for the Go files beside it: where there is source, only source counts."""
-    offered, unread = [file for file in files if not file.skipped], set(uncovered)
+    offered = [file for file in files if not file.skipped]
     source = [file for file in offered if is_source(file.path)] or offered
+    unread = set(uncovered)
     # Nor does a file that is gone, or one in which no line changed.
     if written := [file for file in source if file.status != "D" and (file.added, file.removed) != (0, 0)]:
         return all(file.path in unread for file in written)

@@ -2,12 +2,12 @@
 fault can be cited at two lines."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
 from git_debate.core.proofs import expected
-from git_debate.core.values import Claim, Dismissal, Disposition, Objection, ParsedReply, Response
+from git_debate.core.values import Claim, Disposition, Objection, ParsedReply, Response
 
 _FILLER = frozenset(
     "a an and are as at be but by can does for from has if in is it its no not of on or so still that the this to "  # noqa: SIM905
@@ -28,22 +28,26 @@ def _stems(text: str) -> set[str]:
     return {word[:4] for word in words(text) if word not in _FILLER}
 
 
+def telling_stems(text: str, without: str = "") -> set[str]:
+    return _stems(text) - _stems(f"{without} {_GENERIC}")
+
+
 def _overlap(one: str, other: str, without: str = "") -> float:
-    left_out = _stems(f"{without} {_GENERIC}")
-    first, second = _stems(one) - left_out, _stems(other) - left_out
+    first = telling_stems(one, without)
+    second = telling_stems(other, without)
     return len(first & second) / min(len(first), len(second)) if first and second else 0.0
 
 
-def _names(title: str) -> set[str]:
+def code_names(title: str) -> set[str]:
     """The words that are code."""
     return {"".join(match).lower() for match in _NAME.findall(title)}
 
 
-def _about_other_things(one: str, other: str) -> bool:
+def about_other_things(one: str, other: str) -> bool:
     """Each names some code that the other does not mention."""
-    return any(name not in other.lower() for name in _names(one)) and any(
-        name not in one.lower() for name in _names(other)
-    )
+    only_in_one = any(name not in other.lower() for name in code_names(one))
+    only_in_other = any(name not in one.lower() for name in code_names(other))
+    return only_in_one and only_in_other
 
 
 def _code(text: str) -> str:
@@ -69,16 +73,17 @@ def same_failure(one: Claim, other: Claim) -> bool:
     """Strict, as a mistake would hide one fault behind another, while a duplicate only costs an answer."""
     if one.proof and other.proof and one.proof.split() == other.proof.split():
         return True
-    if _about_other_things(one.title, other.title):
+    if about_other_things(one.title, other.title):
         return False
     # Reviewers who do not see each other word their titles and proofs apart, but explain a fault in the same terms.
-    accounts = _account(one), _account(other)
-    if all(len(_stems(account)) >= _EXPLAINED for account in accounts):
+    accounts = account(one), account(other)
+    if all(len(_stems(text)) >= _EXPLAINED for text in accounts):
         # One mistake made in two files is two faults, unless one account leads to the other's file.
         linked = one.path == other.path or _leads_to(one, other) or _leads_to(other, one)
         # Two faults of one place share its nouns and their scenario, but seldom a word of their titles.
-        needed = 0.65 if not _overlap(one.title, other.title) else 0.5 if _same_line(one, other) else 0.6
-        return linked and _overlap(*accounts) >= needed
+        if not _overlap(one.title, other.title):
+            return linked and _overlap(*accounts) >= 0.65
+        return linked and _overlap(*accounts) >= (0.5 if _same_line(one, other) else 0.6)
     return _titled_alike(one, other)
 
 
@@ -86,7 +91,7 @@ def _leads_to(one: Claim, other: Claim) -> bool:
     return any(cite.startswith(f"{other.path}:") for cite in one.cites)
 
 
-def _account(claim: Claim) -> str:
+def account(claim: Claim) -> str:
     """Without the quoted line and the proof, which two faults of one line would share."""
     prose = claim.text.replace(claim.proof or "", "").replace(claim.quote, "")
     return f"{claim.title} {prose}"
@@ -96,35 +101,19 @@ def _titled_alike(one: Claim, other: Claim) -> bool:
     expects = {expected(claim.proof or "") for claim in (one, other)}
     same_symptom = len(expects) == 1 and "" not in expects
     # Two faults of one function share its name, so only the other words count.
-    alike = _overlap(one.title, other.title, " ".join(_names(one.title) | _names(other.title)))
+    alike = _overlap(one.title, other.title, " ".join(code_names(one.title) | code_names(other.title)))
     if len(expects - {""}) == 2:
         return alike >= 0.8 and one.path == other.path
     if _same_line(one, other):
         return alike >= (0.25 if same_symptom else 0.5)
     named_alike = any(
-        name in words(one.title) and name in words(other.title) for name in _names(f"{one.title} {other.title}")
+        name in words(one.title) and name in words(other.title) for name in code_names(f"{one.title} {other.title}")
     )
     cited = _leads_to(one, other) or _leads_to(other, one)
     linked = same_symptom or named_alike or (cited and one.path != other.path)
-    return alike >= 0.5 if linked else alike >= 0.7 and one.path == other.path
-
-
-def was_dismissed(claim: Claim, dismissal: Dismissal) -> bool:
-    """Lines move, so the code at its place identifies it. The same words about other code are a new objection."""
-    if (claim.path or "") != dismissal.path or _about_other_things(claim.title, dismissal.title):
-        return False
-    if dismissal.quote and _code(dismissal.quote) not in (_code(claim.quote), _code(claim.source)):
-        return False
-    names = " ".join(_names(claim.title) | _names(dismissal.title))
-    shared = (_stems(claim.title) & _stems(dismissal.title)) - _stems(f"{names} {_GENERIC}")
-    alike = _overlap(claim.title, dismissal.title, names) >= (0.6 if dismissal.quote else 0.8) and len(shared) >= 2
-    return alike or words(claim.title) == words(dismissal.title)
-
-
-def undismissed(findings: Iterable[Claim], dismissals: Iterable[Dismissal]) -> list[Claim]:
-    """For the tool's own findings, which differ in little but a digest."""
-    known = {(dismissal.path, dismissal.title) for dismissal in dismissals}
-    return [claim for claim in findings if (claim.path, claim.title) not in known]
+    if linked:
+        return alike >= 0.5
+    return alike >= 0.7 and one.path == other.path
 
 
 class Review(Struct, frozen=True):

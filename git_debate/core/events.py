@@ -35,6 +35,7 @@ class Started(_Event, frozen=True, tag="started"):
     part: int | None = None
     name: str = ""  # of the speaker, where that is more than its role
     stage: str = ""
+    repeated: bool = False  # no call is made: the reply is that of the debate which this one repeats
 
 
 class Moved(_Event, frozen=True, tag="moved"):

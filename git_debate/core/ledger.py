@@ -6,7 +6,8 @@ from copy import copy
 
 from msgspec.structs import replace
 
-from git_debate.core.duplicates import Review, duplicate_of, identity, joint_word, undismissed, was_dismissed
+from git_debate.core.dismissals import covers, undismissed
+from git_debate.core.duplicates import Review, duplicate_of, identity, joint_word
 from git_debate.core.revisions import Revisions
 from git_debate.core.topic import Change, Role
 from git_debate.core.values import (
@@ -31,6 +32,12 @@ def _evidence(said: Claim | Response) -> tuple[str, ...]:
     return (*said.cites, *(["proof " + " ".join(said.proof.split())] if said.proof else []))
 
 
+def _touches(revision: Revision, objection: Objection) -> bool:
+    if revision.touches is None:
+        return objection.claim.path in revision.paths
+    return objection.id in revision.touches
+
+
 class Ledger:
     """Each method applies one move and returns what both sides must be told about it."""
 
@@ -46,6 +53,7 @@ class Ledger:
             if self.objections[id_].stands:
                 state = earlier.state if earlier.stands else State.OPEN
                 self._set(id_, state=state, fix=earlier.fix, proofs=earlier.proofs)
+            self._set(id_, origin=earlier.origin)
         for claim in given.findings:
             self._raise(claim, 0, ())
 
@@ -70,13 +78,6 @@ class Ledger:
         """Blockers stand, and nobody disputes any of them or has a fix waiting for the reviewer."""
         standing = self.blockers
         return bool(standing) and all(o.state is not State.OPEN and o.fix is not Fix.UNJUDGED for o in standing)
-
-    @property
-    def must_change(self) -> bool:
-        """A resolved blocker counts: its fix is in a revision, not in the user's commit, unless the two are alike."""
-        agreed = next((revision.tree for revision in reversed(self.revisions.offered)), None)
-        resolved = [o for o in self.objections.values() if o.state is State.RESOLVED and o.fix is not Fix.COMMITTED]
-        return bool(self.blockers) or (any(o.blocker for o in resolved) and agreed != self._submitted)
 
     def only_waits(self, objection: Objection) -> bool:
         """Its fix is approved and holds. It is open only because another objection keeps the revision back."""
@@ -171,8 +172,11 @@ class Ledger:
         self.objections[id_] = Objection(
             id_, claim, round_, self.tree, evidence=_evidence(claim), commit=self.commit, owners=owners
         )
-        known = self._dismissals
-        if any(was_dismissed(claim, each) for each in known) if owners else not undismissed([claim], known):
+        if owners:
+            dismissed = any(covers(dismissal, claim) for dismissal in self._dismissals)
+        else:
+            dismissed = not undismissed([claim], self._dismissals)
+        if dismissed:
             self._set(id_, state=State.DISMISSED)
             self.remembered |= {id_}
         return id_
@@ -265,14 +269,22 @@ class Ledger:
             return []
         if state is State.CONCEDED or (state is State.UPHELD and not objection.revision):
             return [f"{id_} stays {state}: only an accepted revision or a ruling closes it now."]
-        if objection.proved and not failing and not objection.revision and self.revisions.all:
-            # Its proof says that a revision made for something else has fixed it. The user's commit still has it.
+        if not objection.revision and not failing and self._was_revised_in_passing(objection):
+            # The reviewer has judged the revised code, and the user's commit may still have the fault.
             self._set(id_, revision=self.commit, fix=Fix.UNJUDGED)
             objection = self.objections[id_]
         if objection.is_regression and word is Disposition.WITHDRAWN and (failing or not objection.revision):
             self._abandoned |= {id_}
             return [f"{id_} stays {state}: words cannot close a regression."]
         return self._close(objection, word)
+
+    def _was_revised_in_passing(self, objection: Objection) -> bool:
+        """Whether a revision that was made for something else may have fixed it."""
+        if objection.proved:
+            return bool(self.revisions.all)
+        commits = [revision.commit for revision in self.revisions.all]
+        since = commits.index(objection.commit) + 1 if objection.commit in commits else 0
+        return objection.blocker and any(_touches(revision, objection) for revision in self.revisions.all[since:])
 
     def _close(self, objection: Objection, word: Disposition) -> list[str]:
         id_ = objection.id

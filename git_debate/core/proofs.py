@@ -18,8 +18,13 @@ def expected(script: str) -> str:
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] and text[0] in "\"'`" else text
 
 
+def fails_as_predicted(run: Tried) -> bool:
+    return judge(run, run).confirmed
+
+
 def judge(head: Tried, base: Tried) -> Proof:
-    script, wanted = head.script, expected(head.script)
+    script = head.script
+    wanted = expected(script)
     if head.not_run:
         return Proof(script, Result.NOT_RUN, head.not_run)
     if head.passed:

@@ -49,7 +49,8 @@ class Record:
     id: str
     events: Sequence[Event]
     running: bool = False
-    recalled_for: Change | None = None  # the equal change that it stands for, without a call
+    recalled_for: Change | None = None  # the equal change that it stands for
+    cached: bool = False  # its outcome is repeated from memory
     path: str = ""  # of its folder on this machine, where it was read from one
 
     def of(self, kind: type[E]) -> list[E]:
@@ -86,6 +87,12 @@ class Record:
         return RUNNING if self.running else INTERRUPTED
 
     @property
+    def submitted_outcome(self) -> Outcome:
+        """That of the change without the revisions, even once they are applied."""
+        last = self.events[-1]
+        return last.submitted if isinstance(last, Closed) and last.submitted else self.outcome
+
+    @property
     def tally(self) -> LedgerSnapshot:
         return next((event.tally for event in reversed(self.events) if isinstance(event, Tallied)), LedgerSnapshot())
 
@@ -111,12 +118,6 @@ class Record:
         ):
             return None
         return accepted
-
-    @property
-    def fixed_in(self) -> list[str]:
-        """The commits that hold the accepted revisions: the last of them, and the signed copy that `apply` made."""
-        accepted, applied = self.tally.accepted, self.applied
-        return [] if not accepted else [accepted.commit, *([applied.commit] if applied and not self.to_apply else [])]
 
     def runs(self, script: str) -> list[Tried]:
         """The base's first, then the head's, then the revisions'."""
@@ -157,9 +158,9 @@ class Record:
         return self.spending_on(started)
 
     def spending_on(self, started: Sequence[Started]) -> Spending:
-        """A move by `me` is no call, and costs nothing."""
+        """A move by `me` is no call, and costs nothing. Nor is a reply that was reused."""
         seat = cache(self.topic.seat)
-        started = [event for event in started if not seat(event.role, event.index).is_me]
+        started = [event for event in started if not (event.repeated or seat(event.role, event.index).is_me)]
         seats = {event.key: seat(event.role, event.index) for event in started}
         ended = [event for event in self.events if isinstance(event, Moved | Failed) and event.key in seats]
         charged = [e for e in ended if not seats[e.key].is_checks and (isinstance(e, Moved) or e.usage != Usage())]

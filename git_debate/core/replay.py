@@ -191,10 +191,10 @@ class Replay:
         """For `so_far` alone: what a format decides must not depend on which reply came first."""
         return self._moves.get(key)
 
-    def run(self, trial: ScriptRun) -> Tried:
-        if trial.key not in self._runs:
-            raise _Suspended([trial])
-        return self._runs[trial.key]
+    def run(self, wanted: ScriptRun) -> Tried:
+        if wanted.key not in self._runs:
+            raise _Suspended([wanted])
+        return self._runs[wanted.key]
 
     def permitted(self, key: str, question: str) -> bool:
         if key not in self._permits:
@@ -241,14 +241,14 @@ Format = Callable[[Replay, Topic], Outcome]
 
 
 def replay(rules: Format, record: Record) -> Step:
-    floor, step = Replay(record), Step()
+    progress, step = Replay(record), Step()
     try:
-        step.outcome = rules(floor, record.topic)
+        step.outcome = rules(progress, record.topic)
     except _Suspended as suspended:
-        step.asks, step.so_far = list({ask.key: ask for ask in suspended.asks}.values()), floor.so_far
+        step.asks, step.so_far = list({ask.key: ask for ask in suspended.asks}.values()), progress.so_far
     except _Renumbered:
         return Step(diverged=True)
-    step.tallies, step.diverged = floor.tallies, floor.leftovers
+    step.tallies, step.diverged = progress.tallies, progress.leftovers
     return step
 
 

@@ -1,5 +1,6 @@
 """The confirmed scope of a debate. These values are stored: add fields with defaults, and never rename one."""
 
+import hashlib
 import shlex
 from enum import StrEnum
 from typing import TypeVar
@@ -234,6 +235,7 @@ class Topic(Struct, frozen=True):
     lead: Role = Role.AUTHOR
     cast: tuple[Member, ...] = ()  # all but the author and the reviewers
     terms: Terms | None = None
+    repeats: str | None = None  # the debate whose replies it reuses, with the scripts run again
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -255,6 +257,10 @@ class Topic(Struct, frozen=True):
         """Whether it is held under review's rules, with objections and a ledger."""
         return self.format == "review" or self.terms_of(DiscussTerms).adversarial
 
+    def reviewer_name(self, reviewer: int) -> str:
+        """As it stands in the keys of its moves, and among the owners of an objection."""
+        return f"reviewer{reviewer + 1}" if len(self.reviewers) > 1 else "reviewer"
+
     def parts_of(self, reviewer: int) -> tuple[Part, ...]:
         return self.parts[reviewer] if self.parts else ()
 
@@ -265,6 +271,12 @@ class Topic(Struct, frozen=True):
     @property
     def runs_proofs(self) -> bool:
         return self.proofs is not Proofs.OFF and self.preset is not Preset.CLASSIC
+
+    @property
+    def script_settings(self) -> str:
+        """A digest of all the settings that can change how a script comes out."""
+        settings = (self.proofs.value, float(self.proof_timeout), self.setup, self.expose)
+        return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
 
     @property
     def key_variables(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What is said and decided in a debate. These values are stored: add fields with defaults, and never rename one."""
 
+import hashlib
 from enum import StrEnum
 
 from msgspec import Struct
@@ -37,6 +38,8 @@ class Claim(Struct, frozen=True):
     found: bool = True  # whether its place and quote are in the code
     cites: tuple[str, ...] = ()  # the path:line citations that resolve
     source: str = ""  # the line at its place, by which it is known again once that has moved
+    function: str | None = None  # that holds that line; empty outside any, and None if it is not known
+    body: str = ""  # a digest of that function, by which it is known under another name
 
 
 class Response(Struct, frozen=True):
@@ -83,6 +86,7 @@ class Revision(Struct, frozen=True):
     commits: tuple[Commit, ...] = ()
     differs: tuple[str, ...] | None = None  # all paths in which its tree differs from the user's
     tests: Tests | None = None
+    touches: tuple[str, ...] | None = None  # the objections whose code it bears on; None if only its paths are known
 
 
 class Result(StrEnum):
@@ -146,6 +150,14 @@ class Objection(Struct, frozen=True):
     commit: str = ""  # of `tree`
     owners: tuple[str, ...] = ()  # the passes that raised it and answer for it; none if the tool did
     proofs: tuple[Proof, ...] = ()
+    origin: str = ""  # the key of its fault, if it comes from an earlier debate
+
+    @property
+    def fault_key(self) -> str:
+        """The same in every debate that it is carried into, wherever its code moves."""
+        claim = self.claim
+        raised = repr((claim.path, claim.line, claim.source, claim.title, claim.text))
+        return self.origin or hashlib.sha256(raised.encode()).hexdigest()[:16]
 
     @property
     def proof(self) -> Proof | None:
@@ -194,6 +206,10 @@ class Dismissal(Struct, frozen=True):
     title: str
     quote: str = ""
     reason: str = ""
+    function: str | None = None  # as in a claim
+    body: str = ""
+    proof: str = ""
+    text: str = ""
 
 
 class Given(Struct, frozen=True):
@@ -201,7 +217,9 @@ class Given(Struct, frozen=True):
 
     findings: tuple[Claim, ...] = ()  # the tool's own blockers, which only a ruling closes
     dismissals: tuple[Dismissal, ...] = ()
-    carried: tuple[Objection, ...] = ()  # those that stood when an earlier debate on this change ended
+    carried: tuple[Objection, ...] = ()  # the blockers of earlier debates that this change brings
+    settled: bool = False  # what is known decides the outcome, so no seat is called unless a ruling asks for it
+    uncovered: tuple[str, ...] | None = None  # as in a tally, if earlier debates have read all that is new
 
 
 class LedgerSnapshot(Struct, frozen=True):

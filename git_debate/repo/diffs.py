@@ -18,7 +18,7 @@ from git_debate.repo.git import Repository
 from git_debate.secrets import Secret, find
 
 DEBATE_FOLDER = ".debate"
-_OUTSIDE_DEBATES = f":(top,exclude){DEBATE_FOLDER}/"
+OUTSIDE_DEBATES = f":(top,exclude){DEBATE_FOLDER}/"
 _RENAMES = ("-r", "-z", "-M", "-l1000", "--ignore-submodules=none")
 _FLAGS = (
     "--raw", "--numstat", "-p", "-U3", "--full-index", "--no-abbrev", "--no-color", "--no-ext-diff", "--no-textconv",
@@ -100,7 +100,7 @@ def too_large(limit: str) -> UsageError:
 
 
 def changed_paths(repo: Repository, base: str, head: str, paths: Sequence[str] = ()) -> list[str]:
-    names = repo.git.text("diff-tree", *_RENAMES, "--name-only", base, head, "--", *paths, _OUTSIDE_DEBATES)
+    names = repo.git.text("diff-tree", *_RENAMES, "--name-only", base, head, "--", *paths, OUTSIDE_DEBATES)
     return names.split("\0")[:-1]
 
 
@@ -133,7 +133,7 @@ def _literally(paths: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _entries(repo: Repository, base: str, head: str, paths: Sequence[str], *flags: str) -> list[_Entry]:
-    command = ("diff-tree", *_RENAMES, *_FLAGS, *flags, base, head, "--", *paths, _OUTSIDE_DEBATES)
+    command = ("diff-tree", *_RENAMES, *_FLAGS, *flags, base, head, "--", *paths, OUTSIDE_DEBATES)
     output = repo.git.run(*command, most=MAX_DIFF_BYTES)
     if len(output) > MAX_DIFF_BYTES:
         raise too_large(f"{MAX_DIFF_BYTES // 10**6} MB of diff")

@@ -55,14 +55,14 @@ class Git(Struct, frozen=True):
         """For reading the user's own files, whose line endings and filters their global attributes may govern."""
         return replace(self, settings=tuple(setting for setting in self.settings if setting != _NO_ATTRIBUTES))
 
-    def run(self, *args: str, stdin: bytes = b"", most: int | None = None) -> bytes:
+    def run(self, *args: str, stdin: bytes = b"", most: int | None = None, check: bool = True) -> bytes:
         """Past `most` bytes of output git is stopped, and what it has printed is given: one byte more than that."""
         command = ["git", "--no-pager", "--no-optional-locks", *(x for s in self.settings for x in ("-c", s)), *args]
         env = {"GIT_TERMINAL_PROMPT": "0", **blanked_keys(), **self.env}
         running = _runner()(self.cwd).execute(command, istream=subprocess.PIPE, as_process=True, env=env)
         assert running.proc
         stdout, stderr = _read_up_to(running.proc, most) if most else running.proc.communicate(stdin)
-        if running.proc.returncode == 0 or (most and len(stdout) > most):
+        if running.proc.returncode == 0 or not check or (most and len(stdout) > most):
             return bytes(stdout)
         message = stderr.decode(errors="replace")
         # Some of git's messages leave out why it could not write.
@@ -117,6 +117,7 @@ class Repository(Struct, frozen=True):
     object_format: str
     git: Git
     index: Path  # in a pre-commit hook, the one that is about to be committed
+    caller: Mapping[str, str] = field(default_factory=dict)  # the `git -c` settings of the command that started us
     latest_diff: dict[object, Any] = field(default_factory=dict)  # a review asks for one several times
 
     @classmethod
@@ -136,12 +137,18 @@ class Repository(Struct, frozen=True):
             raise _no_repository(here.cwd, error) from error
         git_dir, common_dir, object_format, index, rest = facts.split("\n", 4)
         local, top = rest[: rest.index("/")].split(), rest[rest.index("/") :]
+        caller = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
         for name in (*local, "GIT_DIFF_OPTS", "GIT_NAMESPACE", "GIT_ATTR_SOURCE"):
             os.environ.pop(name, None)
         for kind in ("LITERAL", "GLOB", "NOGLOB", "ICASE"):
             os.environ.pop(f"GIT_{kind}_PATHSPECS", None)
         git = Git(Path(top), {"GIT_DIR": git_dir, "GIT_WORK_TREE": top})
-        return cls(Path(top), Path(common_dir), object_format, git, Path(index))
+        return cls(Path(top), Path(common_dir), object_format, git, Path(index), caller)
+
+    def as_the_user(self) -> Git:
+        """For talking to a remote just as the user's own push does, with its settings and its prompts."""
+        prompt = {"GIT_TERMINAL_PROMPT": os.environ.get("GIT_TERMINAL_PROMPT", "1")}
+        return replace(self.git, env={**self.git.env, **self.caller, **prompt})
 
     @property
     def state_dir(self) -> Path:
@@ -175,6 +182,12 @@ class Repository(Struct, frozen=True):
         )
         found = {name: answer[1].decode() for name, answer in zip(asked, answers, strict=False) if answer}
         return [found.get(name) for name in names]
+
+    def commits_among(self, ids: Sequence[str]) -> set[str]:
+        """Those that name commits here. A partial clone is not made to fetch the others."""
+        asked = "".join(f"{id_}\n" for id_ in ids).encode()
+        flags = ("--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
+        return set(self.git.text("rev-list", *flags, stdin=asked).split()) if ids else set()
 
     def _cat_file(self, names: Sequence[str], *flags: str) -> bytes:
         return self.git.run("cat-file", *flags, stdin=b"".join(os.fsencode(n) + b"\n" for n in names)) if names else b""

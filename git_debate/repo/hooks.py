@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from git_debate.core.errors import UsageError
 from git_debate.files import remove, write_atomically
 from git_debate.repo.git import Git, Repository
@@ -15,6 +17,9 @@ _MARK = b"# git-debate pre-push shim"
 _NAMESAKE = "before-debate"
 _OWN_NAME = re.compile(rb"basename|\$\{0#|argv\[[01]\]|PROGRAM_NAME|__file__")
 
+_MANAGERS = (".husky/pre-push", ".lefthook/pre-push/debate.sh", ".pre-commit-config.yaml")
+_CALLS_US = re.compile(rb"(?m)^[^#\n]*(git[ -]debate hook run|id: *git-debate)")
+
 
 @dataclass(frozen=True)
 class Hooks:
@@ -22,8 +27,40 @@ class Hooks:
 
     @cached_property
     def folder(self) -> Path:
-        plain = Git(self.repo.top, self.repo.git.env, settings=())  # our own settings switch hooks off
-        return Path(plain.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+        return Path(self._plain_git.text("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+
+    @property
+    def _plain_git(self) -> Git:
+        return Git(self.repo.top, self.repo.git.env, settings=())  # our own settings switch hooks off
+
+    @property
+    def differs_by_work_tree(self) -> bool:
+        """Git looks for a relative core.hooksPath in each work tree on its own."""
+        path = self._plain_git.ask("config", "--type=path", "core.hooksPath")
+        return path is not None and not os.path.isabs(path)
+
+    def in_other_work_trees(self) -> list["Hooks"]:
+        if not self.differs_by_work_tree:
+            return []
+        listing = self.repo.git.text("worktree", "list", "--porcelain")
+        tops = [Path(line.removeprefix("worktree ")) for line in listing.split("\n") if line.startswith("worktree ")]
+        others = [top for top in tops if (top / ".git").exists() and not top.samefile(self.repo.top)]
+        return [Hooks(replace(self.repo, top=top, git=Git(top))) for top in others]
+
+    @property
+    def runs_first(self) -> bool:
+        """Whether the shim is the very hook that git runs."""
+        return self.shim == self.folder / "pre-push"
+
+    def find_gate(self) -> Path | None:
+        """The file through which git reviews this work tree's pushes: the shim, or a hook manager's."""
+        if self.shim:
+            return self.shim if os.access(self.shim, os.X_OK) else None
+        hook = self.folder / "pre-push"
+        if not os.access(hook, os.X_OK):
+            return None
+        files = (hook, *(self.repo.top / name for name in _MANAGERS))
+        return next((path for path in files if path.is_file() and _CALLS_US.search(path.read_bytes())), None)
 
     @property
     def earlier(self) -> Path:

@@ -8,32 +8,60 @@ from git_debate.core.limits import MAX_DIFF_BYTES
 from git_debate.core.values import Claim
 from git_debate.repo.diffs import FileDiff, read_diff
 from git_debate.repo.git import Repository
+from git_debate.repo.versions import revision_range
 from git_debate.secrets import find
 from git_debate.secrets.scan import added_secrets
 
-_FLAGS = ("-p", "-U3", "-M", "--no-merges", "--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature")
+_FLAGS = ("-p", "-U3", "-M", "--root", "--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature")
+_COMMITS_PER_CALL = 500
 
 
 def in_diffs(diffs: Sequence[FileDiff]) -> tuple[Claim, ...]:
     return added_secrets((diff.file.path, diff.text, diff.secrets) for diff in diffs)
 
 
-def in_history(repo: Repository, base: str, head: str, paths: Sequence[str], known: Sequence[Claim]) -> list[Claim]:
-    """Those that one commit adds and a later one takes out again."""
+def in_history(
+    repo: Repository, bases: Sequence[str], head: str, paths: Sequence[str], known: Sequence[Claim]
+) -> list[Claim]:
+    """Those that the commits add, beside the known ones. A later commit may have taken one out again."""
     found = {claim.title: claim for claim in known}
-    for commit, parent in _suspects(repo, base, head, paths):
-        for claim in in_diffs(read_diff(repo, parent, commit, paths)):
-            text = f"Commit {commit[:12]} adds it. A later one takes it out, but the history still holds it."
-            found.setdefault(claim.title, replace(claim, text=f"{text} {claim.text}"))
+    listing = ("rev-list", "--no-merges", "--full-history", "--reverse", *revision_range(repo, bases, head))
+    commits = repo.git.text(*listing, "--", *paths).split()
+    for start in range(0, len(commits), _COMMITS_PER_CALL):
+        for commit, parent in _suspects(repo, commits[start : start + _COMMITS_PER_CALL], paths):
+            for claim in in_diffs(read_diff(repo, parent, commit, paths)):
+                text = f"Commit {commit[:12]} adds it, and the history holds it whatever later commits do."
+                found.setdefault(claim.title, replace(claim, text=f"{text} {claim.text}"))
     return [claim for claim in found.values() if claim not in known]
 
 
-def _suspects(repo: Repository, base: str, head: str, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+def brought(repo: Repository, had: Sequence[str], head: str, known: Sequence[Claim]) -> tuple[Claim, ...]:
+    """With the known ones, all that a push brings to a destination which has these commits."""
+    found = [*known, *in_history(repo, had, head, (), known)]
+    if repo.empty_tree not in had:
+        titles = {claim.title for claim in found}
+        found += [claim for claim in _put_back(repo, had, head) if claim.title not in titles]
+    return tuple(found)
+
+
+def _put_back(repo: Repository, bases: Sequence[str], head: str) -> list[Claim]:
+    """Those that the head's files hold and no base's do, though no new commit need have added them, as in a rewind."""
+    first, *others = (in_diffs(read_diff(repo, base, head)) for base in bases)
+    return [claim for claim in first if all(claim.title in {each.title for each in other} for other in others)]
+
+
+def _suspects(repo: Repository, commits: Sequence[str], paths: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each commit whose patch holds a secret at all, with its parent. One run of git rules out the rest."""
-    ends = [head] if base == repo.empty_tree else [head, f"^{base}"]
-    command = ("log", *_FLAGS, "--root", "--full-history", "--reverse", "--format=%x01%H %P", *ends, "--", *paths)
-    for entry in (b"\n" + repo.git.run(*command, most=MAX_DIFF_BYTES)).split(b"\n\x01")[1:]:
+    command = ("log", *_FLAGS, "--no-walk=unsorted", "--format=%x01%H %P", *commits, "--", *paths)
+    output = repo.git.run(*command, most=MAX_DIFF_BYTES)
+    too_much = len(output) > MAX_DIFF_BYTES
+    if too_much and len(commits) > 1:
+        middle = len(commits) // 2
+        yield from _suspects(repo, commits[:middle], paths)
+        yield from _suspects(repo, commits[middle:], paths)
+        return
+    for entry in (b"\n" + output).split(b"\n\x01")[1:]:
         ids, _, patch = entry.decode(errors="replace").partition("\n")
-        if any(secret.issued for secret in find(patch)):
+        if too_much or any(secret.issued for secret in find(patch)):
             commit, *parents = ids.split()
             yield commit, parents[0] if parents else repo.empty_tree

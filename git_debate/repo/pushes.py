@@ -1,5 +1,6 @@
-"""From what git tells a pre-push hook to the changes that the push would send."""
+"""Which refs a push updates: from git's input to a pre-push hook or, where that is lost, from git itself."""
 
+import os
 import re
 from collections.abc import Mapping
 
@@ -8,86 +9,90 @@ from msgspec import Struct
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.repo.git import Repository
-from git_debate.repo.targets import lookup
+from git_debate.repo.hooks import Hooks
 
 _LINE = re.compile(r"(.+) ([0-9a-f]{40,64}) (\S+) ([0-9a-f]{40,64})")  # the local ref is as typed, spaces included
+_REPORTED = re.compile(r"[ +*]\t(.+):(\S+)\t(?:([0-9a-f]+)\.\.)?")
+_OPTIONS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
+_ONLY_ASK = ("--dry-run", "--porcelain", "--verbose", "--no-verify", "--no-recurse-submodules")
 
 
 class Update(Struct, frozen=True):
     local_ref: str
     local: str
     remote_ref: str
-    remote: str | None
+    remote: str | None  # None for a ref that the destination lacks
 
 
-class Outgoing(Struct, frozen=True):
-    base: str  # a commit that the remote has, or the empty tree
-    head: str
-    name: str  # the head's local branch, or else its id
-
-    @property
-    def target(self) -> str:
-        return f"{self.base[:12]}..{self.name}"
-
-
-def read_updates(text: str) -> list[Update]:
-    updates = []
-    for line in filter(None, map(str.strip, text.split("\n"))):
-        if not (match := _LINE.fullmatch(line)):
-            raise UsageError(
-                f"'{one_line(line, 80)}' is not a line that git gives a pre-push hook.", "Pass git's input on as it is."
-            )
-        updates.append(Update(match[1], match[2], match[3], match[4]))
-    return updates
+def read_updates(repo: Repository, text: str, url: str, env: Mapping[str, str]) -> list[Update]:
+    """Only our own shim is sure to pass on all of git's input. A hook manager or an earlier command may keep some."""
+    given = [_update(line.strip()) for line in text.split("\n") if line.strip()]
+    framework = "PRE_COMMIT_REMOTE_NAME" in env
+    if given and ("PRE_COMMIT_RUNNING_LEGACY" in env or Hooks(repo).runs_first):
+        return given
+    reported = _ask_git(repo, url)
+    if reported is not None:
+        return list({update.remote_ref: update for update in (*reported, *given)}.values())
+    if given:
+        return given
+    if framework and _push_arguments() is None:
+        return [_from_pre_commit(env)]
+    raise UsageError(
+        "The hook was given none of git's input, and git does not say what is being pushed.",
+        "Run `git debate hook run` before any command that reads stdin, or use `git debate hook install`.",
+    )
 
 
-def pre_commit_updates(env: Mapping[str, str]) -> list[Update]:
-    """The framework tells of one ref, and leaves out both commits for a push that includes the root."""
+def _update(line: str) -> Update:
+    if not (match := _LINE.fullmatch(line)):
+        cause = f"'{one_line(line, 80)}' is not a line that git gives a pre-push hook."
+        raise UsageError(cause, "Pass git's input on as it is.")
+    return Update(match[1], match[2], match[3], match[4] if match[4].strip("0") else None)
+
+
+def _from_pre_commit(env: Mapping[str, str]) -> Update:
+    """For `pre-commit run`. It leaves out both commits for a push that includes the root."""
     local_ref = env.get("PRE_COMMIT_LOCAL_BRANCH", "")
     local = env.get("PRE_COMMIT_TO_REF") or local_ref
     if not local:
         raise UsageError("pre-commit named no push.", "Use `git debate review` to review without pushing.")
-    return [Update(local_ref, local, env.get("PRE_COMMIT_REMOTE_BRANCH", ""), env.get("PRE_COMMIT_FROM_REF"))]
+    return Update(local_ref, local, env.get("PRE_COMMIT_REMOTE_BRANCH", ""), env.get("PRE_COMMIT_FROM_REF"))
 
 
-def outgoing(repo: Repository, updates: list[Update], remote: str) -> list[Outgoing]:
-    """One for each distinct change. Deletions, notes and commits that the remote has already give none."""
-    updates = [u for u in updates if u.local.strip("0") and not u.remote_ref.startswith("refs/notes/")]
-    if not updates:
-        return []
-    there = [*filter(None, (lookup(repo, u.remote) for u in updates if u.remote and u.remote.strip("0")))]
-    there.append(_tracking(repo, remote))
-    found: dict[str, Outgoing] = {}
-    # A branch goes before a tag on the same commit, since revisions can be applied to it.
-    for update in sorted(updates, key=lambda update: not update.local_ref.startswith("refs/heads/")):
-        head = _peeled(repo, update.local)
-        if head and head not in found and (base := _base(repo, head, there)):
-            branch = update.local_ref.startswith("refs/heads/") and lookup(repo, update.local_ref) == head
-            short = repo.git.text("rev-parse", "--abbrev-ref=strict", update.local_ref) if branch else head
-            found[head] = Outgoing(base, head, short)
-    return list(found.values())
-
-
-def _peeled(repo: Repository, name: str) -> str | None:
-    """None for a tag of a blob or a tree. What cannot be found at all is an error, not an empty push."""
-    if not (commit := lookup(repo, name)) and repo.git.ask("cat-file", "-e", "--end-of-options", name) is None:
-        raise UsageError(f"'{one_line(name, 80)}' is being pushed, but is not in this repository.", "Push again.")
-    return commit
-
-
-def _tracking(repo: Repository, remote: str) -> str:
-    """What stands for the remote's commits. For a URL that no remote has, the best guess is any remote's."""
-    urls = [line.split("\t") for line in repo.git.text("remote", "-v").splitlines()]
-    named = (name for name, url in urls if remote in (name, url.rpartition(" (")[0]))
-    return f"--remotes={name}" if (name := next(named, None)) else "--remotes"
-
-
-def _base(repo: Repository, head: str, there: list[str]) -> str | None:
-    """Of the remote's commits that the new ones build on, the nearest. A merge gives several."""
-    lines = repo.git.text("rev-list", "--boundary", head, "--not", *there, "--").split()
-    boundary = [line[1:] for line in lines if line[0] == "-"]
-    if len(boundary) == len(lines):
+def _ask_git(repo: Repository, url: str) -> list[Update] | None:
+    """Repeat, as a dry run, the push that this process runs under."""
+    arguments = _push_arguments()
+    if arguments is None:
         return None
-    if len(boundary) > 1:
-        boundary.sort(key=lambda commit: int(repo.git.text("rev-list", "--count", head, f"^{commit}", "--")))
-    return boundary[0] if boundary else repo.empty_tree
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    command = ("-c", "core.abbrev=no", "push", *arguments[:end], *_ONLY_ASK, *arguments[end:])
+    # It fails if any ref is rejected, and reports on the others all the same.
+    report = os.fsdecode(repo.as_the_user().run(*command, check=False))
+    sections = re.split(r"^To (.*)\n", report, flags=re.MULTILINE)
+    by_url = dict(zip(sections[1::2], sections[2::2], strict=True))
+    if not by_url:
+        return None
+    # Git leaves the user's name out of the URL that it reports.
+    ours = [lines for shown, lines in by_url.items() if shown in (url, re.sub(r"[^/@]+@", "", url, count=1))]
+    matches = map(_REPORTED.match, "".join(ours or by_url.values()).split("\n"))
+    return [Update(match[1], match[1], match[2], match[3]) for match in matches if match]
+
+
+def _push_arguments() -> list[str] | None:
+    import psutil
+
+    try:
+        command_lines = (process.cmdline() for process in psutil.Process().parents())
+        return next((found for found in map(_after_push, command_lines) if found is not None), None)
+    except psutil.Error:
+        return None
+
+
+def _after_push(command_line: list[str]) -> list[str] | None:
+    program = os.path.basename(command_line[0]) if command_line else ""
+    rest = command_line[1:]
+    if program == "git-push":
+        return rest
+    while rest and rest[0].startswith("-"):
+        rest = rest[2:] if rest[0] in _OPTIONS_WITH_A_VALUE else rest[1:]
+    return rest[1:] if program == "git" and rest[:1] == ["push"] else None

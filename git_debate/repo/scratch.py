@@ -26,6 +26,7 @@ from git_debate.files import locked_folder, opened_folder, remove, try_lock
 from git_debate.repo.diffs import DEBATE_FOLDER
 from git_debate.repo.git import Git, Repository
 
+_SETTINGS = ".debate.toml"
 _KEEP_SECONDS = 7 * 24 * 3600
 # Files are checked out and read back byte for byte, and none of the user's filters is run on somebody else's change.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
@@ -45,7 +46,7 @@ class Checkout:
         env = {
             "GIT_DIR": str(self._admin),
             "GIT_WORK_TREE": str(self.path),
-            "GIT_OBJECT_DIRECTORY": str(repo.common_dir / "objects"),
+            "GIT_OBJECT_DIRECTORY": repo.git.env.get("GIT_OBJECT_DIRECTORY", str(repo.common_dir / "objects")),
         }
         self._git = Git(self.path, env)
 
@@ -81,6 +82,15 @@ class Checkout:
         files = b"".join(os.fsencode(path) + b"\0" for path in paths if not path.endswith("/"))
         self._git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=files)
         return self._git.text("write-tree")
+
+    def merge(self, ancestors: list[str], other: str) -> str:
+        """Merge a commit into this one and give the tree, with its conflicts marked as git leaves them."""
+        self._git.run("update-index", "-q", "--refresh")
+        self._git.run("merge-recursive", *ancestors, "--", "HEAD", other, check=False)
+        conflicted = self._git.text("diff-files", "-z", "--name-only", "--diff-filter=U").split("\0")[:-1]
+        if _SETTINGS in conflicted:  # with markers in it, the settings could not be read
+            self._git.run("checkout-index", "--force", "--stage=2", "--", _SETTINGS, check=False)
+        return self.snapshot(sorted(set(conflicted)))
 
     def _write_git_dir(self, folder: Path, commit: str) -> None:
         sha256 = self._repo.object_format != "sha1"

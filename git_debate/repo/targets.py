@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.core.topic import Source
+from git_debate.repo.bases import HEADS, Branches, base_from, foundations, short
 from git_debate.repo.git import Repository
+from git_debate.repo.trees import is_ancestor
+from git_debate.repo.versions import revision_range
 from git_debate.repo.worktree import Status, commit_tree, listed, read_status, write_tree
 
 _DEEPEN = "Fetch more history with `git fetch --unshallow`."
-_HEADS = "refs/heads/"
 MAX_MESSAGES = 50
 
 
@@ -40,7 +42,7 @@ def resolve(repo: Repository, target: str, base: str | None) -> Span:
 
 def messages(repo: Repository, span: Span) -> tuple[int, list[str]]:
     """How many commits there are, and the messages of the latest, oldest first."""
-    ends = [span.head] if span.base == repo.empty_tree else [span.head, f"^{span.base}"]
+    ends = revision_range(repo, [span.base], span.head)
     output = repo.git.run("rev-list", "--reverse", "--no-commit-header", "--format=%B%x00", *ends, "--")
     found = [message.strip() for message in output.decode(errors="replace").split("\0")[:-1]]
     if span.source is not Source.COMMITS:
@@ -112,8 +114,12 @@ def _root_below(repo: Repository, name: str) -> str | None:
 def _merge_base(repo: Repository, one: str, other: str, one_name: str, other_name: str) -> str:
     if base := repo.git.ask("merge-base", one, other):
         return base
+    raise _unrelated(repo, one_name, other_name)
+
+
+def _unrelated(repo: Repository, one_name: str, other_name: str) -> UsageError:
     way_out = _DEEPEN if _shallow(repo) else "Name a base that the change is built on."
-    raise UsageError(f"{one_name} and {other_name} have no merge base here.", way_out)
+    return UsageError(f"{one_name} and {other_name} have no merge base here.", way_out)
 
 
 def _branch_ref(repo: Repository, name: str) -> str | None:
@@ -121,51 +127,55 @@ def _branch_ref(repo: Repository, name: str) -> str | None:
         return None
     # A tag of the same name wins, as it does in git.
     full = repo.git.ask("rev-parse", "--verify", "-q", "--symbolic-full-name", "--end-of-options", name) or ""
-    return full if full.startswith((_HEADS, "refs/remotes/")) else None
-
-
-def _default_base(repo: Repository) -> str | None:
-    remotes = sorted(repo.git.text("remote").split(), key=lambda remote: remote != "origin")
-    for remote in remotes:
-        default = repo.git.ask("symbolic-ref", "-q", "--short", f"refs/remotes/{remote}/HEAD")
-        if default and lookup(repo, default):
-            return default
-    names = ("main", "master", *(f"{remote}/{name}" for remote in remotes for name in ("main", "master")))
-    return next((name for name in names if lookup(repo, name)), None)
+    return full if full.startswith((HEADS, "refs/remotes/")) else None
 
 
 def _branch(repo: Repository, name: str, base_name: str | None) -> Span:
     head = _commit(repo, name)
-    if not (base_name := base_name or _default_base(repo)):
-        raise UsageError("There is no default branch, main or master to compare with.", "Name one with --base.")
-    base = _merge_base(repo, _commit(repo, base_name), head, base_name, name)
-    why = f"{name} adds no commit to {base_name}. To review its last commit: git debate review {name}~1..{name}"
     full = _branch_ref(repo, name)
-    return Span(
-        f"{base_name}..{name}", base, head, _branch_at(repo, head, full or name), why if base == head else None,
-        title=name if full else None,
-    )  # fmt: skip
+    branch = _branch_at(repo, head, full or name)
+    if base_name:
+        base = _merge_base(repo, _commit(repo, base_name), head, base_name, name)
+    else:
+        base_name, base = _usual_base(repo, name, head, branch)
+    why = f"{name} adds no commit to {base_name}. To review its last commit: git debate review {name}~1..{name}"
+    return Span(f"{base_name}..{name}", base, head, branch, why if base == head else None, title=name if full else None)
+
+
+def _usual_base(repo: Repository, name: str, head: str, branch: str | None) -> tuple[str, str]:
+    """A name for it, and the commit: all that the head has from a default branch or from its parent."""
+    branches = Branches(repo)
+    trunks = branches.trunks(branch)
+    if not trunks:
+        raise UsageError("There is no default branch, main or master to compare with.", "Name one with --base.")
+    named = {ref: branches.tips[ref] for ref in trunks}
+    if branch and (parent := branches.parent(branch, head, trunks)):
+        named = dict([parent]) | named
+    commits = foundations(repo, head, named.values())
+    if not commits:
+        raise _unrelated(repo, short(trunks[0]), name)
+    holding = (ref for ref, tip in named.items() if len(named) == 1 or any(is_ancestor(repo, c, tip) for c in commits))
+    return short(next(holding)), base_from(repo, commits)
 
 
 def _branch_at(repo: Repository, head: str, named: str) -> str | None:
     """The local branch whose tip this is: the one named, else the current one, else the only one."""
-    listing = repo.git.text("for-each-ref", f"--points-at={head}", "--format=%(HEAD)%(refname)", _HEADS)
-    marks = {line[1:].removeprefix(_HEADS): line[0] for line in listing.split("\n") if line}
-    chosen = [name for name in marks if named in (name, f"heads/{name}", _HEADS + name)]
+    listing = repo.git.text("for-each-ref", f"--points-at={head}", "--format=%(HEAD)%(refname)", HEADS)
+    marks = {line[1:].removeprefix(HEADS): line[0] for line in listing.split("\n") if line}
+    chosen = [name for name in marks if named in (name, f"heads/{name}", HEADS + name)]
     chosen = chosen or [name for name, mark in marks.items() if mark == "*"] or list(marks)
     return chosen[0] if len(chosen) == 1 else None
 
 
 def current_branch(repo: Repository) -> str | None:
-    return (repo.git.ask("symbolic-ref", "-q", "HEAD") or "").removeprefix(_HEADS) or None
+    return (repo.git.ask("symbolic-ref", "-q", "HEAD") or "").removeprefix(HEADS) or None
 
 
 def current(repo: Repository, base_name: str | None, paths: tuple[str, ...]) -> Span:
     """The current branch; where it adds no commit, or nothing says what it adds, the uncommitted work."""
     status = read_status(repo)
     born = lookup(repo, "HEAD")
-    base_name = base_name or _default_base(repo)
-    if status.dirty and not (born and base_name):
+    if status.dirty and not (born and (base_name or Branches(repo).trunks(current_branch(repo)))):
         span = _uncommitted(repo, status, Source.WORKTREE, None)
         why = "There is no default branch to compare with, so no commit is reviewed. Name one with --base."
         return replace(span, notices=(*span.notices, why)) if born else span
@@ -175,9 +185,19 @@ def current(repo: Repository, base_name: str | None, paths: tuple[str, ...]) -> 
             return _uncommitted(repo, status, Source.WORKTREE, None)
         return replace(span, notices=_nested(status))
     if status.dirty and (not paths or read_status(repo, paths).dirty):
-        why = f"Uncommitted work is not reviewed. To include it: git debate review --worktree --base {base_name}"
+        compared_with = span.target.partition("..")[0]
+        why = f"Uncommitted work is not reviewed. To include it: git debate review --worktree --base {compared_with}"
         return replace(span, notices=(why,))
     return span
+
+
+def unmerged_work(repo: Repository) -> Span:
+    """All that the current branch adds to the default one. For that branch itself, without a remote, it is all."""
+    head = _commit(repo, "HEAD")
+    branch = current_branch(repo)
+    trunks = [ref for ref in Branches(repo).trunks(branch) if ref != f"{HEADS}{branch}"]
+    name = f"{short(trunks[0])}..{branch or 'HEAD'}" if trunks else "the whole history"
+    return Span(name, base_from(repo, foundations(repo, head, trunks)), head, branch)
 
 
 def uncommitted(repo: Repository, source: Source, base_name: str | None) -> Span:

@@ -4,8 +4,11 @@ import hashlib
 import re
 from collections.abc import Sequence
 
+from git_debate.core.errors import UsageError
+from git_debate.core.record import Record
+from git_debate.core.text import one_line
 from git_debate.core.topic import Change
-from git_debate.repo.diffs import DEBATE_FOLDER
+from git_debate.repo.diffs import OUTSIDE_DEBATES
 from git_debate.repo.git import Repository
 
 
@@ -19,7 +22,7 @@ def fingerprint(repo: Repository, change: Change, head: str) -> str:
     """Of each changed file before and after. A rebase that leaves those files alone leaves this alone."""
     if change.patch:
         return f"{change.patch} {head}"
-    paths = (*change.paths, f":(top,exclude){DEBATE_FOLDER}/")
+    paths = (*change.paths, OUTSIDE_DEBATES)
     raw = repo.git.run(
         "diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none", change.base, head, "--", *paths
     )
@@ -28,6 +31,21 @@ def fingerprint(repo: Repository, change: Change, head: str) -> str:
 
 def is_ancestor(repo: Repository, old: str, new: str) -> bool:
     return repo.git.ask("merge-base", "--is-ancestor", old, new) is not None
+
+
+def require_commits(repo: Repository, record: Record) -> None:
+    if missing := missing_commits(repo, record):
+        raise UsageError(
+            f"The debated commit {one_line(missing[0])[:12]} is no longer in this repository.",
+            "Fetch it again, or start a new review.",
+        )
+
+
+def missing_commits(repo: Repository, record: Record) -> list[str]:
+    change = record.topic.change
+    revisions = [revision.commit for revision in record.tally.revisions]
+    needed = filter(None, (change.base, change.head, record.topic.since, *revisions, change.patch))
+    return [name for name in needed if repo.git.ask("cat-file", "-e", "--end-of-options", name) is None]
 
 
 def all_present(repo: Repository, ids: Sequence[str]) -> bool:

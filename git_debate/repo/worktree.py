@@ -159,9 +159,9 @@ def write_tree(repo: Repository, status: Status, staged_only: bool) -> str:
         return git.text("write-tree")
 
 
-def commit_tree(repo: Repository, tree: str, parent: str | None, message: str) -> str:
+def commit_tree(repo: Repository, tree: str, parent: str | None, message: str, merged: str | None = None) -> str:
     git = _with_env(repo.git, _IDENTITY)
-    parents = ("-p", parent) if parent else ()
+    parents = [word for commit in (parent, merged) if commit for word in ("-p", commit)]
     return git.text("commit-tree", "--no-gpg-sign", tree, *parents, stdin=f"{message}\n".encode())
 
 

@@ -11,7 +11,7 @@ from git_debate.core.record import Record
 from git_debate.core.topic import Role, Topic, TournamentTerms
 from git_debate.core.values import Objection, State
 from git_debate.reports import wording
-from git_debate.reports.next_step import next_step
+from git_debate.reports.next_step import next_command
 from git_debate.reports.templates import render
 
 _SETTLES = re.compile(r"^[\W_]{0,6}settled by\W{1,4}(.+)", re.IGNORECASE | re.MULTILINE)
@@ -61,7 +61,7 @@ def _result_document(record: Record) -> str:
         seat = wording.seat_line(topic.seat(started.role, started.index))
         calls.setdefault(f"{started.role.capitalize()}, {seat}", []).append(started)
     return render(
-        "documents/result", record=record, topic=topic, outcome=record.outcome, say=wording, step=next_step(record),
+        "documents/result", record=record, topic=topic, outcome=record.outcome, say=wording, step=next_command(record),
         sections=sections(record), spent=[(who, record.spending_on(started)) for who, started in sorted(calls.items())],
     )  # fmt: skip
 
@@ -78,7 +78,7 @@ def verdict_document(record: Record) -> str:
         tally=record.tally,
         say=wording,
         proofs=wording,
-        step=next_step(record),
+        step=next_command(record),
         author=Role.AUTHOR,
         reviewer=Role.REVIEWER,
         by_state={state: [objection for objection in objections if objection.state is state] for state in State},

@@ -11,7 +11,7 @@ from git_debate.core.text import count, place, shown_path, visible
 from git_debate.core.topic import ChangedFile
 from git_debate.core.values import Objection
 from git_debate.reports import wording
-from git_debate.reports.next_step import next_step
+from git_debate.reports.next_step import next_command
 from git_debate.reports.objections import head_lines, prose
 from git_debate.reports.rounds import rounds
 from git_debate.reports.templates import shipped
@@ -79,7 +79,7 @@ def page(record: Record, patches: Patches) -> str:
         outside=[objection for objection in record.objections if objection.claim.path not in changed_paths],
         missing=patches.missing,
         rounds=rounds(record),
-        step=next_step(record),
+        step=next_command(record),
         prose=prose,
         say=wording,
         proofs=wording,

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from git_debate.core.events import Moved, Started, Tried
+from git_debate.core.faults import Standing
 from git_debate.core.record import Record
 from git_debate.core.topic import ChangedFile, Role, Topic
-from git_debate.core.values import Objection, Usage
-from git_debate.reports.next_step import next_step
+from git_debate.core.values import Claim, Objection, State, Usage
+from git_debate.reports.next_step import next_command
 
 SCHEMA = 1
 Json = dict[str, object]
@@ -14,7 +17,7 @@ Json = dict[str, object]
 
 def result(record: Record) -> Json:
     topic, outcome, spending = record.topic, record.outcome, record.spending()
-    change, recalled = record.recalled_for or topic.change, record.recalled_for is not None
+    change = record.recalled_for or topic.change
     return {
         "schema": SCHEMA,
         "id": record.id,
@@ -28,10 +31,10 @@ def result(record: Record) -> Json:
         "rounds": record.rounds,
         "base": change.base,
         "head": change.head,
-        "cached": recalled,
+        "cached": record.cached,
         "since": topic.since,
         "seats": _seats(topic),
-        "objections": [_objection(objection, record) for objection in record.tally.objections],
+        "objections": [_objection(objection, _runs(objection, record)) for objection in record.tally.objections],
         "files": [_file(file) for file in record.files],
         "revisions": [
             {
@@ -50,8 +53,11 @@ def result(record: Record) -> Json:
             for w in outcome.waiting
         ],
         "moves": [_move(move, started) for started, move in record.moves],
-        "usage": {"calls": 0 if recalled else spending.calls, **_usage(Usage() if recalled else spending.usage)},
-        "next": next_step(record).command,
+        "usage": {
+            "calls": 0 if record.cached else spending.calls,
+            **_usage(Usage() if record.cached else spending.usage),
+        },
+        "next": next_command(record).command,
         **_details(record),
     }
 
@@ -113,6 +119,20 @@ def estimate(topic: Topic, calls: Sequence[int], sent: Sequence[int], judged_by:
     }
 
 
+def blocker(standing: Standing, record: Record | None) -> Json:
+    """As an objection of its debate, at its place in the head, with the runs that were made on the head."""
+    objection = replace(standing.fault.objection, claim=standing.claim)
+    if not objection.stands:
+        objection = replace(objection, state=State.OPEN)  # a fix that is not in the code has resolved nothing
+    runs = standing.runs or (_runs(objection, record) if record else [])
+    return {**_objection(objection, runs), "debate": standing.fault.debate}
+
+
+def secret(claim: Claim) -> Json:
+    """The tool finds these anew each time, so they need belong to no debate."""
+    return {**_objection(Objection("", claim, 0, ""), []), "id": None, "debate": None}
+
+
 def _seats(topic: Topic) -> Json:
     return {role: [m.seat.name for m in members if not m.reserve] for role in Role if (members := topic.in_role(role))}
 
@@ -137,7 +157,11 @@ def _run(run: Tried) -> Json:
     return {"script": run.script, "commit": run.commit, "exit": run.code, "stopped": run.not_run or run.limit}
 
 
-def _objection(objection: Objection, record: Record) -> Json:
+def _runs(objection: Objection, record: Record) -> list[Tried]:
+    return [run for proof in objection.proofs for run in record.runs(proof.script)]
+
+
+def _objection(objection: Objection, runs: Sequence[Tried]) -> Json:
     claim = objection.claim
     return {
         "id": objection.id,
@@ -150,7 +174,7 @@ def _objection(objection: Objection, record: Record) -> Json:
         "state": objection.state,
         "proof": objection.proof and objection.proof.result,
         "located": claim.found,
-        "runs": [_run(run) for proof in objection.proofs for run in record.runs(proof.script)],
+        "runs": [_run(run) for run in runs],
     }
 
 

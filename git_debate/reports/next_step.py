@@ -16,7 +16,7 @@ class NextStep(Struct, frozen=True):
     command: str
 
 
-def next_step(record: Record) -> NextStep:
+def next_command(record: Record) -> NextStep:
     outcome, tally, name = record.outcome, record.tally, shlex.quote(record.id)
     if outcome.status is Status.WAITING:
         return NextStep("Read what is wanted, then hand in each move", f"git debate next {name}")
@@ -24,6 +24,8 @@ def next_step(record: Record) -> NextStep:
         return _unfinished(record, name)
     if outcome.status is Status.ESCALATED:
         return _escalated(record, name)
+    if outcome.reason == "known-blocker" and not tally.blockers:
+        return NextStep("See which they are", "git debate status")
     if record.to_apply and not record.topic.is_review:
         return NextStep("Land the commits", f"git debate apply {name}")
     if record.to_apply:

@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from git_debate.core.diffs import numbered
+from git_debate.core.policy import is_outstanding
 from git_debate.core.record import Record
-from git_debate.core.values import Fix, Objection, State
+from git_debate.core.values import Objection
 
 _PROOF = re.compile(r"^ *(`{3,}|~{3,}) *proof\b.*?^ *\1 *$", re.MULTILINE | re.DOTALL)
 
@@ -41,9 +42,7 @@ def _head_line(objection: Objection, shown: Mapping[int, str], head: str) -> int
 
 def in_the_change(objection: Objection, record: Record) -> bool:
     """A fault that a revision resolves is still there until that revision is applied."""
-    if objection.state is State.RESOLVED:
-        return objection.fix is not Fix.COMMITTED and record.to_apply is not None
-    return objection.stands
+    return is_outstanding(objection, applied=record.to_apply is None)
 
 
 def fingerprinted(record: Record) -> Iterator[tuple[Objection, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from git_debate import __version__
-from git_debate.core.duplicates import was_dismissed
+from git_debate.core.dismissals import covers
 from git_debate.core.events import Ruled
 from git_debate.core.record import Record
 from git_debate.core.text import place, shown_path, visible
@@ -92,7 +92,7 @@ def _location(path: str, line: int | None) -> Json:
 
 
 def _why(objection: Objection, record: Record) -> str:
-    reasons = [d.reason for d in record.opened.given.dismissals if was_dismissed(objection.claim, d)]
+    reasons = [d.reason for d in record.opened.given.dismissals if covers(d, objection.claim)]
     reasons += [event.ruling.text for event in record.of(Ruled) if objection.id in event.ruling.dismissed]
     return visible(next(filter(None, reversed(reasons)), "Dismissed by the referee."))
 

@@ -170,7 +170,7 @@ def headline(record: Record) -> str:
         return "this is not a pass"
     if outcome.decision is Decision.PASS:
         return "the change may go as it now stands" if record.applied else "the change may go as it stands"
-    if record.tally.blockers:
+    if record.tally.blockers or outcome.reason == "known-blocker":
         return "changes are needed"
     return "changes are needed, and a revision makes them"
 

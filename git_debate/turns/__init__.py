@@ -4,7 +4,9 @@ import threading
 from collections.abc import Mapping
 
 from git_debate.core.events import Failed, Moved, Tried
+from git_debate.core.record import Record
 from git_debate.core.replay import Ask, ScriptRun
+from git_debate.core.rerun import reusable_move
 from git_debate.core.topic import SeatSpec
 from git_debate.repo.git import Repository
 from git_debate.seats.base import Seat
@@ -14,16 +16,24 @@ from git_debate.turns.scripts import ScriptRunner
 
 
 class Turns:
-    def __init__(self, repo: Repository, debate: Debate, seats: Mapping[SeatSpec, Seat], timeout: float) -> None:
-        self._debate, self._stop = debate, threading.Event()
+    def __init__(
+        self, repo: Repository, debate: Debate, seats: Mapping[SeatSpec, Seat], timeout: float, repeats: Record | None
+    ) -> None:
+        self._debate = debate
+        self._repeats = repeats
+        self._stop = threading.Event()
         self.calls = Calls(repo, debate, seats, timeout, self._stop)
-        self._trials = ScriptRunner(repo, debate.record.topic, self.calls.diffs, timeout, self._stop)
+        self._scripts = ScriptRunner(repo, debate.record.topic, self.calls.diffs, timeout, self._stop)
 
     def play(self, wanted: Ask | ScriptRun) -> Moved | Failed | Tried:
         if isinstance(wanted, Ask):
             return self.calls.make(wanted)
-        self._debate.append(tried := self._trials.run(wanted))
+        tried = self._scripts.run(wanted)
+        self._debate.append(tried)
         return tried
+
+    def reusable(self, ask: Ask) -> Moved | None:
+        return reusable_move(self._repeats, self._debate.record, ask) if self._repeats else None
 
     def stop(self) -> None:
         self._stop.set()

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from git_debate.core.budget import priced, used_up
 from git_debate.core.citations import Locator
 from git_debate.core.diffs import new_side, size, weakening
+from git_debate.core.dismissals import in_its_function
 from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.events import Failed, Moved
 from git_debate.core.limits import MAX_REPLY_BYTES
@@ -162,7 +163,9 @@ class Calls:
                 masked(decoded(blob) or "") for blob in self._repo.files(path, commit, change.base) if blob is not None
             ]
 
-        return Locator(versions, (file.path for file in change.files), str(scratch.path)).locate(reading)
+        located = Locator(versions, (file.path for file in change.files), str(scratch.path)).locate(reading)
+        claims = [in_its_function(claim, versions(claim.path or "")) for claim in located.claims]
+        return replace(located, claims=tuple(claims))
 
 
 def _speaker(ask: Ask) -> str:

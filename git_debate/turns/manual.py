@@ -29,7 +29,7 @@ from git_debate.seats.base import Reply
 from git_debate.secrets import masked
 from git_debate.store import Debate
 from git_debate.turns.calls import Calls, checked
-from git_debate.turns.revisions import Reviser, answered_with_revise
+from git_debate.turns.revisions import answered_with_revise, with_touches
 
 _AGAIN = "Mend it, then hand it in again."
 
@@ -157,12 +157,8 @@ class _UserWork:
             return None
         keep(self.repo, self.debate_id, commit)
         paths = changed_paths(self.repo, ask.commit, commit)
-        if fixes:
-            reviser = Reviser(self.repo, self.change, self.debate_id)
-            with checkout(self.repo, commit) as scratch:
-                fixes = reviser.fixes(ask, reply, scratch, paths)
         ids = tuple(objection.id for objection in fixes)
-        return Revision(
+        revision = Revision(
             commit=commit,
             tree=tree_of(self.repo, commit),
             objections=ids,
@@ -170,6 +166,7 @@ class _UserWork:
             commits=(Commit(commit, ids, paths),),
             differs=changed_paths(self.repo, self.change.head, commit),
         )
+        return with_touches(self.repo, self.change, ask, revision)
 
     def undebated_notes(self, ask: Ask) -> list[str]:
         """A note, if the user's work has moved on in a turn that revises nothing."""

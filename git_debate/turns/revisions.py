@@ -4,18 +4,20 @@ import stat
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from git_debate.core.citations import holds
 from git_debate.core.diffs import is_test, stem
 from git_debate.core.replay import Ask, Work
+from git_debate.core.sites import is_touched, site_of
 from git_debate.core.text import decoded, shown_path
 from git_debate.core.topic import Change
-from git_debate.core.values import Commit, Disposition, Objection, ParsedReply, Revision, State
+from git_debate.core.values import Commit, Disposition, Objection, ParsedReply, Revision
 from git_debate.repo.encoding import restore_encoding
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import changed_paths, commit_revision, commit_work, executables, tree_of
 from git_debate.repo.scratch import Checkout
-from git_debate.secrets import find, masked, unmasked
+from git_debate.repo.versions import compare
+from git_debate.secrets import find, unmasked
 
 
 class Unfit(Exception):
@@ -39,8 +41,10 @@ class Reviser(Struct, frozen=True):
 
     def revise(self, ask: Ask, reading: ParsedReply, scratch: Checkout, edited: Sequence[str]) -> Revision | None:
         self._restore(ask.commit, scratch, edited)
-        groups = _groups(self.fixes(ask, reading, scratch, edited), reading, edited)
-        commits, parent, tree = [], ask.commit, tree_of(self.repo, ask.commit)
+        groups = _groups(answered_with_revise(ask, reading), reading, edited)
+        commits = []
+        parent = ask.commit
+        tree = tree_of(self.repo, parent)
         for group in groups:
             if (after := scratch.snapshot(sorted(group.paths))) != tree:
                 commit = commit_revision(self.repo, self.debate_id, parent, after, group.objections)
@@ -49,11 +53,15 @@ class Reviser(Struct, frozen=True):
                 parent, tree = commit, after
         if not commits:
             return None
-        return Revision(
-            parent, tree, tuple(id_ for commit in commits for id_ in commit.objections),
-            tuple(sorted(path for commit in commits for path in commit.paths)), commits=tuple(commits),
+        revision = Revision(
+            commit=parent,
+            tree=tree,
+            objections=tuple(id_ for commit in commits for id_ in commit.objections),
+            paths=tuple(sorted(path for commit in commits for path in commit.paths)),
+            commits=tuple(commits),
             differs=changed_paths(self.repo, self.change.head, parent),
-        )  # fmt: skip
+        )
+        return with_touches(self.repo, self.change, ask, revision)
 
     def build(self, start: str, work: Work, scratch: Checkout, edited: Sequence[str]) -> Revision | None:
         """All the edits as one commit. It replaces `start`, if that was a failed attempt at the same work."""
@@ -80,26 +88,25 @@ class Reviser(Struct, frozen=True):
             if path in runnable and restored != old:  # a tool that replaces a file drops its mode
                 file.chmod(file.stat().st_mode | stat.S_IXUSR)
 
-    def fixes(self, ask: Ask, reading: ParsedReply, scratch: Checkout, edited: Sequence[str]) -> list[Objection]:
-        """An edit to what an objection is about is a fix for it, whatever the author called it.
 
-        Otherwise the reviewer could withdraw it on seeing the fix, and the unfixed commit would pass.
-        """
-        fixes = answered_with_revise(ask, reading)
-        conceded = {response.id for response in reading.responses if response.word is Disposition.CONCEDE}
-        explained = {objection.claim.path for objection in fixes}
+def with_touches(repo: Repository, change: Change, ask: Ask, revision: Revision) -> Revision:
+    """Note which other objections the revision may have fixed, whatever the author called it.
 
-        def touched(objection: Objection) -> bool:
-            path, quote = objection.claim.path, objection.claim.quote
-            if path is None or path not in edited:
-                return False
-            file = scratch.path / path
-            old, new = self.repo.files(path, ask.commit)[0] or b"", file.read_bytes() if file.is_file() else b""
-            before, after = (masked(decoded(data) or "") for data in (old, new))
-            return path not in explained or bool(quote and holds(before, quote) and not holds(after, quote))
-
-        disputed = (o for o in ask.sees.objections if o.state is State.OPEN and o.owners and o.id not in conceded)
-        return fixes + [objection for objection in disputed if objection not in fixes and touched(objection)]
+    Otherwise the reviewer could withdraw one on seeing the fix, and the unfixed commit would pass.
+    """
+    answered = [objection for objection in ask.sees.objections if objection.id in revision.objections]
+    explained = {objection.claim.path for objection in answered}
+    touches = []
+    for objection in ask.sees.objections:
+        claim = objection.claim
+        if not objection.stands or objection in answered:
+            continue
+        files = [claim.path] if claim.path else []
+        site = site_of(claim, objection.commit, compare(repo, change.base, objection.commit, files))
+        unexplained = claim.path in revision.paths and claim.path not in explained
+        if unexplained or is_touched(site, compare(repo, ask.commit, revision.commit, files)):
+            touches.append(objection.id)
+    return replace(revision, touches=tuple(touches))
 
 
 def _with_secrets(path: str, old: bytes, new: bytes) -> bytes:

@@ -3,6 +3,8 @@
 import threading
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from git_debate.core.events import Tried
 from git_debate.core.replay import ScriptRun
 from git_debate.core.text import one_line, without_colour
@@ -15,28 +17,40 @@ from git_debate.turns.diffs import Diffs
 
 class ScriptRunner:
     def __init__(self, repo: Repository, topic: Topic, diffs: Diffs, timeout: float, stop: threading.Event) -> None:
-        self._repo, self._topic, self._diffs, self._timeout, self._stop = repo, topic, diffs, timeout, stop
+        self._repo = repo
+        self._topic = topic
+        self._diffs = diffs
+        self._timeout = timeout
+        self._stop = stop
 
-    def run(self, trial: ScriptRun) -> Tried:
+    def run(self, wanted: ScriptRun) -> Tried:
         from git_debate.sandbox import NotRun, Workspace, run_script, sandbox_problem
 
-        topic, asked = self._topic, (trial.key, trial.script, trial.commit)
+        topic = self._topic
+        asked = Tried(wanted.key, wanted.script, wanted.commit, test=wanted.test)
+        sandboxed = topic.proofs is not Proofs.UNSANDBOXED
+        seconds = self._timeout if wanted.test else min(topic.proof_timeout, self._timeout)
         # A script can print a password of the diff's without the name that gave it away there.
-        sandboxed, keys = topic.proofs is not Proofs.UNSANDBOXED, self._diffs.secrets_with_the_heads()
+        secrets = self._diffs.secrets_with_the_heads()
         try:
             if sandboxed and (problem := sandbox_problem()):
                 raise NotRun(" ".join(problem))
-            with checkout(self._repo, trial.commit) as scratch:
+            with checkout(self._repo, wanted.commit) as scratch:
                 workspace = Workspace(
-                    scratch.path, self._repo.top, self._repo.common_dir / "objects", self._ignored, sandboxed,
-                    topic.setup, topic.expose, topic.key_variables,
-                )  # fmt: skip
-                seconds = self._timeout if trial.test else min(topic.proof_timeout, self._timeout)
-                ran = run_script(trial.script, workspace, seconds, self._stop)
+                    scratch.path,
+                    self._repo.top,
+                    self._repo.common_dir / "objects",
+                    self._ignored,
+                    sandboxed,
+                    topic.setup,
+                    topic.expose,
+                    topic.key_variables,
+                )
+                ran = run_script(wanted.script, workspace, seconds, self._stop)
         except NotRun as cause:
-            return Tried(*asked, not_run=one_line(masked(str(cause), keys), 600), test=trial.test)
-        output = masked(without_colour(ran.output), keys)
-        return Tried(*asked, ran.code, output, round(ran.seconds, 3), ran.limit, test=trial.test)
+            return replace(asked, not_run=one_line(masked(str(cause), secrets), 600))
+        output = masked(without_colour(ran.output), secrets)
+        return replace(asked, code=ran.code, output=output, seconds=round(ran.seconds, 3), limit=ran.limit)
 
     @cached_property
     def _ignored(self) -> tuple[str, ...]:

@@ -9,32 +9,16 @@ import sys
 
 import pytest
 
+from tests.support.gate import CONCEDED, gated, push, unchecked
 from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, REVISED, ROOT, finish, wait_for
 
-CONCEDED = {"r1/reviewer": BLOCKER + DISAGREE, "author": "O1: concede"}
 ALLOW = "hook_allow_unreviewed = true\n"
 
 
 @pytest.fixture
 def world(world):
     """The remote has the base, and the hook is installed."""
-    world.remote = world.root / "remote.git"
-    world.git("init", "-q", "--bare", "-b", "main", world.remote)
-    world.git("remote", "add", "origin", world.remote)
-    world.git("push", "-q", "origin", "HEAD~1:refs/heads/main")
-    world.env["GIT_DEBATE_REVIEWER"] = world.seats({"reviewer": AGREE})[1]
-    assert world.run("hook", "install").code == 0
-    return world
-
-
-def push(world, *args, cwd=None, **env):
-    pipe = subprocess.PIPE
-    argv = ["git", "push", *map(str, args or ("origin", "main"))]
-    return finish(subprocess.Popen(argv, cwd=cwd or world.repo, env={**world.env, **env}, stdout=pipe, stderr=pipe))
-
-
-def unchecked(world, *args):
-    world.git("push", "-q", "--no-verify", *args)
+    return gated(world)
 
 
 def debated(world):
@@ -86,6 +70,7 @@ def test_what_costs_nothing(world):
 def test_a_first_push_starts_at_the_empty_tree(world):
     world.git("init", "-q", "--bare", fresh := world.root / "fresh.git")
     world.git("remote", "add", "fresh", fresh)
+    world.git("remote", "remove", "origin")
     assert push(world, "fresh", "main").code == 0
     assert debated(world) == [(world.git("hash-object", "-t", "tree", "/dev/null"), world.head)]
 
@@ -109,12 +94,13 @@ def test_a_remote_commit_that_is_unknown_here(world, force):
 def test_a_merge_of_the_remotes_own_work_is_not_debated_as_ours(world):
     unchecked(world, "origin", "main:topic")
     world.git("switch", "-q", "-c", "theirs", "HEAD~1")
-    theirs = [world.commit({f"{n}.txt": "x\n"}) for n in range(3)][-1]
+    for number in range(3):
+        world.commit({f"{number}.txt": "x\n"})
     unchecked(world, "origin", "theirs:main")
     world.git("switch", "-q", "main")
     world.git("merge", "-q", "--no-edit", "theirs")
     assert push(world, "origin", "main:topic").code == 0
-    assert debated(world) == [(theirs, world.git("rev-parse", "HEAD"))]
+    assert (debated(world), world.calls) == ([], [])
 
 
 def test_a_blocker_in_any_of_several_refs_stops_them_all(world):
@@ -234,13 +220,15 @@ def test_nor_in_one_that_was_cut_off_while_another_reviewer_was_reading(world, n
     assert (result.code, remote_main(world), "raised a blocker" in result.err) == (1, world.base, True)
 
 
-# No disk can be filled at just that moment, so the memory's first write is made to fail as on a full one.
+# No disk can be filled at just that moment, so the first write of the blocker is made to fail as on a full one.
 FULL_ONCE = """
 import errno
 from git_debate import history
 from git_debate.cli.main import main
 real = history.write_atomically
-def full(*args):
+def full(path, data):
+    if b"by zero" not in data:
+        return real(path, data)
     history.write_atomically = real
     raise OSError(errno.ENOSPC, "No space left on device")
 history.write_atomically = full

@@ -5,12 +5,8 @@ import tomllib
 
 import pytest
 
-from git_debate.core.duplicates import was_dismissed
-from git_debate.core.values import Claim, Dismissal
+from tests.support.gate import AGREES, CONCEDED, amend, shown
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED, REVISED
-
-CONCEDED = {"r1/reviewer": BLOCKER + DISAGREE, "author": "O1: concede"}
-AGREES = {"reviewer": AGREE}
 
 
 @pytest.fixture
@@ -66,7 +62,7 @@ def test_a_rebase_that_touches_its_files_is_another_change(world):
         (["--quick"], ["--quick", "--constraint", "a"], False),
         (["--quick", "--goal", "Break it"], ["--quick"], False),
         (["--quick", "--proofs", "off"], ["--quick"], False),
-        (["--quick"], ["--quick", "--test", "true"], False),
+        (["--quick"], ["--quick", "--test", "true"], True),
         (["--quick"], ["--quick", "--reviewer", "checks"], False),
         (["--quick", "--reviewer", "checks"], ["--quick"], True),
         (["--quick", "--author", "checks"], ["--quick"], False),
@@ -96,7 +92,7 @@ def test_a_later_objection_outweighs_an_older_pass(world):
     review(world, AGREES)
     review(world, CONCEDED, "--quick", "--no-cache")
     assert review(world, AGREES, "--quick")[0].code == 1
-    assert review(world, AGREES)[1] > 0
+    assert review(world, AGREES)[0].code == 1
 
 
 def test_after_apply_it_passes_and_without_the_revision_it_does_not(world):
@@ -142,7 +138,7 @@ class TestNewCommits:
     @pytest.mark.parametrize(("closing", "passes"), [("O1: resolved\n", True), ("", False), ("O1: upheld\n", False)])
     def test_with_the_objections_that_were_open(self, world, steps, closing, passes):
         review(world, steps, "--quick")
-        world.commit({"stats.py": FIXED + "# mine\n"})
+        world.commit({"stats.py": FIXED.replace("max(len(xs), 1)", "(len(xs) or 1)")})
         result, _ = review(world, {"reviewer": closing + AGREE}, "--quick")
         assert "divides by zero" in world.brief("r1/reviewer")
         assert (result.code == 0, result.states["O1"] == "resolved") == (passes, passes)
@@ -170,22 +166,6 @@ class TestNewCommits:
         assert review(world, resolves, *flags)[0].code == 1
         world.commit({"stats.py": FIXED})
         assert review(world, resolves, *flags)[0].code == 0
-
-
-@pytest.mark.parametrize(
-    ("title", "same"),
-    [
-        ("mean() fails on an empty list", True),
-        ("an empty list crashes mean", True),
-        ("mean() fails on a generator", False),
-        ("mean() fails on a list of strings", False),
-        ("mean() fails", False),
-    ],
-)
-def test_which_objections_a_dismissal_covers(title, same):
-    dismissal = Dismissal("a.py", "mean() fails on an empty list", "return x")
-    assert was_dismissed(Claim("major", title, "a.py", 9, source="return x"), dismissal) == same
-    assert not was_dismissed(Claim("major", title, "a.py", 9, source="return y"), dismissal)
 
 
 class TestDismissals:
@@ -240,3 +220,55 @@ def test_half_of_a_revision_that_left_the_path_filter_is_not_the_revision(world)
     review(world, steps, "--quick", "--", "stats.py")
     world.commit({"stats.py": FIXED})
     assert review(world, AGREES, "--quick", "--", "stats.py")[1] > 0
+
+
+class TestWhatAPassCovers:
+    def test_commits_that_were_read_one_by_one_are_read_together_even_when_squashed(self, world):
+        for text in ("two\n", "three\n"):
+            assert world.debate(AGREES, "--quick", cache=True).code == 0
+            world.commit({"notes.txt": text})
+        world.debate(AGREES, "--quick", cache=True)
+        world.git("reset", "-q", "--soft", "main")
+        world.git("commit", "-qm", "Squashed")
+        result, calls = review(world, {}, "--quick")
+        assert (result.outcome, calls) == ((0, "CONSENSUS", "pass", "already-read"), 0)
+        assert all(file["reviewed"] for file in result.json["files"])
+        assert review(world, {}, "--quick", "--estimate")[0].json["estimate"]["calls"]["max"] == 0
+
+    def test_an_amend_that_only_adds_a_file_has_only_that_read(self, world):
+        review(world, AGREES, "--quick")
+        amend(world, {"new.py": "NEW = 1\n"})
+        review(world, AGREES, "--quick")
+        assert ("+NEW = 1" in world.brief("r1/reviewer"), "if not xs" in world.brief("r1/reviewer")) == (True, False)
+
+    def test_a_part_of_what_was_read_together_is_read_again(self, world):
+        amend(world, {"caller.py": "GUARD = 1\n"})
+        review(world, AGREES, "--quick")
+        amend(world, {"caller.py": None})
+        assert review(world, AGREES, "--quick")[1] == 1
+
+    def test_a_file_that_is_put_back_after_the_reading_is_shown(self, world):
+        amend(world, {"notes.txt": "guarded here\n"})
+        review(world, AGREES, "--quick")
+        world.commit({"notes.txt": "one\n"})
+        assert (review(world, AGREES, "--quick")[1], "-guarded here" in shown(world)) == (1, True)
+
+    @pytest.mark.parametrize(("middle", "calls"), [(GUARDED + "A = 1\n", 0), (GUARDED + "UNSEEN = 1\n", 1)])
+    def test_a_wider_pass_covers_only_the_lines_that_it_showed(self, world, middle, calls):
+        world.git("reset", "-q", "--hard", "main")
+        world.commit({"stats.py": middle})
+        world.commit({"stats.py": GUARDED + "A = 1\nB = 2\n"})
+        review(world, AGREES, "--quick")
+        assert world.debate(AGREES, "--quick", cache=True).code == 0
+        assert len(world.calls) == 1 + calls
+
+    def test_a_reading_through_a_path_filter_covers_only_those_paths(self, world):
+        amend(world, {"other.py": "OTHER = 1\n"})
+        review(world, AGREES, "--quick", "--", "stats.py")
+        assert (review(world, AGREES, "--quick")[1], "+OTHER = 1" in world.brief("r1/reviewer")) == (1, True)
+
+
+def test_the_same_command_goes_on_with_a_debate_that_did_not_finish(world):
+    assert review(world, {**CONCEDED, "author": {"exit": 1}}, "--quick")[0].code == 4
+    result, calls = review(world, CONCEDED, "--quick")
+    assert (result.code, calls, len(world.folders), result.json["cached"]) == (1, 1, 1, False)

@@ -41,7 +41,7 @@ def test_show(escalated):
 
 
 def test_a_taken_name_gets_a_number_and_the_latest_is_the_default(escalated):
-    second = escalated.debate({"reviewer": AGREE}, "--quick").json["id"]
+    second = escalated.debate({"reviewer": "O1: withdrawn\n" + AGREE}, "--quick").json["id"]
     first = escalated.result.json["id"]
     assert second == f"{first}-2"
     assert escalated.run("show", "--json").json["id"] == second

@@ -13,14 +13,14 @@ from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED,
 EMPTY = '```proof\n# expect: ZeroDivisionError\npython -c "import stats; stats.mean([])"\n```\n\n'
 UNITS = "[major] units.py:1 — a dozen is now thirteen\n"
 UNITS += '```proof\n# expect: AssertionError\npython -c "import units; assert units.DOZEN == 12"\n```\n\n'
-SLOW = "[major] stats.py:2 — summing is too slow for long lists\n\n"
+SLOW = "[major] sums.py:1 — summing is too slow for long lists\n\n"
 
 
 class Bench:
     def __init__(self, world):
         self.world, self.study, self.manifest = world, world.root / "study", world.root / "cases.json"
         base = world.commit({"stats.py": GUARDED, "units.py": "DOZEN = 12\n"})
-        head = world.commit({"stats.py": BUGGY, "units.py": "DOZEN = 13\n"})
+        head = world.commit({"stats.py": BUGGY, "units.py": "DOZEN = 13\n", "sums.py": "TOTAL = sum(range(9))\n"})
         later = world.commit({"notes.txt": "later\n"})
         self.fix = world.commit({"stats.py": GUARDED + "# mended\n"}, "Fix the empty list")
         world.git("tag", "v2")

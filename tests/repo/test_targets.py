@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.subjects import refusal, subject
+from tests.support.subjects import paths, refusal, subject
 from tests.support.world import AGREE, REVISED
 
 
@@ -117,3 +117,66 @@ def test_repository_layouts(world, layout):
     assert "notes.txt" in world.call("r1/reviewer")["files"]
     assert (world.root / "seen").read_text() == "stats.py\n"
     assert os.listdir(place / ".debate")
+
+
+class TestTheUsualBase:
+    """It leaves out other people's work, and none of the branch's own."""
+
+    def remote(self, world, name, commit):
+        world.git("remote", "add", name, "../nowhere")
+        world.git("update-ref", f"refs/remotes/{name}/main", commit)
+
+    def test_a_local_main_that_is_stale(self, forked):
+        self.remote(forked, "origin", forked.first)
+        assert paths(subject(forked)) == ["b.txt"]
+
+    def test_a_local_main_with_commits_that_nobody_has_seen(self, forked):
+        self.remote(forked, "origin", forked.base)
+        assert paths(subject(forked)) == ["a.txt", "b.txt", "stats.py"]
+
+    def test_a_fork_that_lags(self, forked):
+        self.remote(forked, "origin", forked.base)
+        self.remote(forked, "upstream", forked.first)
+        found = subject(forked)
+        assert (paths(found), found.change.target) == (["b.txt"], "upstream/main..feature")
+
+    def test_a_merge_of_main(self, forked):
+        forked.git("merge", "-q", "--no-commit", "main")
+        forked.commit({"main.txt": "resolved otherwise\n"})
+        assert paths(subject(forked)) == ["a.txt", "b.txt", "main.txt"]
+
+    @pytest.mark.parametrize("how", [["switch", "-qc", "child"], ["switch", "-qc", "child", "--track", "feature"]])
+    @pytest.mark.parametrize("later", [None, ["--allow-empty"], ["--amend"]])
+    def test_a_stacked_branch_whatever_becomes_of_its_parent(self, forked, how, later):
+        forked.git(*how)
+        forked.commit({"child.txt": "c\n"})
+        if later:
+            forked.git("switch", "-q", "feature")
+            forked.git("commit", "-qm", "Later", *later)
+        found = subject(forked, "child")
+        assert (paths(found), found.change.target) == (["child.txt"], "feature..child")
+
+    def test_a_stacked_branch_that_has_merged_main(self, forked):
+        forked.git("switch", "-qc", "child")
+        forked.commit({"child.txt": "c\n"})
+        forked.git("merge", "-q", "--no-edit", "main")
+        assert (paths(subject(forked)), subject(forked).change.commits) == (["child.txt"], 2)
+
+    def test_a_branch_on_a_colleagues(self, forked):
+        self.remote(forked, "origin", forked.head)
+        forked.git("update-ref", "refs/remotes/origin/theirs", forked.tip)
+        forked.git("switch", "-qc", "mine", "--no-track", "origin/theirs")
+        forked.git("branch", "-qD", "feature")
+        forked.commit({"mine.txt": "m\n"})
+        assert paths(subject(forked)) == ["mine.txt"]
+
+    def test_neither_a_backup_nor_a_child_nor_its_own_remote_branch_is_a_parent(self, forked):
+        self.remote(forked, "origin", forked.head)
+        forked.git("update-ref", "refs/remotes/origin/feature", forked.tip)
+        forked.git("branch", "-q", "--set-upstream-to", "origin/feature")
+        forked.git("branch", "backup")
+        forked.git("switch", "-qc", "child", forked.first)
+        forked.git("rebase", "-q", "feature")
+        forked.git("switch", "-q", "feature")
+        forked.commit({"c.txt": "c\n"})
+        assert paths(subject(forked)) == ["a.txt", "b.txt", "c.txt"]

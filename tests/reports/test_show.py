@@ -4,6 +4,7 @@ import base64
 import hashlib
 import os
 import re
+import shutil
 import sys
 from html.parser import HTMLParser
 from urllib.parse import unquote_to_bytes
@@ -47,6 +48,7 @@ class TestSarif:
     def test_a_fingerprint_survives_a_moved_line_and_other_words(self, world, sarif):
         world.debate(CONCEDED)
         before = {r["level"]: r["partialFingerprints"] for r in sarif(world)["results"]}
+        shutil.rmtree(world.repo / ".git/debate/memory")
         world.commit({"stats.py": "import os\n\n\n" + BUGGY})
         world.debate({**CONCEDED, "reviewer": "[major] stats.py:5 — a crash\n\n" + DISAGREE}, target="HEAD~2..HEAD")
         (after,) = sarif(world)["results"]

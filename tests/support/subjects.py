@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 
-from git_debate.cli.change import Target, read_subject
+from git_debate.app.target import Target, resolve_target
 from git_debate.core.errors import UsageError
 from git_debate.repo.diffs import change_diff
 from git_debate.repo.git import Repository
@@ -20,7 +20,7 @@ def inside(world, cwd=None, env=None):
 
 def subject(world, name=None, cwd=None, env=None, **target):
     with inside(world, cwd, env) as repo:
-        return read_subject(repo, Target(name, **target))
+        return resolve_target(repo, Target(name, **target))
 
 
 def refusal(world, name=None, **options):

@@ -124,6 +124,7 @@ class Table:
             fixes,
             ("stats.py",),
             commits=(Commit(f"commit-{ask.key}", fixes, ("stats.py",)),),
+            touches=(),
         )
         revision = revision if tree and fixes and ask.may_edit else None
         return Moved(ask.key, text, reading, revision)

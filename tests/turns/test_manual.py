@@ -73,7 +73,8 @@ def test_an_amended_commit_or_a_secret_is_refused(world):
 
 
 def test_a_commit_counts_as_a_fix_of_what_it_touches_whatever_the_move_calls_it(world):
-    script = {"r1/reviewer": "[minor] notes.txt:1 — a typo\n\n" + REVISED["r1/reviewer"], "reviewer": AGREE}
+    script = {"r1/reviewer": "[minor] notes.txt:1 — a typo\n\n" + REVISED["r1/reviewer"]}
+    script["reviewer"] = "O1: resolved\nO2: withdrawn\n" + AGREE
     defending(world, script=script).commit({"stats.py": FIXED, "notes.txt": "One\n"})
     run = move(world, "r2/author", "O1: revise — in notes.txt\nO2: rebut — it cannot happen")
     assert run.json["revisions"][0]["objections"] == ["O1", "O2"]

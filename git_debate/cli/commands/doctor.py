@@ -13,7 +13,7 @@ def doctor(as_json: Json = False) -> None:
     import sys
     from dataclasses import asdict
 
-    from git_debate.cli.checkup import checkup
+    from git_debate.app.doctor import checkup
     from git_debate.cli.terminal.output import print_json
     from git_debate.cli.terminal.rows import Row, print_rows
 
@@ -21,10 +21,12 @@ def doctor(as_json: Json = False) -> None:
     if as_json:
         print_json({"schema": 1, "checks": [asdict(check) for check in checks]})
     else:
-        width, rows = min(max(len(check.name) for check in checks), 20) + 2, []
+        width = min(max(len(check.name) for check in checks), 20) + 2
+        rows = []
         for check in checks:
             mark, style = {True: ("ok", "green"), False: ("FIX", "bold red"), None: ("-", "dim")}[check.ok]
             rows.append(Row(((f"{mark:<5}", style), (f"{check.name + ' ':<{width}}", "bold")), ((check.state, ""),)))
-            rows += [Row.of(check.way_out, "cyan", " " * (width + 5))] if check.way_out else []
+            if check.way_out:
+                rows.append(Row.of(check.way_out, "cyan", " " * (width + 5)))
         print_rows(rows, sys.stdout)
     raise typer.Exit(2 if any(check.ok is False for check in checks) else 0)

@@ -1,10 +1,12 @@
 """git debate hook"""
 
+import os
+import sys
 from typing import Annotated
 
 import typer
 
-from git_debate.cli.terminal.output import print_lines
+from git_debate.cli.terminal.output import is_terminal, print_lines, tell
 
 app = typer.Typer(
     name="hook",
@@ -18,28 +20,19 @@ app = typer.Typer(
 @app.command()
 def install() -> None:
     """Review each push. A pre-push hook that is there already goes on running, first."""
+    from git_debate.app.hook import install_hook
     from git_debate.repo.git import Repository
-    from git_debate.repo.hooks import Hooks
-    from git_debate.reports.templates import shipped
 
-    hooks = Hooks(Repository.find())
-    path = hooks.install((shipped("hooks") / "pre-push").read_bytes())
-    lines = [f"{path} now reviews each push. GIT_DEBATE_SKIP=1 skips it once."]
-    if hooks.earlier.exists():
-        lines.append(f"The hook that was there runs first, from {hooks.earlier.name}.")
-    if not any(path.is_relative_to(ours) for ours in (hooks.repo.top, hooks.repo.common_dir)):
-        lines.append("That folder comes from core.hooksPath, so every repository that shares it is reviewed.")
-    print_lines(lines)
+    print_lines(install_hook(Repository.find()))
 
 
 @app.command()
 def uninstall() -> None:
     """Stop reviewing pushes, and put back the hook that was there before."""
+    from git_debate.app.hook import uninstall_hook
     from git_debate.repo.git import Repository
-    from git_debate.repo.hooks import Hooks
 
-    path = Hooks(Repository.find()).uninstall()
-    print_lines([f"Removed the shim from {path}." if path else "The shim is not installed, so nothing was changed."])
+    print_lines(uninstall_hook(Repository.find()))
 
 
 @app.command()
@@ -48,6 +41,19 @@ def run(
     url: Annotated[str, typer.Argument(help="Its URL.")] = "",
 ) -> None:
     """Debate what is being pushed. It reads git's lines on stdin, and exits 0 only if the push may go."""
-    from git_debate.cli.gate import gate
+    if os.environ.get("GIT_DEBATE_SKIP", "") not in ("", "0", "false", "no"):
+        return tell("git debate: NOT REVIEWED, since GIT_DEBATE_SKIP is set.")
+    if "GIT_DEBATE_ROLE" in os.environ:
+        return tell("git debate: NOT REVIEWED, since this push comes from inside a debate.")
+    from git_debate.app.push import review_push
+    from git_debate.cli.terminal.frontend import Terminal
+    from git_debate.cli.terminal.gate import report_push
+    from git_debate.repo.git import Repository
 
-    raise typer.Exit(gate(remote or url))
+    text = "" if sys.stdin is None or is_terminal(sys.stdin) else os.fsdecode(sys.stdin.buffer.read())
+    remote = os.environ.get("PRE_COMMIT_REMOTE_NAME", remote)
+    url = os.environ.get("PRE_COMMIT_REMOTE_URL", url)
+    for result in review_push(Repository.find(), remote or url, url, text, Terminal()):
+        if code := report_push(result):
+            raise typer.Exit(code)
+    return None

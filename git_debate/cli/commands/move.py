@@ -8,10 +8,7 @@ from git_debate.cli.options import Deadline, DebateName, Jobs, Json, MaxCalls, M
 
 if TYPE_CHECKING:
     from git_debate.core.record import Record
-    from git_debate.core.replay import Ask
     from git_debate.core.values import Waiting
-    from git_debate.repo.git import Repository
-    from git_debate.store import Debate
 
 
 def next_moves(debate: DebateName = None, as_json: Json = False) -> None:
@@ -19,7 +16,7 @@ def next_moves(debate: DebateName = None, as_json: Json = False) -> None:
     from git_debate.cli.terminal.output import print_json, print_lines
     from git_debate.repo.git import Repository
     from git_debate.reports.json_result import result
-    from git_debate.reports.next_step import next_step
+    from git_debate.reports.next_step import next_command
     from git_debate.store import Store
 
     store = Store(Repository.find())
@@ -29,7 +26,7 @@ def next_moves(debate: DebateName = None, as_json: Json = False) -> None:
     elif record.outcome.waiting:
         print_lines([line for waiting in record.outcome.waiting for line in _shown(record, waiting)])
     else:
-        step = next_step(record)
+        step = next_command(record)
         print_lines([f"No move is waiting: {record.id} is {record.outcome.status}.", f"{step.why}: {step.command}"])
 
 
@@ -59,56 +56,21 @@ def move(
 
     Exits as the debate does: 5 if another move is wanted. A refused move exits 2, and its turn stays open.
     """
-    from git_debate.cli import session
-    from git_debate.cli.inputs import read_text
+    from git_debate.app import run
+    from git_debate.app.inputs import read_text
+    from git_debate.cli.terminal.frontend import Terminal
     from git_debate.cli.terminal.output import tell
+    from git_debate.cli.terminal.summary import report
     from git_debate.core.limits import MAX_REPLY_BYTES
     from git_debate.repo.git import Repository
     from git_debate.store import Store
 
-    repo, limits = Repository.find(), session.Limits(timeout, deadline, jobs, max_calls, max_tokens, max_cost)
+    repo = Repository.find()
+    limits = run.Limits(timeout, deadline, jobs, max_calls, max_tokens, max_cost)
     store = Store(repo)
-    name, text = store.find(debate), read_text(file, "--file", MAX_REPLY_BYTES)
+    name = store.find(debate)
+    text = read_text(file, "--file", MAX_REPLY_BYTES)
     with store.open(name) as opened:
-        ask = _wanted(opened.record, key)
-        # Whatever can refuse the run comes first, so that exit 2 always means that the move was not taken.
-        session.require_commits(repo, opened.record)
-        session.build_seats(repo, opened.record.topic, limits.budget(opened.record.budget))
-        _hand_in(repo, opened, ask, text)
+        run.submit_move(repo, opened, key, text, limits)
         tell(f"Your move {key} is recorded.", "")
-        raise session.report(session.run(repo, opened, limits), as_json)
-
-
-def _wanted(record: "Record", key: str) -> "Ask":
-    from git_debate.core.errors import UsageError
-    from git_debate.core.events import Moved
-    from git_debate.core.replay import Ask
-    from git_debate.core.text import one_line
-    from git_debate.formats import rules_of
-    from git_debate.reports.next_step import next_step as what_now
-    from git_debate.runner import next_step
-
-    asks = [] if record.outcome.finished else next_step(rules_of(record.topic), record).asks
-    mine = {ask.key: ask for ask in asks if isinstance(ask, Ask) and record.topic.seat(ask.role, ask.index).is_me}
-    if key in mine:
-        return mine[key]
-    made = any(move.key == key for move in record.of(Moved))
-    raise UsageError(
-        f"The move '{one_line(key, 80)}' {'has already been made' if made else 'is not wanted'} in {record.id}.",
-        f"These are waiting: {', '.join(mine)}." if mine else f"None is waiting. Run `{what_now(record).command}`.",
-    )
-
-
-def _hand_in(repo: "Repository", debate: "Debate", ask: "Ask", text: str) -> None:
-    from git_debate.core.errors import UsageError
-    from git_debate.turns import Turns
-    from git_debate.turns.manual import ManualSeat
-
-    desk = ManualSeat(repo, debate, Turns(repo, debate, {}, debate.record.topic.timeout).calls)
-    debate.write_documents()  # settles where the transcript stands, before anything is added
-    try:
-        desk.submit(ask, text)
-    except UsageError as error:
-        kept = f" It is kept in {desk.keep_draft(ask, text).relative_to(repo.top)}." if text.strip() else ""
-        raise UsageError(error.cause, error.way_out + kept) from error
-    debate.write_documents()
+        raise report(run.run(repo, opened, Terminal(), limits), as_json)

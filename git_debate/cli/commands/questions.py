@@ -2,6 +2,8 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
@@ -10,7 +12,8 @@ from git_debate.cli.options import Deadline, Jobs, Json, MaxCalls, MaxCost, MaxT
 from git_debate.core.limits import MAX_AGENTS, MAX_ROUNDS
 
 if TYPE_CHECKING:
-    from git_debate.cli.sitting import Sitting
+    from git_debate.app.question import Question
+    from git_debate.core.topic import Topic
 
 
 def _text(metavar: str, text: str, *names: str) -> Any:  # noqa: ANN401 (as typer.Option)
@@ -45,15 +48,48 @@ def _shared(
     """Only its signature is used."""
 
 
+@dataclass(frozen=True)
+class _Request:
+    question: "Question"
+    estimate: bool
+    as_json: bool
+
+    def debate(self, topic: "Topic", ask: bool = True) -> typer.Exit:
+        from git_debate.app.estimate import estimate
+        from git_debate.cli.terminal.frontend import Terminal
+        from git_debate.cli.terminal.scope import report_estimate
+        from git_debate.cli.terminal.summary import report
+        from git_debate.core.values import Given
+
+        if self.estimate:
+            return report_estimate(estimate(self.question.repo, topic, Given()), self.as_json)
+        return report(self.question.debate(topic, Terminal(), ask), self.as_json)
+
+    def review(self) -> typer.Exit:
+        from git_debate.cli.terminal.frontend import Terminal
+        from git_debate.cli.terminal.scope import report_estimate
+        from git_debate.cli.terminal.summary import report
+
+        review = self.question.as_review()
+        if self.estimate:
+            return report_estimate(review.estimate(), self.as_json)
+        return report(review.carry_out(review.plan(), Terminal(), confirm=True), self.as_json)
+
+
 def _verb(verb: Callable[..., typer.Exit]) -> Callable[..., None]:
     """Give a verb the shared options after its own, and its first argument, which is made from them all."""
     own = list(inspect.signature(verb).parameters.values())[1:]
 
     def command(**given: Any) -> None:  # noqa: ANN401
-        from git_debate.cli.sitting import opened  # late, so that help and usage errors are quick
+        # These are imported late, so that help and usage errors are quick.
+        from git_debate.app.question import Question
+        from git_debate.repo.git import Repository
+        from git_debate.repo.worktree import leaving_no_objects
 
-        with opened(verb.__name__, given) as sitting:
-            raise verb(sitting, **{parameter.name: given[parameter.name] for parameter in own})
+        found = Repository.find()
+        with leaving_no_objects(found) if given["estimate"] else nullcontext(found) as repo:
+            request = _Request(Question(repo, verb.__name__, given), given["estimate"], given["as_json"])
+            raise verb(request, **{parameter.name: given[parameter.name] for parameter in own})
 
     parameters = [*own, *inspect.signature(_shared).parameters.values()]
     vars(command)["__signature__"] = inspect.Signature(parameters)
@@ -64,7 +100,7 @@ def _verb(verb: Callable[..., typer.Exit]) -> Callable[..., None]:
 
 @_verb
 def discuss(
-    sitting: "Sitting",
+    request: _Request,
     task: _Question = None,
     file: _Files = None,
     author: Annotated[str | None, _text("SEAT", "Who proposes.")] = None,
@@ -77,39 +113,44 @@ def discuss(
 
     Exits 0 once the reviewer supports the position, 3 if it does not, and 4 if the debate is incomplete.
     """
-    from git_debate.cli import adversarial as against
-    from git_debate.cli import drafting
+    from git_debate.app import formats
 
-    return against.hold(sitting) if adversarial else sitting.hold(drafting.discuss(sitting, not no_continue))
+    return request.review() if adversarial else request.debate(formats.discuss(request.question, not no_continue))
 
 
 @_verb
 def panel(
-    sitting: "Sitting",
+    request: _Request,
     task: _Question = None,
     with_: Annotated[
         list[str] | None,
-        _text("SEAT[=ROLE],...", "The voices. Roles: sceptic, implementer, realist, analyst, advocate, hawk, lateral.",
-              "--with", "--reviewer"),
+        _text(
+            "SEAT[=ROLE],...",
+            "The voices. Roles: sceptic, implementer, realist, analyst, advocate, hawk, lateral.",
+            "--with",
+            "--reviewer",
+        ),
     ] = None,
     moderator: Annotated[str | None, _text("SEAT", "Who leads it.", "--moderator", "--author")] = None,
     about: Annotated[str | None, _text("TARGET", "A range, a branch or a commit, as for review; or a file.")] = None,
     file: _Files = None,
     rounds: Annotated[int | None, _rounds("Run exactly this many. Default: until they converge, 8 at most.")] = None,
     no_interview: Annotated[bool, typer.Option("--no-interview", help="The moderator asks you nothing.")] = False,
-) -> typer.Exit:  # fmt: skip
+) -> typer.Exit:
     """Have several voices talk until they converge.
 
     Exits 0 if they do, 3 if they do not, and 4 if the debate is incomplete.
     """
-    from git_debate.cli import drafting
+    from git_debate.app import formats
+    from git_debate.cli.terminal.frontend import Terminal
 
-    return sitting.hold(drafting.panel(sitting, rounds, not no_interview))
+    interview = not no_interview and Terminal().present
+    return request.debate(formats.panel(request.question, rounds, interview))
 
 
 @_verb
 def plan(
-    sitting: "Sitting",
+    request: _Request,
     task: _Task = None,
     with_: Annotated[list[str] | None, _text("SEAT,SEAT...", "The debaters.", "--with", "--reviewer")] = None,
     author: Annotated[str | None, _text("SEAT", "Who studies, moderates and builds.")] = None,
@@ -126,15 +167,17 @@ def plan(
 
     The commits are made off to the side, and `git debate apply` lands them. It asks you nothing.
     """
-    from git_debate.cli import drafting
+    from git_debate.app import formats
     from git_debate.core.topic import PlanTerms
 
-    return sitting.hold(drafting.plan(sitting, rounds, PlanTerms(dry_run, skip_final)), ask=False)
+    return request.debate(
+        formats.plan(request.question, rounds, PlanTerms(dry_run, skip_final), request.estimate), ask=False
+    )
 
 
 @_verb
 def tournament(
-    sitting: "Sitting",
+    request: _Request,
     task: _Task = None,
     mode: Annotated[
         Literal["eco", "std", "max"] | None,
@@ -161,7 +204,7 @@ def tournament(
 
     The result is answer.md in the debate's folder. Nothing is applied to your files.
     """
-    from git_debate.cli import drafting
+    from git_debate.app import formats
 
-    terms = drafting.tournament_terms(sitting, agents, seed, rubric, baseline, disliked)
-    return sitting.hold(drafting.tournament(sitting, rounds, terms))
+    terms = formats.tournament_terms(request.question, agents, seed, rubric, baseline, disliked)
+    return request.debate(formats.tournament(request.question, rounds, terms))

@@ -25,24 +25,19 @@ def resume(
 
     No finished call is made again. On a finished debate it repeats the outcome and the exit status.
     """
-    from msgspec.structs import replace
-
-    from git_debate.cli import session
+    from git_debate.app import resume as resuming
+    from git_debate.app.debates import find_debate
+    from git_debate.app.run import Limits
+    from git_debate.cli.terminal.frontend import Terminal
+    from git_debate.cli.terminal.summary import report
     from git_debate.repo.git import Repository
-    from git_debate.reports.transcript import transcript
-    from git_debate.store import Store
 
-    repo, limits = Repository.find(), session.Limits(timeout, deadline, jobs, max_calls, max_tokens, max_cost)
-    store = Store(repo)
-    with store.open(store.find(debate)) as opened:
-        record = opened.record
+    repo = Repository.find()
+    limits = Limits(timeout, deadline, jobs, max_calls, max_tokens, max_cost)
+    store, name = find_debate(repo, debate)
+    with store.open(name) as opened:
         if from_transcript:
-            topic = replace(record.topic, background=transcript(record), notices=(f"This continues {record.id}.",))
-            session.build_seats(repo, topic, limits.budget(topic.budget))
-            with store.open(store.create(topic, record.opened.given)) as successor:
-                record = session.run(repo, successor, limits)
-        elif record.outcome.finished:
-            opened.write_documents()
+            record = resuming.resume_from_transcript(repo, opened.record, Terminal(), limits)
         else:
-            record = session.run(repo, opened, limits)
-    raise session.report(record, as_json)
+            record = resuming.resume(repo, opened, Terminal(), limits)
+    raise report(record, as_json)

@@ -1,14 +1,11 @@
 """git debate review"""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from git_debate.cli.options import Deadline, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
 from git_debate.core.limits import MAX_ROUNDS, MIN_PART_BYTES, PART_BYTES
-
-if TYPE_CHECKING:
-    from git_debate.config import Config
 
 _SEATS = (
     "claude, codex, gemini, opencode, grok or copilot, each with an optional :MODEL; openai:MODEL, anthropic:MODEL or "
@@ -40,7 +37,9 @@ def review(
             "Paths after -- limit the review to those files.",
         ),
     ] = None,
-    base: Annotated[str | None, _option("REV", "What a branch is compared with. Default: the default branch.")] = None,
+    base: Annotated[
+        str | None, _option("REV", "What a branch is compared with. Default: its parent or the default branch.")
+    ] = None,
     staged: Annotated[bool, _flag("--staged", "Review the index.")] = False,
     worktree: Annotated[bool, _flag("--worktree", "Review all uncommitted work, untracked files included.")] = False,
     patch: Annotated[str | None, _option("FILE", "Review a diff or a patch series; - reads stdin.")] = None,
@@ -59,7 +58,7 @@ def review(
     ] = None,
     search: Annotated[bool, _flag("--search", "Let seats use the web.")] = False,
     no_format_retry: Annotated[bool, _flag("--no-format-retry", "Escalate at once on an unusable reply.")] = False,
-    no_cache: Annotated[bool, _flag("--no-cache", "Debate it all, whatever has been judged before.")] = False,
+    no_cache: Annotated[bool, _flag("--no-cache", "Read it all again. Blockers that stand are kept.")] = False,
     part_size: Annotated[
         int | None,
         _option("BYTES", f"The most diff in one brief. Default: {PART_BYTES}, or what fits.", min=MIN_PART_BYTES),
@@ -79,33 +78,21 @@ def review(
     Exits 0 if it may go as it stands, 1 if it must change, 3 if you must rule, and 4 if the review is incomplete.
     """
     # Verbs import their work late, so that help and usage errors are quick.
-    from git_debate.cli import reviewing, session
-    from git_debate.cli.change import Target, read_subject
-    from git_debate.cli.scope import Draft, named_seats
+    from git_debate.app.review import review_of
+    from git_debate.app.target import Target, resolve_target
+    from git_debate.app.topic import TopicBuilder, read_flags
+    from git_debate.cli.terminal.frontend import Terminal
+    from git_debate.cli.terminal.scope import report_estimate
+    from git_debate.cli.terminal.summary import report, report_nothing
     from git_debate.repo.git import Repository
     from git_debate.repo.worktree import leaving_no_objects
 
-    flags = named_seats(author, reviewer).over(_as_config(context.params))
+    flags = read_flags(context.params)
     repo = context.with_resource(leaving_no_objects(Repository.find())) if estimate else Repository.find()
-    subject = read_subject(repo, Target(target, base, staged, worktree, patch, context.meta["paths"]))
-    if subject.why_empty:
-        raise session.report_nothing(subject.change, subject.why_empty, as_json)
-    draft = Draft(repo, subject, flags)
+    resolved = resolve_target(repo, Target(target, base, staged, worktree, patch, context.meta["paths"]))
+    wanted = review_of(repo, TopicBuilder(repo, resolved, flags))
+    if wanted is None:
+        raise report_nothing(resolved.change, resolved.why_empty or "", as_json)
     if estimate:
-        from git_debate.cli.estimate import report_estimate
-
-        raise report_estimate(repo, draft, as_json)
-    raise session.report(reviewing.review(repo, draft), as_json)
-
-
-def _as_config(params: dict[str, Any]) -> "Config":
-    """The settings are named after the flags."""
-    from git_debate.config import Config
-    from git_debate.core.errors import UsageError
-    from git_debate.core.topic import Proofs
-
-    if params["quick"] and params["classic"]:
-        raise UsageError("--quick and --classic exclude each other.", "Give one of them.")
-    given = {name: params.get(name) for name in Config.__struct_fields__ if name not in ("author", "reviewer")}
-    given["proofs"] = params["proofs"] and Proofs(params["proofs"])
-    return Config(**{name: v for name, v in given.items() if v is not None and v is not False and v not in ((), [])})
+        raise report_estimate(wanted.estimate(), as_json)
+    raise report(wanted.carry_out(wanted.plan(), Terminal(), confirm=True), as_json)

@@ -33,16 +33,16 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Read a debate. No seat is called."""
+    from git_debate.app.debates import find_debate
     from git_debate.cli.terminal.summary import print_summary
     from git_debate.repo.git import Repository
     from git_debate.reports.documents import verdict_document
     from git_debate.reports.json_result import result
     from git_debate.reports.transcript import transcript
-    from git_debate.store import Store
 
     repo = Repository.find()
-    store = Store(repo)
-    record = store.read(store.find(debate))
+    store, name = find_debate(repo, debate)
+    record = store.read(name)
     if as_json or format_ is Format.JSON:
         print_json(result(record))
     elif format_ is Format.MARKDOWN:
@@ -54,7 +54,7 @@ def show(
 
 
 def _with_diff(repo: "Repository", record: "Record", format_: Format) -> None:
-    from git_debate.cli.patches import read_patches, require_review
+    from git_debate.app.reports import read_patches, require_review
     from git_debate.reports.html import page
     from git_debate.reports.sarif import sarif
 

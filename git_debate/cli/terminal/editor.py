@@ -12,21 +12,23 @@ _SCISSORS = "# ------------------------ >8 ------------------------"
 _HELP = "# Write your move above this line. An empty one leaves the turn for `git debate move`."
 
 
-def edit_move(desk: ManualSeat, ask: Ask, brief: Path) -> bool:
+def edit_move(seat: ManualSeat, ask: Ask, brief: Path) -> bool:
     """Whether a move was handed in. A refused one is opened again, until it is saved unchanged."""
-    if not (editor := desk.repo.git.ask("var", "GIT_EDITOR")):
+    if not (editor := seat.repo.git.ask("var", "GIT_EDITOR")):
         return False
-    draft, refusal = desk.draft(ask), ""
-    text = _move_in(draft) if draft.is_file() else ""
+    draft = seat.draft(ask)
+    refusal = ""
+    text = _move_in(draft)
     while True:
         draft.write_bytes(f"{text}\n\n{_SCISSORS}\n{refusal}{_HELP}\n\n".encode() + brief.read_bytes())
-        code = subprocess.run(["sh", "-c", f'{editor} "$@"', editor, draft], cwd=desk.repo.top).returncode
-        before, text = text, _move_in(draft) if draft.is_file() else ""
-        desk.keep_draft(ask, text)
+        code = subprocess.run(["sh", "-c", f'{editor} "$@"', editor, draft], cwd=seat.repo.top).returncode
+        before = text
+        text = _move_in(draft)
+        seat.keep_draft(ask, text)
         if code or not text:
             return False
         try:
-            desk.submit(ask, text)
+            seat.submit(ask, text)
         except UsageError as error:
             tell(error.cause, error.way_out)
             if refusal and text == before:
@@ -38,4 +40,6 @@ def edit_move(desk: ManualSeat, ask: Ask, brief: Path) -> bool:
 
 
 def _move_in(draft: Path) -> str:
+    if not draft.is_file():
+        return ""
     return draft.read_bytes().decode("utf-8-sig", "replace").partition(_SCISSORS)[0].strip()

@@ -3,16 +3,38 @@
 import sys
 from collections.abc import Iterator
 
+import typer
+
+from git_debate.cli.terminal.output import print_json, print_lines, tell
 from git_debate.cli.terminal.rows import BLANK, Row, objection_row, print_rows
 from git_debate.core.notes import Document
 from git_debate.core.record import Record
 from git_debate.core.text import count, shown_path
+from git_debate.core.topic import Change
 from git_debate.core.values import Objection
-from git_debate.reports import wording
-from git_debate.reports.next_step import next_step
+from git_debate.reports import json_result, wording
+from git_debate.reports.next_step import next_command
 
 _COLOURS = {0: "green", 1: "red", 3: "yellow", 4: "yellow", 5: "cyan"}
 _MAX_FILES = 12
+
+
+def report(record: Record, as_json: bool) -> typer.Exit:
+    if as_json:
+        print_json(json_result.result(record))
+    else:
+        print_summary(record)
+    return typer.Exit(record.outcome.exit_code)
+
+
+def report_nothing(change: Change, why: str, as_json: bool) -> typer.Exit:
+    line = f"nothing to review: {why}"
+    if as_json:
+        tell(line)
+        print_json(json_result.nothing_to_review(change.base, change.head, change.files, why))
+    else:
+        print_lines([line])
+    return typer.Exit(0)
 
 
 def print_summary(record: Record, arguments: bool = False) -> None:
@@ -42,9 +64,9 @@ def _summary(record: Record, arguments: bool) -> Iterator[Row]:
     yield from _reviewed(record) if record.topic.is_review else _results(record, arguments)
     yield from (Row.of(f"{w.key} ({w.role})", lead="Waiting   ") for w in outcome.waiting)
     spent = f"{count(record.rounds, 'round')}, {wording.spent(record.spending())}"
-    yield Row.of(f"nothing now; then {spent}" if record.recalled_for else spent, lead="Spent     ")
+    yield Row.of(f"nothing now; then {spent}" if record.cached else spent, lead="Spent     ")
     yield Row.of(record.folder, lead="Folder    ")
-    step = next_step(record)
+    step = next_command(record)
     yield from (BLANK, Row.of(f"{step.why}:"), Row((("  ", ""),), ((step.command, "bold cyan"),), whole=True))
 
 

@@ -11,8 +11,8 @@ from git_debate.core.values import Objection, ParsedReply, Proof, Result, State,
 
 
 class Prover:
-    def __init__(self, floor: Replay, topic: Topic) -> None:
-        self._floor, self._topic = floor, topic
+    def __init__(self, replay: Replay, topic: Topic) -> None:
+        self._replay, self._topic = replay, topic
         self._runs: dict[str, Tried] = {}
 
     def prove(self, ledger: Ledger, readings: Iterable[ParsedReply]) -> dict[str, Proof]:
@@ -26,17 +26,17 @@ class Prover:
             text = self._topic.change.source is Source.TEXT
             why = "the patch does not apply here" if text else "proofs are off in this debate"
             return {script: Proof(script, Result.NOT_RUN, why) for script in raised_on}
-        proofs = self._floor.each(raised_on, lambda script: self._prove(script, ledger.commit, raised_on[script]))
+        proofs = self._replay.each(raised_on, lambda script: self._prove(script, ledger.commit, raised_on[script]))
         return {proof.script: proof for proof in proofs}
 
     def retry(self, ledger: Ledger) -> list[str]:
         """Run, on the code as it now stands, each proof that has failed as predicted, and the tests on a revision."""
         proved = [o for o in ledger.objections.values() if o.proved and (o.stands or o.state is State.RESOLVED)]
         scripts = [proof.script for o in proved for proof in o.proofs if proof.confirmed and self._topic.runs_proofs]
-        trials = [ScriptRun(script, ledger.commit) for script in scripts]
+        wanted = [ScriptRun(script, ledger.commit) for script in scripts]
         tested = self._topic.test if ledger.revisions.all else None
-        runs = self._floor.each(
-            [*trials, *([ScriptRun(tested, ledger.commit, test=True)] if tested else [])], self._run
+        runs = self._replay.each(
+            [*wanted, *([ScriptRun(tested, ledger.commit, test=True)] if tested else [])], self._run
         )
         tests = self._tests(runs[-1]) if tested else None
         ledger.passed(self.passing, tests)
@@ -57,12 +57,12 @@ class Prover:
         runs = sorted(self._runs.values(), key=lambda run: run.commit != self._topic.change.base)
         return tuple(run for run in runs if (run.commit == commit if run.test else run.script in scripts))
 
-    def _run(self, trial: ScriptRun) -> Tried:
-        run = self._runs[trial.key] = self._floor.run(trial)
+    def _run(self, wanted: ScriptRun) -> Tried:
+        run = self._runs[wanted.key] = self._replay.run(wanted)
         return run
 
     def _prove(self, script: str, current: str, raised_on: str) -> Proof:
-        head, base = self._floor.each(
+        head, base = self._replay.each(
             [ScriptRun(script, current), ScriptRun(script, self._topic.change.base)], self._run
         )
         if head.passed and raised_on != current:  # it was mended after the revision that it is to judge

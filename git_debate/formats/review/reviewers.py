@@ -15,7 +15,7 @@ from git_debate.formats.review.state import Participant, ReviewState, gravest
 
 class ReviewersTurn:
     def __init__(self, state: ReviewState) -> None:
-        self._state, self._floor, self._topic = state, state.floor, state.topic
+        self._state, self._replay, self._topic = state, state.replay, state.topic
         self._key = f"r{state.round}/reviewer"
         self._proofs: dict[str, Proof] = {}
 
@@ -23,92 +23,106 @@ class ReviewersTurn:
         """The gravest verdict of the round. None if a pass gave no usable one."""
         state, before = self._state, self._state.ledger.copy()
         prompt = "reviewer-first" if state.round == 1 else "reviewer-later"
-        voices = [voice for voice in state.passes if not voice.settled] or state.passes
-        asks = {voice: state.ask(voice, prompt) for voice in voices}
+        participants = [participant for participant in state.passes if not participant.settled] or state.passes
+        asks = {participant: state.ask(participant, prompt) for participant in participants}
         moves = self._hear(asks)
         faults = self._enter(self._key, moves)
         if faults and self._may_retry(faults):
             retries = self._hear(
-                {voice: self._again(voice, asks[voice], moves[voice], faults[voice]) for voice in faults}
+                {
+                    participant: self._again(participant, asks[participant], moves[participant], faults[participant])
+                    for participant in faults
+                }
             )
             state.ledger = before
-            kept = {voice: _unretracted(move.reading, retries.get(voice)) for voice, move in moves.items()}
+            kept = {
+                participant: _unretracted(move.reading, retries.get(participant)) for participant, move in moves.items()
+            }
             self._review(state.ledger, kept)
             faults = self._enter(f"{self._key}/retry", retries)
-        return None if faults else gravest([voice.verdict for voice in state.passes])
+        return None if faults else gravest([participant.verdict for participant in state.passes])
 
     def _may_retry(self, faults: Mapping[Participant, str]) -> bool:
         question = f"{' '.join(faults.values())} Ask again?"
-        return self._topic.format_retry and self._floor.permitted(f"{self._key}/may-retry", question)
+        return self._topic.format_retry and self._replay.permitted(f"{self._key}/may-retry", question)
 
-    def _again(self, voice: Participant, ask: Ask, move: Moved, fault: str) -> Ask:
-        now = self._state.sight(voice)
+    def _again(self, participant: Participant, ask: Ask, move: Moved, fault: str) -> Ask:
+        now = self._state.context(participant)
         notices = (*ask.sees.notices, fault)
         sees = replace(ask.sees, objections=now.objections, runs=now.runs, unusable=move.text, notices=notices)
         return replace(ask, key=f"{ask.key}/retry", sees=sees)
 
     def _hear(self, asks: Mapping[Participant, Ask]) -> dict[Participant, Moved]:
-        self._floor.so_far = partial(self._so_far, asks)
-        moves = dict(zip(asks, self._floor.each(asks.values(), self._floor.ask), strict=True))
+        self._replay.so_far = partial(self._so_far, asks)
+        moves = dict(zip(asks, self._replay.each(asks.values(), self._replay.ask), strict=True))
         self._proofs |= self._state.prover.prove(self._state.ledger, (move.reading for move in moves.values()))
-        self._floor.so_far = None
+        self._replay.so_far = None
         return moves
 
     def _so_far(self, asks: Mapping[Participant, Ask]) -> Tallied:
         """A blocker must not go unreported because another pass failed. Nothing is closed in such a tally."""
-        moves = {voice: move for voice, ask in asks.items() if (move := self._floor.recorded(ask.key))}
+        moves = {participant: move for participant, ask in asks.items() if (move := self._replay.recorded(ask.key))}
         ledger = self._state.ledger.copy()
-        self._review(ledger, {voice: ParsedReply(claims=move.reading.claims) for voice, move in moves.items()})
+        self._review(
+            ledger, {participant: ParsedReply(claims=move.reading.claims) for participant, move in moves.items()}
+        )
         return Tallied(f"{self._key}/so-far", self._state.tally(ledger))
 
     def _review(self, ledger: Ledger, readings: Mapping[Participant, ParsedReply]) -> list[str]:
         seats = self._topic.reviewers
         ledger.passed(self._state.prover.passing)
-        reviews = [Review(voice.name, reading, seats[voice.index].is_checks) for voice, reading in readings.items()]
+        reviews = [
+            Review(participant.name, reading, seats[participant.index].is_checks)
+            for participant, reading in readings.items()
+        ]
         return ledger.review(self._state.round, reviews, self._proofs)
 
     def _enter(self, key: str, moves: Mapping[Participant, Moved]) -> dict[Participant, str]:
         """Enter the reviews in the ledger, and say which of them cannot end the round, and why."""
         state = self._state
-        for voice, move in moves.items():
-            state.heard(voice, move)
-        notices = self._review(state.ledger, {voice: move.reading for voice, move in moves.items()})
-        faults = {voice: fault for voice, move in moves.items() if (fault := self._take_verdict(voice, move))}
+        for participant, move in moves.items():
+            state.heard(participant, move)
+        notices = self._review(state.ledger, {participant: move.reading for participant, move in moves.items()})
+        faults = {
+            participant: fault
+            for participant, move in moves.items()
+            if (fault := self._take_verdict(participant, move))
+        }
         still_open = ", ".join(objection.id for objection in state.ledger.open if objection.blocker)
         if not faults:
             state.uncovered = self._uncovered()
-            if still_open and all(voice.verdict is Verdict.AGREE for voice in state.passes):
+            if still_open and all(participant.verdict is Verdict.AGREE for participant in state.passes):
                 notices.append(f"AGREE does not end the debate while a blocker is open: {still_open}.")
         state.post(key, notices, list(faults.values()))
         return faults
 
-    def _take_verdict(self, voice: Participant, move: Moved) -> str | None:
+    def _take_verdict(self, participant: Participant, move: Moved) -> str | None:
         state, verdict = self._state, move.reading.verdict
-        who = f"The pass {voice.name}" if state.passes[1:] else "The reviewer"
-        own = [objection for objection in state.ledger.objections.values() if voice.owns(objection)]
+        who = f"The pass {participant.name}" if state.passes[1:] else "The reviewer"
+        own = [objection for objection in state.ledger.objections.values() if participant.owns(objection)]
         blocked = any(objection.blocker and objection.stands for objection in own)
         if verdict is None:
             return f"{who}'s reply has no usable VERDICT line."
         if verdict is Verdict.DISAGREE and not blocked:
             shown = [o for o in state.ledger.blockers if state.round > 1 or not o.round]
             needs_none = state.round == 1 and self._topic.preset is Preset.CLASSIC
-            if self._only_repeats_a_ruling(voice, move.reading):
+            if self._only_repeats_a_ruling(participant, move.reading):
                 verdict = Verdict.AGREE
             elif not (shown or needs_none or any(objection.state is State.OPEN for objection in own)):
                 return f"{who} said DISAGREE, but no objection is open."
         binds = state.round > 1 or self._topic.first_agree_binds
-        voice.verdict, voice.uncovered = verdict, move.uncovered
-        voice.settled = verdict is Verdict.AGREE and binds and not blocked
+        participant.verdict, participant.uncovered = verdict, move.uncovered
+        participant.settled = verdict is Verdict.AGREE and binds and not blocked
         return None
 
-    def _only_repeats_a_ruling(self, voice: Participant, reading: ParsedReply) -> bool:
+    def _only_repeats_a_ruling(self, participant: Participant, reading: ParsedReply) -> bool:
         """It disagrees over a blocker that the referee dismissed in an earlier debate, which must not block again."""
         ledger = self._state.ledger
         raised = {identity(claim) for claim in reading.claims}
         upheld = {response.id for response in reading.responses if response.word is Disposition.UPHELD}
         remembered = [ledger.objections[id_] for id_ in ledger.remembered]
         return any(
-            voice.owns(o)
+            participant.owns(o)
             and o.blocker
             and (o.round == self._state.round or identity(o.claim) in raised or o.id in upheld)
             for o in remembered
@@ -117,8 +131,8 @@ class ReviewersTurn:
     def _uncovered(self) -> tuple[str, ...]:
         """The files that no reviewer could read."""
         unread: dict[int, set[str]] = {}
-        for voice in self._state.passes:
-            unread.setdefault(voice.index, set()).update(voice.uncovered)
+        for participant in self._state.passes:
+            unread.setdefault(participant.index, set()).update(participant.uncovered)
         return tuple(sorted(set.intersection(*unread.values())))
 
 

@@ -1,6 +1,6 @@
 """The rounds of a review, and how each is judged."""
 
-from git_debate.core.coverage import nothing_read
+from git_debate.core.policy import conclusion
 from git_debate.core.replay import Replay
 from git_debate.core.topic import Preset, Topic
 from git_debate.core.values import Decision, Outcome, Question, Revision, Ruling, Status, Verdict
@@ -9,10 +9,10 @@ from git_debate.formats.review.reviewers import ReviewersTurn
 from git_debate.formats.review.state import ReviewState, passes
 
 
-def review(floor: Replay, topic: Topic) -> Outcome:
-    debate = _Review(floor, topic)
-    outcome = debate.argue()
-    while ruling := floor.ruling():
+def review(replay: Replay, topic: Topic) -> Outcome:
+    debate = _Review(replay, topic)
+    outcome = debate.settle() if replay.given.settled else debate.argue()
+    while ruling := replay.ruling():
         outcome = debate.obey(ruling, outcome) or debate.argue()
     return outcome
 
@@ -27,14 +27,23 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
 
 
 class _Review:
-    def __init__(self, floor: Replay, topic: Topic) -> None:
-        self.floor, self.topic, self.state = floor, topic, ReviewState(floor, topic)
+    def __init__(self, replay: Replay, topic: Topic) -> None:
+        self.replay, self.topic, self.state = replay, topic, ReviewState(replay, topic)
         self.impasses = ImpasseDetector(topic.change.tree)
         self.cap = topic.rounds
         self.verdict: Verdict | None = None  # of the latest round that had a usable one
-        if self.state.ledger.objections:
+        if replay.given.uncovered is not None:
+            self.state.uncovered = replay.given.uncovered
+            self.verdict = Verdict.AGREE
+        if self.state.ledger.objections or replay.given.settled:
             self.state.post("given", [])
             self.state.prover.retry(self.state.ledger)
+
+    def settle(self) -> Outcome:
+        """The outcome that follows from earlier debates and the tool's own findings."""
+        if self.state.ledger.blockers:
+            return self._consensus("known-blocker", "These blockers are known already, so no call was made.")
+        return self._consensus("already-read", "Earlier debates have read all that is new, and no blocker stands.")
 
     def argue(self) -> Outcome:
         while self.state.round < self.cap:
@@ -59,14 +68,14 @@ class _Review:
         if (ruling.dismissed or ruling.upheld or ruling.accept) and not disputed and judged:
             return self._consensus("ruled", "The referee's ruling settled all that was open.")
         self.cap = max(self.cap, state.round + 1)
-        for voice in state.passes:
-            voice.settled &= not ruling.text and not any(map(voice.owns, ledger.blockers))
+        for participant in state.passes:
+            participant.settled &= not ruling.text and not any(map(participant.owns, ledger.blockers))
         return None
 
     def _play_round(self) -> Outcome | None:
         if self.state.round == 1 and self.topic.preset is not Preset.CLASSIC:
             moves = [self._reviewers] if self.topic.preset is Preset.QUICK else [self._author, self._reviewers]
-            return self._judge(self.floor.each(moves, lambda move: move())[-1])
+            return self._judge(self.replay.each(moves, lambda move: move())[-1])
         self._author()
         conceded = self._concession() if self.state.round > 1 else None
         return self._question([]) or conceded or self._judge(self._reviewers())
@@ -102,11 +111,7 @@ class _Review:
         return self._consensus("agreed", "No blocker that stands is in dispute.")
 
     def _consensus(self, reason: str, detail: str) -> Outcome:
-        if self.state.ledger.must_change:
-            return Outcome(Status.CONSENSUS, Decision.CHANGES_NEEDED, reason, detail)
-        if self.state.uncovered is None or nothing_read(self.topic.change, self.state.uncovered):
-            return Outcome.incomplete("unreviewed", "No analyser covers the source in this change, so nobody read it.")
-        return Outcome(Status.CONSENSUS, Decision.PASS, reason, detail)
+        return conclusion(self.state.tally(self.state.ledger), self.topic.change, reason, detail)
 
     def _escalate(self, reason: str, detail: str, *ours: Question) -> Outcome:
         return Outcome(Status.ESCALATED, Decision.UNDECIDED, reason, detail, (*self.state.questions.values(), *ours))
@@ -120,7 +125,7 @@ class _Review:
         state = self.state
         answering = state.round > 1 and any(objection.stands for objection in state.ledger.objections.values())
         prompt = "author-opening" if state.round == 1 else "author-answer" if answering else "author-doubt"
-        move = self.floor.ask(state.ask(state.author, prompt, may_edit=answering and self.topic.revise))
+        move = self.replay.ask(state.ask(state.author, prompt, may_edit=answering and self.topic.revise))
         state.heard(state.author, move)
         if answering:
             state.post(move.key, state.ledger.answer(state.round, move.reading, move.revision))
@@ -134,6 +139,6 @@ class _Review:
         self.state.author.seen = revision.commit
         self.impasses.revised(revision.tree)
         named = [self.state.ledger.objections[id_] for id_ in revision.objections]
-        for voice in self.state.passes:
-            touched = voice.paths is None or not voice.paths.isdisjoint(revision.paths)
-            voice.settled &= not touched and not any(map(voice.owns, named))
+        for participant in self.state.passes:
+            touched = participant.paths is None or not participant.paths.isdisjoint(revision.paths)
+            participant.settled &= not touched and not any(map(participant.owns, named))

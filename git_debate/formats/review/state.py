@@ -13,6 +13,7 @@ from git_debate.core.values import Given, LedgerSnapshot, Objection, Question, R
 from git_debate.formats.review.proofs import Prover
 
 _GRAVEST_FIRST = (None, Verdict.NEEDS_USER, Verdict.DISAGREE, Verdict.AGREE)
+_MAX_QUOTED = 3  # more reviews than this reach the author through their objections alone
 
 
 @dataclass(eq=False)
@@ -34,24 +35,30 @@ class Participant:
 
 
 def passes(topic: Topic) -> list[Participant]:
+    head = topic.change.head
     found = []
     for index in range(len(topic.reviewers)):
-        name, head = f"reviewer{index + 1}" if topic.reviewers[1:] else "reviewer", topic.change.head
-        found += [
-            Participant(f"{name}/part{number + 1}", Role.REVIEWER, head, index, number, frozenset(p.path for p in part))
-            for number, part in enumerate(topic.parts_of(index))
-        ] or [Participant(name, Role.REVIEWER, head, index)]
+        name = topic.reviewer_name(index)
+        if not topic.parts_of(index):
+            found.append(Participant(name, Role.REVIEWER, head, index))
+        for number, part in enumerate(topic.parts_of(index)):
+            paths = frozenset(piece.path for piece in part)
+            found.append(Participant(f"{name}/part{number + 1}", Role.REVIEWER, head, index, number, paths))
     return found
 
 
-def handed_over(given: Given, voices: Sequence[Participant]) -> Given:
+def handed_over(given: Given, passes: Sequence[Participant]) -> Given:
     """The parts are not those of the earlier debate, so each objection goes to the pass that has its file."""
 
     def heir(objection: Objection, owner: str) -> str:
-        same = [voice for voice in voices if voice.name.partition("/")[0] == owner.partition("/")[0]] or voices
-        return next((voice for voice in same if objection.claim.path in (voice.paths or ())), same[0]).name
+        reviewer = owner.partition("/")[0]
+        same = [each for each in passes if each.name.partition("/")[0] == reviewer] or passes
+        return next((each for each in same if objection.claim.path in (each.paths or ())), same[0]).name
 
-    carried = (replace(o, owners=tuple(dict.fromkeys(heir(o, owner) for owner in o.owners))) for o in given.carried)
+    carried = []
+    for objection in given.carried:
+        heirs = dict.fromkeys(heir(objection, owner) for owner in objection.owners)
+        carried.append(replace(objection, owners=tuple(heirs)))
     return replace(given, carried=tuple(carried))
 
 
@@ -59,56 +66,64 @@ def gravest(verdicts: Sequence[Verdict | None]) -> Verdict | None:
     return min(verdicts, key=_GRAVEST_FIRST.index)
 
 
-_MAX_QUOTED = 3  # more reviews than this reach the author through their objections alone
-
-
 class ReviewState:
-    def __init__(self, floor: Replay, topic: Topic) -> None:
-        self.floor, self.topic = floor, topic
+    def __init__(self, replay: Replay, topic: Topic) -> None:
+        self.replay, self.topic = replay, topic
         self.author = Participant("author", Role.AUTHOR, topic.change.head)
         self.passes = passes(topic)
-        self.ledger = Ledger(topic.change, handed_over(floor.given, self.passes))
-        self.prover = Prover(floor, topic)
+        self.ledger = Ledger(topic.change, handed_over(replay.given, self.passes))
+        self.prover = Prover(replay, topic)
         self.round = 0
         self.opening = ""
         self.uncovered: tuple[str, ...] | None = None
         self.questions: dict[str, Question] = {}
         self.rulings: list[tuple[str, Ruling]] = []
 
-    def ask(self, voice: Participant, prompt: str, may_edit: bool = False) -> Ask:
-        judges = self.passes if voice is self.author else [voice]
+    def ask(self, participant: Participant, prompt: str, may_edit: bool = False) -> Ask:
+        judges = self.passes if participant is self.author else [participant]
         # Only a dispute over blockers narrows a round. Any other may end in a pass, so it needs a whole reading.
-        narrow = any(v.verdict is Verdict.DISAGREE for v in judges) and any(map(voice.owns, self.ledger.blockers))
+        narrow = any(v.verdict is Verdict.DISAGREE for v in judges) and any(map(participant.owns, self.ledger.blockers))
         return Ask(
-            f"r{self.round}/{voice.name}", voice.role, self.round, prompt, self.ledger.commit, self.sight(voice),
-            may_edit, not narrow, voice.index, voice.part,
-        )  # fmt: skip
+            key=f"r{self.round}/{participant.name}",
+            role=participant.role,
+            round=self.round,
+            prompt=prompt,
+            commit=self.ledger.commit,
+            sees=self.context(participant),
+            may_edit=may_edit,
+            whole_change=not narrow,
+            index=participant.index,
+            part=participant.part,
+        )
 
-    def sight(self, voice: Participant) -> BriefContext:
-        first, objections = self.round == 1, self.ledger.objections.values()
-        own = () if first and voice is self.author else tuple(filter(voice.owns, objections))
+    def context(self, participant: Participant) -> BriefContext:
+        first = self.round == 1
+        objections = self.ledger.objections.values()
+        own = () if first and participant is self.author else tuple(filter(participant.owns, objections))
         # In round 1 the passes are blind to each other.
-        others = tuple(o for o in objections if o.stands and not voice.owns(o) and not (first and o.round))
+        others = tuple(o for o in objections if o.stands and not participant.owns(o) and not (first and o.round))
         return BriefContext(
             objections=own,
             others=others,
             runs=self.prover.runs((o for o in own if o.stands), self.ledger.commit),
-            dismissals=self.floor.given.dismissals,
+            dismissals=self.replay.given.dismissals,
             rulings=tuple(self.rulings),
-            notices=() if first else tuple(dict.fromkeys(voice.untold)),
-            opponent=self._opponent(voice),
-            opening=self.opening if self.round == 2 and voice is not self.author else "",
-            since=voice.seen,
+            notices=() if first else tuple(dict.fromkeys(participant.untold)),
+            opponent=self._opponent(participant),
+            opening=self.opening if self.round == 2 and participant is not self.author else "",
+            since=participant.seen,
             transcript=not first,
         )
 
-    def heard(self, voice: Participant, move: Moved) -> None:
-        voice.said, voice.seen, voice.untold = move.text, self.ledger.commit, []
-        if voice is self.author and self.round == 1 and self.topic.preset is not Preset.CLASSIC:
+    def heard(self, participant: Participant, move: Moved) -> None:
+        participant.said = move.text
+        participant.seen = self.ledger.commit
+        participant.untold = []
+        if participant is self.author and self.round == 1 and self.topic.preset is not Preset.CLASSIC:
             self.opening = move.text
-        self._tell(move.notes, self.passes if voice is self.author else [voice])
+        self._tell(move.notes, self.passes if participant is self.author else [participant])
         if move.reading.verdict is Verdict.NEEDS_USER:
-            self.questions[voice.name] = Question(voice.role, move.reading.question)
+            self.questions[participant.name] = Question(participant.role, move.reading.question)
 
     def tally(self, ledger: Ledger, notices: Sequence[str] = ()) -> LedgerSnapshot:
         objections = tuple(ledger.objections.values())
@@ -116,14 +131,14 @@ class ReviewState:
 
     def post(self, key: str, notices: Sequence[str], faults: Sequence[str] = ()) -> None:
         self._tell(notices, self.passes)
-        self.floor.post(key, self.tally(self.ledger, (*notices, *faults)))
+        self.replay.post(key, self.tally(self.ledger, (*notices, *faults)))
 
     def _tell(self, notices: Sequence[str], passes: Sequence[Participant]) -> None:
-        for voice in (self.author, *passes) if notices else ():
-            voice.untold += notices
+        for participant in (self.author, *passes) if notices else ():
+            participant.untold += notices
 
-    def _opponent(self, voice: Participant) -> str:
-        if voice is not self.author:
+    def _opponent(self, participant: Participant) -> str:
+        if participant is not self.author:
             return self.author.said if self.round > 1 or self.topic.preset is Preset.CLASSIC else ""
         if self.round == 1 or len(self.passes) > _MAX_QUOTED:
             return ""

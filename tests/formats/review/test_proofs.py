@@ -1,4 +1,4 @@
-"""The rules for proofs and the test command, with scripted runs. test_proofs.py runs real ones."""
+"""The rules for proofs and the test command, with scripted runs. turns/test_scripts.py runs real ones."""
 
 import random
 
@@ -7,7 +7,7 @@ import pytest
 from git_debate.core.events import Tried
 from git_debate.core.proofs import judge
 from git_debate.core.topic import Preset, Proofs
-from git_debate.reports.next_step import next_step
+from git_debate.reports.next_step import next_command
 from tests.support.table import Table
 from tests.support.world import AGREE, BLOCKER, DISAGREE, MINOR
 
@@ -71,7 +71,7 @@ class TestWordsAgainstARegression:
     def test_a_withdrawal_becomes_a_question(self):
         table = self.withdrawn()
         assert (table.outcome, table.states) == ((3, "needs-user"), {"O1": "open"})
-        assert next_step(table.record).command == "git debate rule id --uphold O1"
+        assert next_command(table.record).command == "git debate rule id --uphold O1"
 
     def test_only_dismissing_closes_it(self):
         table = self.withdrawn()
@@ -137,7 +137,7 @@ class TestAcceptance:
 
         table = stuck()
         assert (table.outcome, table.record.tally.accepted) == ((3, "needs-user"), None)
-        assert next_step(table.record).command == "git debate rule id --accept"
+        assert next_command(table.record).command == "git debate rule id --accept"
         assert (table.rule(accept=True).outcome, table.states) == ((1, "ruled"), {"O1": "resolved"})
         assert stuck().rule("No.").record.tally.accepted is None
 

@@ -3,7 +3,7 @@
 import pytest
 
 from git_debate.core.topic import Preset
-from git_debate.reports.next_step import next_step
+from git_debate.reports.next_step import next_command
 from tests.support.table import FAIL, Table
 from tests.support.world import AGREE, BLOCKER, DISAGREE, MINOR
 
@@ -170,7 +170,7 @@ class TestRevisions:
         }
         capped = Table(script, rounds=2)
         assert capped.states == {"O1": "open", "O2": "open"}
-        assert next_step(capped.record).command == "git debate rule id --uphold O2"
+        assert next_command(capped.record).command == "git debate rule id --uphold O2"
         assert capped.rule(dismiss=["O2"]).states == {"O1": "resolved", "O2": "dismissed"}
         table = Table(script)
         assert table.states == {"O1": "resolved", "O2": "resolved"}
@@ -195,7 +195,7 @@ class TestRevisions:
             "r3/reviewer": "O1: withdrawn\nO2: resolved\n" + AGREE,
         }
         table = Table(script)
-        assert (table.outcome, "apply" in next_step(table.record).command) == ((0, "agreed"), False)
+        assert (table.outcome, "apply" in next_command(table.record).command) == ((0, "agreed"), False)
 
     def test_no_revise_lets_nobody_edit(self):
         assert not any(ask.may_edit for ask in Table(STUCK, revise=False).asks.values())

@@ -1,0 +1,160 @@
+"""The second step, which has the models' keys and no GitHub token: review, resume or rule."""
+
+import json
+import os
+import shutil
+
+import msgspec
+from msgspec.structs import replace
+
+from git_debate import config, trust
+from git_debate.action import inputs, tools
+from git_debate.action.job import Job, results
+from git_debate.app.frontend import Frontend
+from git_debate.app.reports import read_patches
+from git_debate.app.resume import resume
+from git_debate.app.review import review_of
+from git_debate.app.ruling import read_ruling
+from git_debate.app.run import Limits, run
+from git_debate.app.target import ResolvedTarget, Target, resolve_target
+from git_debate.app.topic import TopicBuilder
+from git_debate.config import Config
+from git_debate.core.errors import UsageError
+from git_debate.core.policy import Step, could_be_a_lucky_retry
+from git_debate.core.record import Record
+from git_debate.core.topic import Proofs
+from git_debate.forges import artifacts
+from git_debate.forges.commands import review_line
+from git_debate.history import History
+from git_debate.repo.git import Repository
+from git_debate.repo.remotes import write_bundle
+from git_debate.reports.html import page
+from git_debate.reports.sarif import sarif
+from git_debate.store import Store
+
+SARIF = "debate.sarif"
+# Where a seat could leave commands for the later steps, which have the token.
+_RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
+_CLOCK_SLACK = 5
+
+
+def debate(frontend: Frontend) -> int:
+    job = Job.load()
+    if job.problem:
+        return 0
+    for name in _RUNNER_FILES:
+        os.environ.pop(name, None)
+    repo = Repository.find()
+    try:
+        flags = inputs.settings(repo.top)
+        sealed = _trust_the_base(repo, flags)
+        if job.command.verb == "review":
+            record = _review(repo, job, flags, sealed, frontend)
+        else:
+            record = _go_on(repo, job, flags, frontend)
+    except UsageError as error:
+        job.refuse(error)
+    else:
+        if record:
+            frontend.show_result(record)
+            old, new = record.topic.change, record.recalled_for
+            if new and (new.base, new.head) != (old.base, old.head):
+                job.recalled_for = new
+                job.revised = bool(record.applied)
+            _write_results(repo, job, record)
+            job.debate = record.id
+            job.outcome = record.outcome
+    job.save()
+    return 0
+
+
+def _trust_the_base(repo: Repository, flags: Config) -> tuple[str, ...]:
+    """It is checked out. Gives the files that the inputs' commands name, which the change must leave alone."""
+    sealed = trust.named_files(repo, flags.commands)
+    trust.grant(repo, [trust.CHECKOUT_RULES], sealed)
+    if (repo.top / config.PROJECT_FILE).exists():
+        config.trust_project(repo)
+    return sealed
+
+
+def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...], frontend: Frontend) -> Record | None:
+    target = resolve_target(repo, Target(f"{job.base}..{job.pull.head}"))
+    builder = TopicBuilder(repo, _confined(target, sealed), replace(flags, no_cache=job.command.no_cache or None))
+    if any(entry.sightings for entry in History(repo).entries()):
+        tools.install_sandbox(builder.review(seated=False))  # their proofs are run before anything is planned
+    named = builder.settings.reviewer or builder.settings.author
+    review = review_of(repo, builder) if named or target.why_empty else None
+    if review is None and target.why_empty:
+        job.nothing = target.why_empty
+        return None
+    if review is None or not named:
+        raise UsageError("No seat is named.", "Set the input `reviewer`, or name one in the base's .debate.toml.")
+    if any(seat.is_me for seat in review.topic.seats):
+        raise UsageError("Nobody can take the seat `me` in a workflow.", "Name others in `author` and `reviewer`.")
+    plan = review.plan()
+    if job.standing and not job.comment and could_be_a_lucky_retry(plan):
+        raise UsageError(
+            f"This commit has failed its debate ({job.standing}), and that stands.",
+            f"Push a fix, or have a maintainer comment {review_line(job.pull)}.",
+        )
+    if plan.step not in (Step.REPEAT, Step.SETTLE):
+        if job.pull.fork and not job.comment and not all(seat.is_checks for seat in review.topic.seats):
+            raise UsageError(
+                "This pull request comes from a fork, so it gets no model's key and no model has read it.",
+                f"A maintainer can start the debate by commenting {review_line(job.pull)}.",
+            )
+        tools.install(review.topic)
+    return review.carry_out(plan, frontend)
+
+
+def _limits(settings: Config) -> Limits:
+    return Limits(None, settings.deadline, None, settings.max_calls, settings.max_tokens, settings.max_cost)
+
+
+def _confined(target: ResolvedTarget, sealed: tuple[str, ...]) -> ResolvedTarget:
+    """Without the settings that suit a user's own code: they would run the head's outside the sandbox."""
+    loaded = target.settings
+    settings = loaded.config
+    notices = list(loaded.notices)
+    if settings.analysers:
+        notices.append("Analysers are not run, as they could load the change's code outside the sandbox.")
+    proofs = Proofs.OFF if settings.proofs is Proofs.OFF else Proofs.SANDBOX
+    settings = replace(settings, analysers={}, proofs=proofs, commit=False)
+    loaded = config.Loaded(settings, notices, (*loaded.sealed, *sealed))
+    return replace(target, settings=loaded)
+
+
+def _go_on(repo: Repository, job: Job, flags: Config, frontend: Frontend) -> Record:
+    if not job.earlier:
+        raise UsageError(
+            "No run that can be believed has left a debate on the current head.",
+            f"Comment {review_line(job.pull, '--no-cache')} first.",
+        )
+    command = job.command
+    limits = _limits(flags.over(config.load(repo).config))
+    with Store(repo).open(job.earlier) as opened:
+        record = opened.record
+        if record.opened.at > job.commented_at + _CLOCK_SLACK:  # its O1 is another than the maintainer read
+            raise UsageError("The debate is newer than this command.", "Read its verdict, then comment again.")
+        if command.verb != "rule":
+            if not record.outcome.finished:
+                tools.install(record.topic)
+            return resume(repo, opened, frontend, limits)
+        if not record.outcome.finished:
+            raise UsageError("The debate is not finished.", "Comment `/debate resume` first.")
+        ruling = read_ruling(record, command.text, command.dismiss, command.uphold, command.accept)
+        tools.install(record.topic)
+        return run(repo, opened, frontend, limits, ruling)
+
+
+def _write_results(repo: Repository, job: Job, record: Record) -> None:
+    folder, patches = results(), read_patches(repo, record)
+    shutil.copytree(repo.top / record.folder, folder)
+    (folder / "debate.html").write_text(page(record, patches))
+    (folder / SARIF).write_text(json.dumps(sarif(record, patches.change), indent=2))
+    # A ruling goes on from the change as it was submitted, so it cannot be given for the revised one.
+    equal = (job.recalled_for.base, job.recalled_for.head) if job.recalled_for and not job.revised else None
+    origin = artifacts.Origin(job.pull.number, record.id, tuple(History(repo).dismissals()), equal)
+    (folder / artifacts.ORIGIN).write_text(json.dumps(msgspec.to_builtins(origin)))
+    if record.tally.revisions:
+        write_bundle(repo, record.id, record.topic.change.head, folder / artifacts.BUNDLE)

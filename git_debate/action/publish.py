@@ -1,0 +1,174 @@
+"""The last step: the comment, the status, the summary and the outputs. Its exit status is the check's."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from git_debate import config
+from git_debate.action import log
+from git_debate.action.debate import SARIF
+from git_debate.action.job import Job, results, run_url
+from git_debate.app.evidence import known_without_a_debate
+from git_debate.app.reports import read_patches
+from git_debate.core.errors import UsageError
+from git_debate.core.events import Closed
+from git_debate.core.policy import as_applied, may_go, outstanding_blockers
+from git_debate.core.record import Record
+from git_debate.core.topic import Change
+from git_debate.core.values import Decision, Outcome, Status
+from git_debate.forges import body, pulls, sites
+from git_debate.forges.annotations import annotation, annotations
+from git_debate.forges.client import Client
+from git_debate.forges.posting import Poster
+from git_debate.forges.text import words
+from git_debate.repo import remotes
+from git_debate.repo.git import Repository
+from git_debate.repo.revisions import tree_of
+from git_debate.reports import wording
+from git_debate.reports.html import Patches
+from git_debate.reports.markdown import code
+from git_debate.reports.sarif import sarif
+from git_debate.store import Store
+
+_INCOMPLETE = 4
+_CRASHED = "The run ended before the debate did.", "Its log says why."
+
+
+@dataclass(frozen=True)
+class _Report:
+    outcome: Outcome
+    headline: str
+    text: str
+    record: Record | None = None
+    patches: Patches = field(default_factory=Patches)
+
+
+def publish() -> int:
+    job, client = Job.load(), sites.connect(os.environ)
+    try:
+        if job.comment and job.problem:
+            return _answer(client, job, " ".join(job.problem))
+        return _publish(client, job, _judged(job, job.debate) if job.debate else _unjudged(job))
+    finally:
+        if job.checkout:
+            with _warning("The checkout stays at the base."):
+                remotes.check_out(Repository.find(), job.checkout)
+
+
+@contextmanager
+def _warning(what: str) -> Iterator[None]:
+    """What cannot be posted changes no verdict, and does not hold up the rest."""
+    try:
+        yield
+    except UsageError as error:
+        log.issue([annotation("warning", f"{what} {error.cause}")])
+
+
+def _answer(client: Client, job: Job, why: str) -> int:
+    """A command that is refused leaves the verdict and the status as they were."""
+    text = f"The command was not carried out. {words(why, 1000)}"
+    log.summarise(text)
+    log.issue([annotation("error", why)])
+    Poster(client, job.pull).keep(text, f"answer {job.comment}")
+    return 2
+
+
+def _publish(client: Client, job: Job, report: _Report) -> int:
+    outcome = report.outcome
+    record = report.record
+    pull = job.pull
+    exit_code = outcome.exit_code if outcome.finished else _INCOMPLETE
+    blocked = None if outcome.finished else _is_blocked(job)
+    fails = not may_go(outcome, blocked, job.tolerated)
+    standing = job.standing if not record and not outcome.finished else None  # no verdict must not replace one
+    folder, file = (results(), results() / SARIF) if record else ("", "")
+    log.set_outputs(status=outcome.status, decision=outcome.decision, reason=outcome.reason, folder=folder, sarif=file)
+    log.summarise(report.text)
+    if exit_code:
+        log.issue([annotation("error" if fails else "warning", outcome.detail, title=report.headline)])
+    log.issue(annotations(record, report.patches.change) if record else ())
+    if not standing:
+        with _warning("The verdict is not on the pull request."):
+            _comment(client, job, report)
+    if record and job.sarif and outcome.finished:  # an empty upload would close the alerts
+        with _warning("The SARIF is not uploaded."):
+            pulls.upload_sarif(client, pull, sarif(record, report.patches.change, dismissed=False))
+    with _warning("The commit status is not set."):
+        pulls.set_status(client, pull, "failure" if fails else "success", standing or report.headline, run_url())
+    return exit_code if fails else 0
+
+
+def _is_blocked(job: Job) -> bool | None:
+    """Whether anything is known against the head, for a run whose debate did not finish.
+
+    This step holds the token, so it runs no proof: a blocker counts if the text of its code is there.
+    """
+    if job.standing:
+        return True
+    if not job.merge_base:
+        return None
+    try:
+        repo = Repository.find()
+        change = Change("", job.merge_base, job.pull.head, tree_of(repo, job.pull.head), ())
+        return known_without_a_debate(repo, change, [job.merge_base], config.load(repo).config, None).blocked
+    except UsageError:
+        return None
+
+
+def _comment(client: Client, job: Job, report: _Report) -> None:
+    now = pulls.read_pull(client, job.pull.number)
+    if (now.head, now.base_branch) != (job.pull.head, job.pull.base_branch):
+        raise UsageError("It has another head or base by now.", "The run for that one comments.")
+    poster = Poster(client, job.pull)
+    poster.keep(report.text)
+    if report.record and job.inline and not job.revised:  # revisions move the lines
+        with _warning("The objections are not on their lines."):
+            poster.inline(report.record, report.patches)
+
+
+def _unjudged(job: Job) -> _Report:
+    if job.nothing:
+        text = f"## Nothing to review\n\nAt {code(job.pull.head[:12])}, {words(job.nothing, 2000)}"
+        return _Report(Outcome(Status.CONSENSUS, Decision.PASS, "nothing-to-review", ""), "Nothing to review", text)
+    problem = job.problem or _CRASHED
+    outcome = Outcome.incomplete("not-reviewed", " ".join(problem))
+    return _Report(outcome, "Not reviewed: this is not a pass", body.not_reviewed(job.pull.head, *problem))
+
+
+def _judged(job: Job, name: str) -> _Report:
+    repo = Repository.find()
+    record = Store(repo).read(name)
+    if job.revised:
+        record = as_applied(record)
+    closed = Closed(job.outcome or record.outcome)
+    record = replace(record, events=[*record.events, closed], recalled_for=job.recalled_for)
+    patches = read_patches(repo, record)
+    notes = [*_pushed(repo, job, record), f"{_next(record)}[The run]({run_url()}) has the whole debate as an artifact."]
+    raised = outstanding_blockers(record.tally, record.topic.change)
+    blocker = ", with a blocker" if raised and not record.outcome.finished else ""
+    headline = f"{record.outcome.status}{blocker}: {wording.headline(record)}"
+    return _Report(record.outcome, headline, body.verdict(record, patches, notes), record, patches)
+
+
+def _pushed(repo: Repository, job: Job, record: Record) -> list[str]:
+    """Never for a fork: on a branch here, its code would run with this repository's secrets."""
+    if job.push and record.to_apply and not job.pull.fork and not job.recalled_for:
+        branch = f"debate/pr-{job.pull.number}-{record.to_apply.commit[:12]}"
+        with _warning("The revisions are not pushed."):
+            git = remotes.signed_in(repo, os.environ["GITHUB_SERVER_URL"], os.environ["GITHUB_TOKEN"])
+            remotes.push_branch(git, record.to_apply.commit, branch)
+            return [f"To take the accepted revisions: {code(f'git pull --ff-only origin {branch}')}"]
+    return []
+
+
+def _next(record: Record) -> str:
+    outcome = record.outcome
+    if not outcome.finished:
+        return "" if outcome.reason == "unreviewed" else "A maintainer can go on by commenting `/debate resume`. "
+    if outcome.decision is Decision.PASS:
+        return ""
+    standing = next((objection.id for objection in record.objections if objection.stands), None)
+    example = f"--dismiss {standing}` or `--uphold {standing}" if standing else '-m "..."'
+    example = "--accept" if any(question.revision for question in outcome.questions) else example
+    return f"A maintainer can rule by commenting `/debate rule {example}`. "

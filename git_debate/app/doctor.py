@@ -1,0 +1,115 @@
+"""What `doctor` looks at."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from git_debate import config
+from git_debate.app.topic import read_flags
+from git_debate.config import Config
+from git_debate.core.errors import UsageError
+from git_debate.core.topic import SeatSpec
+from git_debate.repo.git import Git, Repository, require_git
+from git_debate.repo.hooks import Hooks
+from git_debate.sandbox import sandbox_problem
+from git_debate.seats.choose import BACKENDS, build_seat, fill_seats, has_price, parse_seat
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool | None  # False stops a review; None is something that it can do without
+    state: str
+    way_out: str | None = None
+    version: str | None = None
+    logged_in: bool | None = None
+
+
+def checkup() -> list[Check]:
+    git, repo = _git()
+    configuration, settings = _configuration(repo)
+    return [*git, configuration, _sandbox(), *([_hook(repo)] if repo else []), *_seats(settings)]
+
+
+def _failed(name: str, error: UsageError, ok: bool | None = False) -> Check:
+    return Check(name, ok, error.cause, error.way_out)
+
+
+def _git() -> tuple[list[Check], Repository | None]:
+    try:
+        require_git()
+    except UsageError as error:
+        return [_failed("git", error)], None
+    version = Git(Path("/")).text("version").removeprefix("git version ")
+    git = Check("git", True, version, version=version)
+    try:
+        repo = Repository.find()
+    except UsageError as error:
+        return [git, _failed("repository", error, None)], None
+    return [git, Check("repository", True, str(repo.top))], repo
+
+
+def _configuration(repo: Repository | None) -> tuple[Check, Config]:
+    named = read_flags({})
+    try:
+        settings = config.load(repo).config if repo else config.user_settings()
+    except UsageError as error:
+        return _failed("configuration", error), named
+    files = [
+        path for path in (*([repo.top / config.PROJECT_FILE] if repo else []), config.user_file()) if path.exists()
+    ]
+    if not files:
+        return Check("configuration", None, "none; the defaults apply", "git debate init"), named
+    return Check("configuration", True, ", ".join(map(str, files))), named.over(settings)
+
+
+def _sandbox() -> Check:
+    if problem := sandbox_problem():
+        return Check("sandbox", None, f"Proofs and tests are not run. {problem[0]}", problem[1])
+    return Check("sandbox", True, "works: proofs and tests are run")
+
+
+def _hook(repo: Repository) -> Check:
+    hooks = Hooks(repo)
+    if gate := hooks.find_gate():
+        return Check("hook", True, f"{gate} reviews each push" if gate == hooks.shim else f"set up in {gate}")
+    state = f"{hooks.shim} is not executable, so git skips it" if hooks.shim else "pushes are not reviewed"
+    return Check("hook", None, state, "git debate hook install")
+
+
+def _seats(settings: Config) -> list[Check]:
+    try:
+        named = [parse_seat(*seat, settings.seats) for seat in (settings.author, *(settings.reviewer or ())) if seat]
+    except UsageError as error:
+        return [_failed("seats", error)]
+    specs = dict.fromkeys([*named, *settings.seats.values(), *(SeatSpec(k, k) for k in (*BACKENDS, "checks"))])
+    with ThreadPoolExecutor() as pool:
+        checks = list(pool.map(lambda spec: _seat(spec, settings, spec in named), specs))
+    return [*checks, _default(named, settings)]
+
+
+def _seat(spec: SeatSpec, settings: Config, needed: bool) -> Check:
+    if spec.is_me:
+        return Check(spec.name, True, "you, through the editor or `git debate move`")
+    if spec.kind not in BACKENDS:
+        try:
+            build_seat(spec, tuple(settings.analysers.values()))
+        except UsageError as error:
+            return _failed(spec.name, error, False if needed else None)
+        return Check(spec.name, True, "built in; no model" if spec.is_checks else f"runs {spec.argv[0]}")
+    health = BACKENDS[spec.kind].health(spec)
+    login = {True: "logged in", False: None, None: "login not checked"}[health.ready]
+    state = ", ".join(filter(None, (health.found, health.version, health.problem or login)))
+    ok = (False if needed else None) if health.problem else True
+    return Check(spec.name, ok, state, health.way_out, health.version, health.ready)
+
+
+def _default(named: list[SeatSpec], settings: Config) -> Check:
+    reviewers = named[1:] if settings.author else named
+    try:
+        author, reviewer, _ = fill_seats(named[0] if settings.author else None, next(iter(reviewers), None))
+    except UsageError as error:
+        return _failed("a review", error)
+    if settings.max_cost and (unpriced := [s.name for s in (author, *(reviewers or [reviewer])) if not has_price(s)]):
+        return Check("a review", False, f"max_cost is set, but {unpriced[0]} reports no cost", "Give the seat prices.")
+    return Check("a review", True, f"{author.name} against {', '.join(seat.name for seat in reviewers or [reviewer])}")

@@ -1,0 +1,234 @@
+"""Gathering what is known of a change: the blockers that it brings, and how much of it has been read.
+
+No model is called here, and nothing is decided. core/policy.py weighs what is found.
+"""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
+
+from msgspec.structs import replace
+
+from git_debate import __version__, config
+from git_debate.core import policy
+from git_debate.core.code import Comparison
+from git_debate.core.coverage import ABSENT, Progress, Search
+from git_debate.core.dismissals import followed
+from git_debate.core.events import Tried
+from git_debate.core.faults import Fault, Showing, Standing, Trace, placed, trace
+from git_debate.core.policy import Evidence
+from git_debate.core.proofs import fails_as_predicted
+from git_debate.core.record import Record
+from git_debate.core.replay import ScriptRun
+from git_debate.core.sites import Site, is_touched, presence
+from git_debate.core.topic import Change, Topic
+from git_debate.core.values import Decision, Dismissal, Result
+from git_debate.history import Entry, History
+from git_debate.repo import leaks, versions
+from git_debate.repo.git import Repository
+from git_debate.repo.revisions import tree_of
+from git_debate.repo.trees import all_present, fingerprint, missing_commits
+
+
+def dismissals_for(repo: Repository, change: Change, stored: Sequence[Dismissal]) -> tuple[Dismissal, ...]:
+    """Each at the place that its code has in the change's head."""
+    renamed = {file.old_path: file.path for file in change.files if file.old_path}
+    if not stored:
+        return ()
+    comparison = versions.compare_change(repo, change, change.head, {each.path for each in stored})
+    moved = (followed(dismissal, comparison, renamed) for dismissal in stored)
+    return tuple(dict.fromkeys(filter(None, moved)))
+
+
+class Blockers:
+    """Which of the faults that this clone knows a change brings."""
+
+    def __init__(self, repo: Repository, change: Change, had: Sequence[str], proving: Topic | None) -> None:
+        """A fault that any commit in `had` holds already is not brought. `proving` says how proofs may be run."""
+        self._repo = repo
+        self._change = change
+        self._had = had or [change.base]
+        self._proving = proving if proving and proving.runs_proofs else None
+        self._stop = threading.Event()
+
+    def standing(
+        self, entries: Sequence[Entry], stored: Sequence[Dismissal], skip: Sequence[str] = ()
+    ) -> list[Standing]:
+        sightings = [(entry.id, sighting) for entry in entries for sighting in entry.sightings]
+        faults = [fault for fault in policy.known_faults(sightings) if fault.key not in skip]
+        if not faults:
+            return []
+        paths = {path for fault in faults for path in fault.paths} | {each.path for each in stored}
+        comparisons = {base: self._compare(base, paths) for base in self._had}
+        first = comparisons[self._had[0]]
+        dismissals = [each for dismissal in stored if (each := followed(dismissal, first, {}))]
+        suspects = []
+        for fault in faults:
+            traces = {base: trace(fault, each, self._change.tree) for base, each in comparisons.items()}
+            if all(map(policy.concerns, traces.values())):
+                suspect = Standing(fault, placed(fault, first), proved=False, altered=False)
+                if not policy.is_dismissed(fault, suspect.claim, stored, dismissals):
+                    suspects.append((suspect, traces))
+        with self._pool() as pool:
+            found = pool.map(lambda pair: self._examine(pair[0], pair[1], first), suspects)
+            return sorted(filter(None, found), key=lambda blocker: blocker.fault.objection.weight)
+
+    def _compare(self, base: str, paths: set[str]) -> Comparison:
+        return versions.compare_change(self._repo, replace(self._change, base=base), self._change.head, paths)
+
+    @contextmanager
+    def _pool(self) -> Iterator[ThreadPoolExecutor]:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            try:
+                yield pool
+            finally:
+                self._stop.set()
+
+    def _examine(self, suspect: Standing, traces: Mapping[str, Trace], comparison: Comparison) -> Standing | None:
+        fault = suspect.fault
+        if self._has_passed_here(fault):
+            return None
+        at_head, runs = self._showing(fault, self._change.head)
+        for base, traced in traces.items():
+            # The base's run is made only where the answer depends on it.
+            answers = {policy.brings(traced, at_head, at_base) for at_base in Showing}
+            at_base = self._showing(fault, base)[0] if len(answers) > 1 else Showing.NOTHING
+            if not policy.brings(traced, at_head, at_base):
+                return None
+        proved = at_head is Showing.FAILS
+        if proved and not fault.objection.proved:  # its first real run, so it has yet to be compared with the base
+            runs += self._showing(fault, self._change.base)[1]
+        altered = not proved and all(self._is_altered(site, comparison) for site in fault.sites)
+        return replace(suspect, proved=proved, altered=altered, runs=runs)
+
+    def _has_passed_here(self, fault: Fault) -> bool:
+        """Whether a debate has already seen its proofs pass on this very tree, under these settings."""
+        here = (self._change.tree, self._proving.script_settings) if self._proving else None
+        return any((mend.tree, mend.scripts) == here for mend in fault.mends)
+
+    def _showing(self, fault: Fault, commit: str) -> tuple[Showing, tuple[Tried, ...]]:
+        """A script that was never run may yet show the fault. Only one that has shown it can show it gone."""
+        proofs = [each for each in fault.objection.proofs if each.confirmed or each.result is Result.NOT_RUN]
+        if not proofs or not self._proving:
+            return Showing.NOTHING, ()
+        runs = tuple(self._run(self._proving, ScriptRun(proof.script, commit)) for proof in proofs)
+        confirmed = [run for run, proof in zip(runs, proofs, strict=True) if proof.confirmed]
+        if any(map(fails_as_predicted, runs)):
+            return Showing.FAILS, runs
+        passes = confirmed and all(run.passed for run in confirmed)
+        return Showing.PASSES if passes else Showing.NOTHING, runs
+
+    def _run(self, topic: Topic, wanted: ScriptRun) -> Tried:
+        from git_debate.turns.diffs import Diffs
+        from git_debate.turns.scripts import ScriptRunner
+
+        return ScriptRunner(self._repo, topic, Diffs(self._repo, topic), topic.timeout, self._stop).run(wanted)
+
+    def _is_altered(self, site: Site, comparison: Comparison) -> bool:
+        if not self._change.patch and all_present(self._repo, [site.commit]):
+            return is_touched(site, versions.compare(self._repo, site.commit, self._change.head, site.paths))
+        named = [region for region in site.regions if region.name is not None]
+        return not named or any(presence(region, comparison.new, comparison.changed) < 2 for region in named)
+
+
+class Earlier:
+    """The debates that have seen this very change, or a part of it."""
+
+    def __init__(self, repo: Repository, topic: Topic, entries: Sequence[Entry], any_seats: bool = False) -> None:
+        """With `any_seats`, a reading counts whoever made it."""
+        self._any_seats = any_seats
+        self._repo = repo
+        self._topic = topic
+        self._change = topic.change
+        # Another release's analysers may find other things.
+        analysed = not any_seats and any(seat.is_checks for seat in topic.reviewers)
+        self._entries = [entry for entry in entries if entry.version == __version__ or not analysed]
+        self.record = cache(History(repo).record)
+
+    def of_this_change(self) -> tuple[Record, ...]:
+        """The latest first, each with the outcome that it has for the change as it now is."""
+        if not self._entries:
+            return ()
+        wanted = fingerprint(self._repo, self._change, self._change.head)
+        found = []
+        for entry in reversed(self._entries):
+            record = self.record(entry.id) if wanted in (entry.submitted, entry.revised) else None
+            if record and self._is_usable(record):
+                found.append(entry.bearing_on(record, wanted))
+        return tuple(filter(None, found))
+
+    def progress(self) -> Progress:
+        change = self._change
+        wanted = [path for file in change.files if not file.skipped for path in (file.old_path, file.path) if path]
+        readings = [reading for entry in reversed(self._entries) for reading in entry.readings]
+        near = [reading for reading in readings if not reading.steps.keys().isdisjoint(wanted)]
+        if not near or change.patch:
+            return Progress({}, (), tuple(wanted))
+        steps = versions.steps_between(self._repo, change.base, change.head)
+        history = versions.versions_in_history(self._repo, change.base, change.head)
+        history.update(
+            {(path, new): len(history) + 1 for path, (_, new) in steps.items() if (path, new) not in history}
+        )
+        # Only a reading that ends where this change has been is worth a look at its lines.
+        ends = {version for _, version in history}
+        shows = cache(partial(versions.shows, self._repo))
+        search = Search(
+            steps, wanted, history, self._in_base, lambda start, step: step[1] in ends and shows(start, step)
+        )
+        return search.furthest(near, self._has_read)
+
+    def _has_read(self, debate_id: str) -> bool:
+        record = self.record(debate_id)
+        if record is None:
+            return False
+        topic = self._topic
+        if self._any_seats:
+            topic = replace(topic, author=record.topic.author, reviewers=record.topic.reviewers)
+        return policy.has_read(record, topic) and self._is_usable(record)
+
+    def _is_usable(self, record: Record) -> bool:
+        """A debate that would have to go on, or be run again, needs its commits."""
+        only_read = record.outcome.finished and not policy.scripts_could_differ(record, self._topic)
+        return only_read or not missing_commits(self._repo, record)
+
+    def _in_base(self, path: str) -> str:
+        return self._base_versions.get(path, ABSENT)
+
+    @cached_property
+    def _base_versions(self) -> dict[str, str]:
+        return versions.versions_in(self._repo, self._change.base)
+
+
+def known_without_a_debate(
+    repo: Repository, change: Change, had: Sequence[str], settings: config.Config, proving: Topic | None
+) -> Evidence:
+    """The checks that cost nothing. They need no seat, and work on a change that is too large for a debate."""
+    stored = stored_dismissals(repo, settings)
+    blockers = Blockers(repo, change, had, proving).standing(History(repo).entries(), stored)
+    secrets = leaks.brought(repo, had, change.head, ())
+    return Evidence(tuple(blockers), secrets, (*stored, *dismissals_for(repo, change, stored)))
+
+
+def stored_dismissals(repo: Repository, settings: config.Config) -> tuple[Dismissal, ...]:
+    return tuple(dict.fromkeys((*settings.dismissed, *History(repo).dismissals())))
+
+
+def with_known_blockers(repo: Repository, record: Record, had: Sequence[str] = ()) -> Record:
+    """The debate as it bears on its change now, when other debates may have found what it missed."""
+    topic = record.topic
+    if topic.format != "review" or record.outcome.decision is not Decision.PASS:
+        return record
+    own = [objection.fault_key for objection in record.tally.objections]
+    entries = History(repo).entries()
+    if all(sighting.objection.fault_key in own for entry in entries for sighting in entry.sightings):
+        return record
+    change = record.recalled_for or topic.change
+    if record.applied and not record.recalled_for:
+        change = replace(change, head=record.applied.commit, tree=tree_of(repo, record.applied.commit))
+    if not all_present(repo, [change.base, change.head]):
+        return record
+    dismissals = (*record.opened.given.dismissals, *History(repo).dismissals())
+    return policy.with_blockers(record, Blockers(repo, change, had, topic).standing(entries, dismissals, skip=own))

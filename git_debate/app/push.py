@@ -1,0 +1,129 @@
+"""Reviewing what a push brings to its destination."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from git_debate import config
+from git_debate.app.evidence import known_without_a_debate
+from git_debate.app.frontend import Frontend
+from git_debate.app.review import review_of
+from git_debate.app.target import resolve_span
+from git_debate.app.topic import TopicBuilder, read_flags
+from git_debate.config import Config
+from git_debate.core import policy
+from git_debate.core.errors import UsageError
+from git_debate.core.policy import Evidence, Obstacle, Step
+from git_debate.core.record import Record
+from git_debate.core.topic import Change, Topic
+from git_debate.core.values import Outcome
+from git_debate.repo.destination import Destination, Outgoing
+from git_debate.repo.git import Repository
+from git_debate.repo.pushes import read_updates
+from git_debate.repo.revisions import tree_of
+from git_debate.repo.targets import Span
+
+_DEADLINE = 240  # servers drop an idle push after about six minutes
+
+
+class PushResult(Struct, frozen=True):
+    goes: bool
+    record: Record | None = None
+    nothing: str | None = None  # why no debate was needed
+    error: UsageError | None = None  # why none could start
+    known: Evidence | None = None  # what stands against the push, where no finished debate says so
+    unknown: str | None = None  # why even that cannot be told
+
+
+def review_push(repo: Repository, remote: str, url: str, text: str, frontend: Frontend) -> Iterator[PushResult]:
+    """A result for each change in the push. `text` is what the hook was given on stdin."""
+    began = time.monotonic()
+    updates = read_updates(repo, text, url, os.environ)
+    for change in Destination(repo, remote, url).outgoing(updates):
+        yield _PushReview(repo, change, frontend, began).result()
+
+
+class _PushReview:
+    def __init__(self, repo: Repository, change: Outgoing, frontend: Frontend, began: float) -> None:
+        self._repo = repo
+        self._change = change
+        self._frontend = frontend
+        self._began = began
+        self._builder: TopicBuilder | None = None
+
+    def result(self) -> PushResult:
+        try:
+            found = self._review(self._change.base)
+        except UsageError as error:
+            return replace(self._unfinished(Outcome.incomplete("not-reviewed", str(error))), error=error)
+        if isinstance(found, str):
+            return PushResult(goes=True, nothing=found)
+        if not found.outcome.finished:
+            return replace(self._unfinished(found.outcome), record=found)
+        return PushResult(policy.may_go(found.outcome, None, tolerated=()), found)
+
+    def _review(self, base: str) -> Record | str:
+        """The debate, or else why none is needed."""
+        change = self._change
+        why_empty = "the push brings no line that is new." if base == change.head else None
+        name = f"{base[:12]}..{change.branch or change.head}"
+        span = Span(name, base, change.head, change.branch, why_empty, notices=change.notices)
+        target = resolve_span(self._repo, span, change.had)
+        # Git has fixed what it will send, so a commit made now would be left behind while the fault went out.
+        flags = read_flags({}).over(Config(quick=True, commit=False, no_cache=False))
+        self._builder = builder = TopicBuilder(self._repo, target, flags)
+        review = review_of(self._repo, builder, stop_early=True)
+        if review is None:
+            return target.why_empty or ""
+        plan = review.plan()
+        if plan.step is Step.DEBATE and base == change.head:
+            # No line is new, but the reviewer has to see the code of the blockers that it is asked about.
+            return self._review(change.had[0])
+        if not (plan.step is Step.SETTLE and review.evidence.blocked):
+            self._require_a_chosen_reviewer(builder, review.topic)
+        if plan.step is Step.SETTLE and not review.evidence.blocked:
+            debates = ", ".join(record.id for record in review.evidence.read_by)
+            return f"these commits have been read in {debates}, and no blocker stands."
+        builder.settings = replace(builder.settings, deadline=self._seconds_left(builder.settings))
+        return review.carry_out(plan, self._frontend)
+
+    def _require_a_chosen_reviewer(self, builder: TopicBuilder, topic: Topic) -> None:
+        if not builder.settings.reviewer and topic.reviewers[0].is_checks:
+            self._frontend.tell(*builder.target.settings.notices)
+            raise UsageError(
+                "No agent CLI is ready, and the hook uses the checks seat only when it is named.",
+                'Install and log in to one, or put reviewer = "checks" in .debate.toml.',
+            )
+
+    def _seconds_left(self, settings: Config) -> float:
+        allowed = settings.hook_deadline or min(settings.deadline or _DEADLINE, _DEADLINE)
+        return max(round(allowed - (time.monotonic() - self._began)), 0.001)
+
+    def _unfinished(self, outcome: Outcome) -> PushResult:
+        settings = self._settings()
+        if not settings.hook_allow_unreviewed:
+            return PushResult(goes=False)
+        outgoing = self._change
+        change = Change("", outgoing.base, outgoing.head, tree_of(self._repo, outgoing.head), ())
+        try:
+            proving = self._builder.review(seated=False) if self._builder else None
+        except UsageError:
+            proving = None
+        try:
+            known = known_without_a_debate(self._repo, change, outgoing.had, settings, proving)
+        except UsageError as error:
+            return PushResult(policy.may_go(outcome, None, [Obstacle.INCOMPLETE]), unknown=error.cause)
+        return PushResult(policy.may_go(outcome, known.blocked, [Obstacle.INCOMPLETE]), known=known)
+
+    def _settings(self) -> Config:
+        if self._builder:
+            return self._builder.settings
+        with suppress(UsageError):
+            return config.load(self._repo, self._change.base, self._change.head).config
+        with suppress(UsageError):
+            return config.user_settings()
+        return Config()

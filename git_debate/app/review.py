@@ -1,0 +1,233 @@
+"""The one path of a review, for the command, the hook and the Action: gather the evidence, plan, and carry that out."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from git_debate.app.evidence import Blockers, Earlier
+from git_debate.app.frontend import Frontend
+from git_debate.app.topic import TopicBuilder
+from git_debate.core import policy
+from git_debate.core.coverage import Progress
+from git_debate.core.events import Tried
+from git_debate.core.faults import Standing
+from git_debate.core.policy import Evidence, Plan, Step
+from git_debate.core.proofs import judge
+from git_debate.core.record import Record
+from git_debate.core.text import count
+from git_debate.core.topic import Proofs, SeatSpec, Topic
+from git_debate.core.values import Fix, Given, Objection, Proof, Result, State
+from git_debate.history import History
+from git_debate.repo.git import Repository
+from git_debate.repo.versions import commit_with
+from git_debate.store import Store
+
+if TYPE_CHECKING:
+    from git_debate.app.estimate import Estimate
+    from git_debate.seats.base import Seat
+
+
+class Review:
+    """Running a debate needs many imports that a repeated outcome does not, so they are made late."""
+
+    def __init__(self, repo: Repository, builder: TopicBuilder, topic: Topic, stop_early: bool = False) -> None:
+        self._repo = repo
+        self._builder = builder
+        self._target = builder.target
+        self._stop_early = stop_early
+        self._history = History(repo)
+        self.topic = topic
+        self.evidence = Evidence()
+        self._progress = Progress({}, (), ())
+
+    def plan(self, run_proofs: bool = True) -> Plan:
+        target, topic = self._target, self.topic
+        blockers = Blockers(self._repo, topic.change, target.had, topic if run_proofs else None)
+        # A text that is reviewed as if it were a change has no earlier debates.
+        entries = self._history.entries() if topic.format == "review" else []
+        standing = blockers.standing(entries, target.stored_dismissals)
+        self.evidence = Evidence(tuple(standing), target.secrets, target.dismissals)
+        return self._plan_reading(topic)
+
+    def estimate(self) -> "Estimate":
+        from git_debate.app.estimate import Estimate, estimate
+
+        plan = self.plan(run_proofs=False)
+        topic, given = self.scope(self.topic, {})
+        if plan.step in (Step.DEBATE, Step.RESUME):
+            return estimate(self._repo, topic, given)
+        debates = [plan.record] if plan.record else self.evidence.read_by
+        return Estimate(topic, judged_by=debates[-1].id if debates else self.evidence.blockers[0].fault.debate)
+
+    def _plan_reading(self, topic: Topic) -> Plan:
+        earlier = Earlier(self._repo, topic, [] if self._builder.settings.no_cache else self._history.entries())
+        self.evidence = replace(self.evidence, earlier=earlier.of_this_change(), read_by=())
+        plan = policy.plan(topic, self.evidence, self._stop_early)
+        if plan.record:
+            return plan
+        self._progress = earlier.progress()
+        read_by = tuple(filter(None, map(earlier.record, self._progress.debates)))
+        self.evidence = replace(self.evidence, read_by=read_by, unread=self._progress.unread)
+        return policy.plan(topic, self.evidence, self._stop_early)
+
+    def carry_out(self, plan: Plan, frontend: Frontend, confirm: bool = False) -> Record:
+        while plan.step is Step.RERUN and plan.record:
+            again = self._rerun(plan.record, frontend)
+            if not again.outcome.finished:
+                return self._for_this_change(again)
+            plan = self.plan()
+        if plan.step is Step.REPEAT and plan.record:
+            return self._repeat(plan.record, frontend)
+        if plan.step is Step.RESUME and plan.record:
+            return self._resume(plan.record, frontend)
+        return self._settle(frontend) if plan.step is Step.SETTLE else self._debate(frontend, confirm)
+
+    def scope(self, topic: Topic, seats: "dict[SeatSpec, Seat]") -> tuple[Topic, Given]:
+        """What a new debate starts with. Only the seats given are asked for the size of their context."""
+        progress, blockers = self._progress, self.evidence.blockers
+        notices = []
+        # Analysers compare whole files, so they gain nothing from what was read before.
+        if progress.versions and progress.unread and not any(seat.is_checks for seat in topic.reviewers):
+            since = commit_with(self._repo, topic.change.base, topic.change.head, progress.versions)
+            topic = replace(topic, since=since)
+            notices.append(
+                f"{', '.join(progress.debates)} has judged the change up to {since[:12]}, "
+                "so only the rest is read (--no-cache reads it all)."
+            )
+        if blockers:
+            debates = ", ".join(dict.fromkeys(blocker.fault.debate for blocker in blockers))
+            notices.append(f"The change has {count(len(blockers), 'blocker')} from {debates}.")
+        topic = replace(topic, notices=(*topic.notices, *notices))
+        changed = {file.path for file in topic.change.files}
+        dismissals = sorted(self.evidence.dismissals, key=lambda dismissal: dismissal.path not in changed)
+        given = Given(self.evidence.secrets, tuple(dismissals), carried(blockers, topic))
+        return self._builder.with_parts(topic, seats), given
+
+    def _repeat(self, record: Record, frontend: Frontend) -> Record:
+        store = Store(self._repo)
+        frontend.tell(f"{record.id} has already judged this change, so no call is made. --no-cache debates it again.")
+        store.restore(self._history.record(record.id) or record)
+        if self.topic.commit and record.to_apply and record.topic.change.head == self.topic.change.head:
+            from git_debate.app.apply import apply_at_the_end
+
+            with store.open(record.id) as debate:
+                if debate.record.tally == record.tally and apply_at_the_end(self._repo, debate, frontend):
+                    record = debate.record
+        return dataclasses.replace(record, recalled_for=self.topic.change, cached=True)
+
+    def _resume(self, record: Record, frontend: Frontend) -> Record:
+        from git_debate.app import run
+
+        topic, store = self.topic, Store(self._repo)
+        frontend.tell(f"Going on with {record.id}.", "")
+        store.restore(self._history.record(record.id) or record)
+        limits = run.Limits(topic.timeout, self._builder.settings.deadline, topic.jobs, budget=topic.budget)
+        with store.open(record.id) as debate:
+            return self._for_this_change(run.run(self._repo, debate, frontend, limits, had=self._target.had))
+
+    def _rerun(self, record: Record, frontend: Frontend) -> Record:
+        new = self.topic
+        notice = f"The settings for scripts have changed since {record.id}. They are run again, with its replies."
+        frontend.tell(notice, "")
+        topic = replace(
+            record.topic,
+            repeats=record.id,
+            notices=(notice,),
+            proofs=new.proofs if new.runs_proofs else record.topic.proofs,
+            proof_timeout=new.proof_timeout,
+            setup=new.setup,
+            expose=new.expose,
+            test=new.test,
+            budget=new.budget,
+            commit=False,
+        )
+        given = replace(record.opened.given, dismissals=self.evidence.dismissals)
+        return self._start(topic, given, frontend, None)
+
+    def _settle(self, frontend: Frontend) -> Record:
+        topic, given = self.scope(self.topic, {})
+        uncovered = {path for record in self.evidence.read_by for path in record.tally.uncovered or ()}
+        given = replace(given, settled=True, uncovered=None if self.evidence.unread else tuple(sorted(uncovered)))
+        return self._start(topic, given, frontend, None)
+
+    def _debate(self, frontend: Frontend, confirm: bool) -> Record:
+        from git_debate.app.estimate import first_briefs
+        from git_debate.app.seating import build_seats
+
+        topic = replace(self.topic, notices=(*self.topic.notices, *_sandbox_notices(self.topic)))
+
+        def complete(drafted: Topic) -> Topic:
+            self._plan_reading(drafted)  # what has been read depends on the seats
+            return self.scope(drafted, build_seats(self._repo, drafted, drafted.budget))[0]
+
+        confirming = confirm and not self._builder.settings.yes and frontend.present
+        if confirming:
+            topic = frontend.confirm(topic, self._builder.seat, complete)
+        seats = build_seats(self._repo, topic, topic.budget)
+        topic, given = self.scope(topic, seats)
+        if not confirming:
+            frontend.show_scope(topic)
+        if topic.templates:
+            first_briefs(self._repo, topic, given)  # so that a faulty one is refused before any call
+        return self._start(topic, given, frontend, seats)
+
+    def _start(self, topic: Topic, given: Given, frontend: Frontend, seats: "dict[SeatSpec, Seat] | None") -> Record:
+        from git_debate.app import run
+
+        limits = run.Limits(deadline=self._builder.settings.deadline)
+        runs = [each for blocker in self.evidence.blockers for each in blocker.runs if not topic.repeats]
+        return run.start(self._repo, topic, given, frontend, limits, seats, runs, self._target.had)
+
+    def _for_this_change(self, record: Record) -> Record:
+        same = record.topic.change.head == self.topic.change.head
+        return record if same else dataclasses.replace(record, recalled_for=self.topic.change)
+
+
+def review_of(repo: Repository, builder: TopicBuilder, stop_early: bool = False) -> Review | None:
+    """None if there is nothing to review: no file to read, and no blocker in the files that are skipped."""
+    if builder.target.why_empty:
+        unseated = Review(repo, builder, builder.review(seated=False))
+        unseated.plan()
+        if not unseated.evidence.blocked:
+            return None
+    return Review(repo, builder, builder.review(), stop_early)
+
+
+def carried(blockers: Sequence[Standing], topic: Topic) -> tuple[Objection, ...]:
+    """The blockers as a new debate takes them over."""
+    found = []
+    for blocker in blockers:
+        objection = blocker.fault.objection
+        resolvable = policy.may_be_resolved(blocker, topic)
+        proofs = tuple(_as_it_now_stands(proof, blocker.runs, resolvable) for proof in objection.proofs)
+        state = objection.state if objection.stands else State.OPEN
+        fix = Fix.OFFERED if resolvable else Fix.NONE
+        found.append(
+            replace(objection, claim=blocker.claim, state=state, fix=fix, proofs=proofs, origin=blocker.fault.key)
+        )
+    return tuple(found)
+
+
+def _as_it_now_stands(proof: Proof, runs: Sequence[Tried], resolvable: bool) -> Proof:
+    own = [run for run in runs if run.script == proof.script]
+    if len(own) == 2 and not proof.confirmed:
+        return judge(head=own[0], base=own[1])
+    if proof.confirmed and resolvable:
+        # Otherwise a proof that can no longer pass, as after a rename, would keep a real fix from counting.
+        return Proof(proof.script, Result.NOT_RUN, "it showed the fault in earlier code, and says nothing of this")
+    return proof
+
+
+def _sandbox_notices(topic: Topic) -> list[str]:
+    """They are given before any call is paid for."""
+    has_a_model = not all(seat.is_checks for seat in topic.reviewers)
+    if not (topic.test or (topic.runs_proofs and has_a_model)):
+        return []
+    if topic.proofs is Proofs.UNSANDBOXED:
+        return ["Proofs and the test command run without a sandbox, as you asked."]
+    from git_debate.sandbox import sandbox_problem
+
+    problem = sandbox_problem()
+    return [f"Neither proofs nor a test command can be run. {' '.join(problem)}"] if problem else []

@@ -1,0 +1,172 @@
+"""Building the topic of a debate, in any format, from its target, the flags and the configuration."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from git_debate.app.target import ResolvedTarget
+from git_debate.config import Config, Named
+from git_debate.config.guidance import Guidance, own_templates
+from git_debate.core.diffs import plan, size, weight
+from git_debate.core.errors import UsageError
+from git_debate.core.limits import MAX_REVIEWERS, MIN_PART_BYTES, PART_BYTES
+from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Topic
+from git_debate.repo.diffs import under_debate
+from git_debate.repo.git import Repository
+from git_debate.reports.templates import brief_templates, check_templates
+from git_debate.seats.base import Backend, Seat
+from git_debate.seats.choose import CHECKS, fill_seats, options_of, parse_seat, split_seats
+from git_debate.secrets import key_values, masked
+
+_CRITERIA = "The change does what its goal says, and breaks nothing that worked before."
+# The rest of the context is for the instructions, the files that the seat reads and its reply.
+_DIFF_BYTES_PER_TOKEN = 1.2
+_BRIEF_BYTES_PER_TOKEN = 1.8
+_INSTRUCTION_BYTES = 4000
+
+
+def read_flags(given: Mapping[str, Any]) -> Config:
+    """The settings are named after the flags. Seats that no flag names are taken from the environment."""
+    if given.get("quick") and given.get("classic"):
+        raise UsageError("--quick and --classic exclude each other.", "Give one of them.")
+    values: dict[str, Any] = {name: given.get(name) for name in Config.__struct_fields__}
+    if values["author"] is None:
+        values["author"] = os.environ.get("GIT_DEBATE_AUTHOR") or None
+    for role in ("author", "moderator", "judge"):
+        if values[role] is not None:
+            values[role] = Named(values[role], Path())
+    reviewers = values["reviewer"] or filter(None, [os.environ.get("GIT_DEBATE_REVIEWER")])
+    values["reviewer"] = [Named(name, Path()) for name in reviewers]
+    values["with_"] = [Named(name, Path()) for text in values["with_"] or () for name in split_seats(text)]
+    if values["proofs"]:
+        values["proofs"] = Proofs(values["proofs"])
+    return Config(**{name: value for name, value in values.items() if _is_given(value)})
+
+
+def _is_given(value: object) -> bool:
+    return value is not None and value is not False and value not in ((), [])
+
+
+class TopicBuilder:
+    def __init__(self, repo: Repository, target: ResolvedTarget, flags: Config) -> None:
+        self._repo = repo
+        self.target = target
+        self.settings = flags.over(target.settings.config)
+
+    def seat(self, name: str, folder: Path = Path()) -> SeatSpec:
+        return self._searching(parse_seat(name, folder, self.settings.seats))
+
+    def masked(self, text: str) -> str:
+        variables = [seat.api_key_env for seat in self.settings.seats.values() if seat.api_key_env]
+        return masked(text, key_values(variables))
+
+    def topic(self, notices: Sequence[str], **fields: Any) -> Topic:  # noqa: ANN401 (fields of Topic)
+        """What every format has, and these fields on top."""
+        settings, target = self.settings, self.target
+        common: dict[str, Any] = {
+            "goal": self.masked((settings.goal or "").strip()),
+            "criteria": "",
+            "change": target.change,
+            "reviewers": (),
+            "constraints": tuple(map(self.masked, settings.constraint or ())),
+            "timeout": settings.timeout or 600,
+            "budget": Budget(settings.max_calls, settings.max_tokens, settings.max_cost),
+            "jobs": settings.jobs or 4,
+            "sealed": target.settings.sealed,
+            "templates": self._templates(),
+        }
+        topic = Topic(**common | fields)
+        deaf = dict.fromkeys(seat.name for seat in topic.seats if settings.search and not (seat.search or seat.is_me))
+        unsearched = [f"--search does nothing for {', '.join(deaf)}."] if deaf else []
+        others = (*target.settings.notices, *self._guidance.notices, *target.notices)
+        return replace(topic, notices=(*notices, *unsearched, *others))
+
+    def review(self, seated: bool = True) -> Topic:
+        """Without `seated`, no agent CLI is looked for: `checks` stands in for any seat that is not named."""
+        settings, target = self.settings, self.target
+        author, reviewers, notices = self._review_seats(seated)
+        applies = target.change.source is not Source.TEXT
+        goal = (settings.goal or "").strip()
+        rules = self._guidance.rules(settings.rules)
+        return self.topic(
+            notices,
+            title=self.masked(target.title),
+            goal=self.masked(goal or target.goal),
+            goal_given=bool(goal),
+            criteria=_CRITERIA,
+            author=author,
+            reviewers=reviewers,
+            rounds=settings.rounds or 4,
+            preset=self._preset(),
+            revise=applies and not settings.no_revise,
+            format_retry=not settings.no_format_retry,
+            part_size=settings.part_size or PART_BYTES,
+            proofs=(settings.proofs or Proofs.SANDBOX) if applies else Proofs.OFF,
+            proof_timeout=settings.proof_timeout or 120,
+            test=(settings.test or "").strip() or None,
+            setup=settings.setup,
+            expose=tuple(settings.expose or ()),
+            commit=bool(settings.commit),
+            analysers=tuple(settings.analysers.values()),
+            rules=tuple(replace(rule, text=self.masked(rule.text)) for rule in rules),
+        )
+
+    def with_parts(self, topic: Topic, seats: Mapping[SeatSpec, Seat]) -> Topic:
+        """Split what is to be read so that it fits each seat."""
+        diffs = under_debate(self._repo, topic, topic.change.head)
+        limits = {seat: self._part_size(seat, topic, seats.get(seat)) for seat in topic.seats if not seat.is_checks}
+        plans = {}
+        for limit in set(limits.values()):
+            plans[limit] = plan({diff.file.path: weight(diff.text, limit) for diff in diffs}, limit)
+        parts = tuple(plans[limits[seat]] if seat in limits else () for seat in topic.reviewers)
+        return replace(topic, part_size=limits.get(topic.author, topic.part_size), parts=parts if any(parts) else ())
+
+    @cached_property
+    def _guidance(self) -> Guidance:
+        return Guidance(self._repo, self.target.change)
+
+    def _preset(self) -> Preset:
+        if self.settings.quick:
+            return Preset.QUICK
+        return Preset.CLASSIC if self.settings.classic else Preset.DEFAULT
+
+    def _review_seats(self, seated: bool) -> tuple[SeatSpec, tuple[SeatSpec, ...], list[str]]:
+        named = [self.seat(*each) for each in self.settings.reviewer or ()]
+        if len(named) > MAX_REVIEWERS:
+            raise UsageError(f"A review has at most {MAX_REVIEWERS} reviewers.", "Name fewer.")
+        named_author = self.seat(*self.settings.author) if self.settings.author else None
+        # Where only reviewers are named, a model among them makes the better author.
+        first = min(named, key=lambda seat: seat.is_checks, default=None if seated else CHECKS)
+        author, reviewer, how = fill_seats(named_author, first)
+        reviewers = tuple(map(self._searching, named or [reviewer]))
+        return self._searching(author), reviewers, [how] if how else []
+
+    def _searching(self, seat: SeatSpec) -> SeatSpec:
+        return replace(seat, search=True) if self.settings.search and "search" in options_of(seat.kind) else seat
+
+    def _part_size(self, spec: SeatSpec, topic: Topic, seat: Seat | None) -> int:
+        if self.settings.part_size:
+            return self.settings.part_size
+        context = spec.context or (seat.context_tokens() if isinstance(seat, Backend) else None)
+        if not context:
+            return PART_BYTES
+        rules = [rule.text for rule in topic.rules]
+        file_list = [f"- {file.path}\n" for file in topic.change.files]
+        beside = _INSTRUCTION_BYTES + sum(map(size, (topic.goal, *rules, *file_list)))
+        room = int(context * _BRIEF_BYTES_PER_TOKEN) - beside
+        return max(min(int(context * _DIFF_BYTES_PER_TOKEN), room, PART_BYTES), MIN_PART_BYTES)
+
+    def _templates(self) -> dict[str, str]:
+        folder = self.settings.templates
+        if not folder:
+            return {}
+        names = brief_templates()
+        found = own_templates(Path(folder), names) if os.path.isabs(folder) else self._guidance.templates(folder, names)
+        if not found and not self._guidance.notices:
+            raise UsageError(f"{folder} holds no template.", f"They are named {', '.join(names)}.")
+        check_templates(found)
+        return found

@@ -1,0 +1,111 @@
+"""What a debate is about to do, as text: its scope, and the estimate of what it would take."""
+
+import re
+import sys
+from collections.abc import Iterator
+
+import typer
+
+from git_debate.app.estimate import Estimate
+from git_debate.cli.terminal.output import print_json
+from git_debate.cli.terminal.rows import BLANK, Row, print_rows
+from git_debate.core.record import BYTES_PER_TOKEN
+from git_debate.core.text import count, shown_path
+from git_debate.core.topic import Topic
+from git_debate.formats import expected_calls
+from git_debate.reports import json_result, wording
+from git_debate.reports.outline import outline
+
+FIELDS = ("Goal", "Success", "Constraints", "Author", "Reviewer", "Round cap", "Budget", "Format retry")
+_MAX_SKIPPED = 10
+_ON_TOP = "What seats read for themselves comes on top."
+
+
+def scope_rows(topic: Topic, numbered: bool = False) -> list[Row]:
+    """With `numbered`, the lines that can be corrected each have a number."""
+    rows = _review_rows(topic, numbered) if topic.is_review else _question_rows(topic)
+    return [*rows, BLANK]
+
+
+def report_estimate(estimate: Estimate, as_json: bool) -> typer.Exit:
+    topic = estimate.topic
+    if as_json:
+        print_json(json_result.estimate(topic, estimate.calls, estimate.sent, estimate.judged_by))
+    elif topic.is_review:
+        print_rows([*scope_rows(topic), *_file_rows(topic), BLANK, *_review_estimate(estimate)], sys.stdout)
+    else:
+        sent = _labelled("Sent", f"{_bytes(estimate)}, more if replies are long. {_ON_TOP}")
+        print_rows([*_question_rows(topic), sent], sys.stdout)
+    return typer.Exit(0)
+
+
+def _labelled(label: str, text: str, margin: str = "") -> Row:
+    return Row.of(text, lead=f"{margin}{label:<14}")
+
+
+def _review_rows(topic: Topic, numbered: bool) -> Iterator[Row]:
+    change = topic.change
+    margin = "  " if numbered else ""
+    for notice in filter(None, (wording.no_model_notice(topic), *topic.notices)):
+        yield Row.of(notice, "yellow")
+    yield Row.of(f"Debate: {topic.title}", "bold")
+    yield _labelled("Change", f"{change.target}: {wording.size(topic)}", margin)
+    yield _labelled("Diff", re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,}", r"\1", change.diff_command), margin)
+    if skipped := [f"{shown_path(file.path)} ({file.skipped})" for file in change.files if file.skipped]:
+        more = ", ..." if len(skipped) > _MAX_SKIPPED else ""
+        yield _labelled("Skipped", ", ".join(skipped[:_MAX_SKIPPED]) + more, margin)
+    yield _labelled("Rules", wording.rules(topic), margin)
+    if not all(seat.is_checks for seat in topic.reviewers):
+        yield _labelled("Proofs", wording.proving(topic), margin)
+    if topic.rules:
+        sources = dict.fromkeys(shown_path(rule.source) for rule in topic.rules)
+        yield _labelled("Guidance", ", ".join(sources), margin)
+    for number, (field, value) in enumerate(zip(FIELDS, _field_values(topic), strict=True), 1):
+        yield _labelled(field, value, f"{number} " if numbered else "")
+
+
+def _field_values(topic: Topic) -> tuple[str, ...]:
+    reviewers = []
+    for index, seat in enumerate(topic.reviewers):
+        parts = topic.parts_of(index)
+        reviewers.append(wording.seat_line(seat) + (f", in {len(parts)} parts" if parts else ""))
+    return (
+        topic.goal.replace("\n\n", "\n"),
+        topic.criteria,
+        "\n".join(topic.constraints) or "none",
+        wording.seat_line(topic.author),
+        "\n".join(reviewers),
+        str(topic.rounds),
+        wording.budget(topic.budget, topic.timeout),
+        "yes" if topic.format_retry else "no",
+    )
+
+
+def _question_rows(topic: Topic) -> Iterator[Row]:
+    fewest, usual, most = expected_calls(topic)
+    for notice in topic.notices:
+        yield Row.of(notice, "yellow")
+    yield Row.of(f"{topic.format.capitalize()}: {topic.title}", "bold")
+    for label, text in outline(topic):
+        yield _labelled(label, text)
+    yield _labelled("Calls", f"about {usual}; from {fewest} to {most} if none fails")
+
+
+def _file_rows(topic: Topic) -> Iterator[Row]:
+    for file in topic.change.files:
+        yield Row.of(wording.file_line(file) + (f": {file.skipped}" if file.skipped else ""), lead="  ")
+
+
+def _review_estimate(estimate: Estimate) -> list[Row]:
+    if estimate.judged_by:
+        return [Row.of(f"0: {estimate.judged_by} has already judged this change", lead="Calls  ")]
+    fewest, usual, most = estimate.calls
+    return [
+        Row.of(f"{usual} if no blocker is raised; at least {fewest}, at most {most}", lead="Calls  "),
+        Row.of(f"{_bytes(estimate)}; about {estimate.sent[2]:,} at most. {_ON_TOP}", lead="Sent   "),
+    ]
+
+
+def _bytes(estimate: Estimate) -> str:
+    usual = estimate.sent[1]
+    return f"about {count(usual, 'byte')} of briefs ({usual // BYTES_PER_TOKEN:,} tokens)"

@@ -1,0 +1,262 @@
+"""Reading source text as functions, in any language, so that a piece of code is known again after it has moved.
+
+This goes by indentation and by how definitions usually look. Where it sees no function, the lines count as the
+file's top level, which makes every answer coarser but none unsafe.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec import Struct
+
+TOP_LEVEL = ""
+# Comments and the file's mode are blocks of their own, so that editing a comment is never taken for editing code.
+COMMENTS = "(comments)"
+MODE = "(mode)"
+
+_PROSE = re.compile(r"\.(md|markdown|rst|txt|adoc)$", re.IGNORECASE)
+_COMMENT_LINE = re.compile(r"#(?![\[!]|include|define|undef|pragma|if|else|elif|endif)|//|/\*|\*(?:\s|/|$)|-- |<!--")
+_TRAILING_COMMENT = re.compile(r"\s(?:\s#|#\s|//\s)[^\"'`]*$")
+_FLOOR_DIVISION = re.compile(r"\.pyi?$")
+_MODIFIERS = r"(?:export|default|pub(?:\(\w+\))?|async|unsafe|const|public|private|protected|internal|static|final"
+_MODIFIERS += r"|abstract|override|open|suspend|local|data|sealed)"
+_DEFINITIONS = (
+    re.compile(r"func\s*\(\w*\s*\*?(\w+)[^)]*\)\s*(\w+)"),
+    re.compile(
+        rf"(?:{_MODIFIERS}\s+)*(?:def|class|fn|func|function\*?|fun|sub|impl(?:<.*?>)?|struct|enum|trait|interface"
+        r"|module|mod|namespace)\s+([\w$.]+)"
+    ),
+    re.compile(r"(?:export\s+)?(?:const|let|var)\s+([\w$]+)[^=]*=\s*(?:async\s*)?(?:function\b|\(.*=>|[\w$]+\s*=>)"),
+)
+_C_DEFINITION = re.compile(r"((?:[\w:<>,*&\[\]?.]+\s+)*)[*&]*([\w:~$]+)\s*\([^;=]*$")
+_CLOSER = re.compile(r"[)\]{}]|end\b")
+_KEYWORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """and as async await break case catch class const continue def do elif else end except false False finally fn
+        for foreach from func function if import in is let match new nil None not null or pub public private return
+        self static switch synchronized this throw true True try using var void while with yield""",
+    )
+)
+_MAX_HEADER = 300
+
+
+class File(Struct, frozen=True):
+    text: str
+    mode: str = ""  # empty for a plain file
+
+
+@dataclass
+class Block:
+    """A function without the functions inside it, or all of a file that lies outside any."""
+
+    path: str
+    name: str
+    lines: list[str] = field(default_factory=list)  # each indented relative to the function's first
+    numbers: list[int] = field(default_factory=list)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return identifiers(self.lines)
+
+    @cached_property
+    def digest(self) -> str:
+        return _digest(self.lines)
+
+    @cached_property
+    def body(self) -> str:
+        """A digest that is the same for a function under another name."""
+        return _digest(self.lines[1:] if self.name else self.lines)
+
+    def find(self, code: str) -> list[int]:
+        """The numbers of the lines that hold this code."""
+        wanted = squeezed(code)
+        numbered = zip(self.numbers, self.lines, strict=True)
+        return [number for number, line in numbered if wanted and _same_line(squeezed(line), wanted)]
+
+
+class Code:
+    """Some of the files of one commit. Each is read and split when it is first needed."""
+
+    def __init__(self, versions: Mapping[str, str], read: Callable[[str, str], File]) -> None:
+        self._versions = versions
+        self._read = read
+        self._blocks: dict[str, dict[str, Block]] = {}
+
+    def blocks(self, path: str) -> dict[str, Block]:
+        if path not in self._blocks:
+            version = self._versions.get(path)
+            self._blocks[path] = {} if version is None else split(path, self._read(path, version))
+        return self._blocks[path]
+
+    def all_in(self, paths: Iterable[str]) -> Iterator[Block]:
+        for path in paths:
+            yield from self.blocks(path).values()
+
+
+class Edit(Struct, frozen=True):
+    """A block that differs between two commits. It has no lines on the side that lacks it."""
+
+    before: Block
+    after: Block
+
+    @property
+    def path(self) -> str:
+        return self.after.path
+
+    @property
+    def name(self) -> str:
+        return self.after.name
+
+
+@dataclass
+class Comparison:
+    old: Code
+    new: Code
+    changed: Collection[str]
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        edits = []
+        for path in self.changed:
+            old = self.old.blocks(path)
+            new = self.new.blocks(path)
+            for name in old | new:
+                absent = Block(path, name)
+                edit = Edit(old.get(name, absent), new.get(name, absent))
+                if edit.before.lines != edit.after.lines:
+                    edits.append(edit)
+        return edits
+
+    @cached_property
+    def rewrites(self) -> list[Edit]:
+        """The edits, without those that only move a block to another file or rename it."""
+        gone = {edit.before.body for edit in self.edits if not edit.after.lines}
+        arrived = {edit.after.body for edit in self.edits if not edit.before.lines}
+
+        def is_move(edit: Edit) -> bool:
+            if not edit.after.lines:
+                return edit.before.body in arrived
+            return not edit.before.lines and edit.after.body in gone
+
+        return [edit for edit in self.edits if not is_move(edit)]
+
+
+def is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path))
+
+
+def squeezed(code: str) -> str:
+    return "".join(code.split())
+
+
+def identifiers(lines: Iterable[str]) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W\d]\w*", "\n".join(lines))) - _KEYWORDS
+
+
+def short_name(name: str) -> str:
+    return re.split(r"[.:]", name)[-1]
+
+
+def block_at(blocks: Mapping[str, Block], line: int | None, quote: str) -> Block | None:
+    """The block that an objection points to. Models miscount lines, so a quote goes before a number."""
+    quoted = [(number, block) for block in blocks.values() for number in block.find(quote.lstrip("+-"))]
+    placed = quoted or [(number, block) for block in blocks.values() for number in block.numbers]
+    if not placed or not (quoted or line):
+        return None
+    _, nearest = min(placed, key=lambda pair: (abs(pair[0] - (line or 1)), pair[1].name == COMMENTS))
+    return nearest
+
+
+def split(path: str, file: File) -> dict[str, Block]:
+    blocks: dict[str, Block] = {}
+
+    def add(name: str, number: int, line: str) -> None:
+        block = blocks.setdefault(name, Block(path, name))
+        block.lines.append(line)
+        block.numbers.append(number)
+
+    code = []
+    for number, line, comment in _without_comments(path, file.text):
+        if line.strip():
+            code.append((number, line))
+        if comment:
+            add(COMMENTS, number, " ".join(comment.split()))
+    for name, number, line in _by_function(code, is_prose(path)):
+        add(name, number, line)
+    if file.mode:
+        add(MODE, 0, f"mode {file.mode}")
+    return blocks
+
+
+def _without_comments(path: str, text: str) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, its code and its comment. A docstring counts as a comment."""
+    prose = is_prose(path)
+    in_string = in_docstring = False
+    for number, line in enumerate(text.expandtabs(4).split("\n"), 1):
+        stripped = line.strip()
+        if not in_string:
+            in_docstring = stripped.startswith('"""')
+        was_in_string = in_string
+        in_string ^= line.count('"""') % 2 == 1
+        if prose or (was_in_string and not in_docstring):
+            yield number, line, ""
+        elif in_docstring or _COMMENT_LINE.match(stripped):
+            yield number, "", stripped
+        else:
+            start = _trailing_comment(path, line)
+            yield number, line[:start], line[start:].strip()
+
+
+def _trailing_comment(path: str, line: str) -> int:
+    """Where it starts, or else the end of the line."""
+    found = _TRAILING_COMMENT.search(line) if len(line) <= _MAX_HEADER else None
+    if not found or (found[0].startswith(" //") and _FLOOR_DIVISION.search(path)):
+        return len(line)
+    return found.start()
+
+
+def _by_function(code: list[tuple[int, str]], prose: bool) -> Iterator[tuple[str, int, str]]:
+    """Each line of code with the full name of the innermost function that it belongs to."""
+    enclosing: list[tuple[int, str]] = []
+    for index, (number, line) in enumerate(code):
+        stripped = line.strip()
+        indent = len(line) - len(line.lstrip())
+        # A closing bracket in the column of a definition still belongs to it.
+        reach = indent + 1 if _CLOSER.match(stripped) else indent
+        while enclosing and enclosing[-1][0] >= reach:
+            enclosing.pop()
+        following = code[index + 1][1].strip() if index + 1 < len(code) else ""
+        if not prose and (defined := _defined(stripped[:_MAX_HEADER], following)):
+            outer = f"{enclosing[-1][1]}." if enclosing else ""
+            enclosing.append((indent, outer + defined))
+        column, name = enclosing[-1] if enclosing else (0, TOP_LEVEL)
+        yield name, number, " " * (indent - column) + " ".join(stripped.split())
+
+
+def _defined(line: str, following: str) -> str | None:
+    for pattern in _DEFINITIONS:
+        if found := pattern.match(line):
+            return ".".join(found.groups())
+    found = _C_DEFINITION.match(line)
+    if not found:
+        return None
+    types, name = found.groups()
+    if name in _KEYWORDS or not {"return", "new", "else", "await", "throw", "if", "while"}.isdisjoint(types.split()):
+        return None
+    opens_a_body = line.endswith("{") or following == "{"
+    return name if opens_a_body and line.count("(") == line.count(")") else None
+
+
+def _same_line(line: str, wanted: str) -> bool:
+    """A quoted line may carry its comment, and a stored one may have been cut short."""
+    if wanted.startswith(line) and wanted[len(line) :].startswith(("#", "//")):
+        return True
+    return line == wanted or (len(wanted) > 200 and line.startswith(wanted))
+
+
+def _digest(lines: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode(errors="backslashreplace")).hexdigest()[:16]

@@ -1,0 +1,146 @@
+"""Whether a referee's dismissal covers an objection. A mistake would hide a real fault, so in doubt it does not."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from git_debate.core.code import Block, Comparison, File, block_at, identifiers, short_name, split, squeezed
+from git_debate.core.duplicates import about_other_things, account, code_names, telling_stems, words
+from git_debate.core.proofs import expected
+from git_debate.core.record import Record
+from git_debate.core.values import Claim, Dismissal, Ruling
+
+_MAX_TEXT = 2000
+
+
+def in_its_function(claim: Claim, versions: Sequence[str]) -> Claim:
+    """The claim with the function that it points into. `versions` are its file's texts, the latest first."""
+    path = claim.path or ""
+    blocks = split(path, File(versions[0])) if versions else {}
+    block = block_at(blocks, claim.line, claim.quote)
+    if block is None:
+        return claim
+    has_a_twin = any(other.body == block.body for other in blocks.values() if other is not block)
+    return replace(claim, function=block.name, body="" if has_a_twin else block.body)
+
+
+def dismissed_by(record: Record, ruling: Ruling) -> list[Dismissal]:
+    found = []
+    for objection in record.tally.objections:
+        if objection.id in ruling.dismissed:
+            claim = objection.claim
+            dismissal = Dismissal(
+                path=claim.path or "",
+                title=claim.title,
+                quote=claim.source or claim.quote,
+                reason=ruling.text,
+                function=claim.function,
+                body=claim.body,
+                proof=objection.proof.script if objection.proof else "",
+                text=account(claim)[:_MAX_TEXT],
+            )
+            found.append(dismissal)
+    return found
+
+
+def covers(dismissal: Dismissal, claim: Claim) -> bool:
+    if (claim.path or "") != dismissal.path:
+        return False
+    if None not in (dismissal.function, claim.function) and dismissal.function != claim.function:
+        return False
+    if dismissal.proof and claim.proof:
+        if dismissal.proof.split() == claim.proof.split():
+            return True
+        if not _same_symptom(dismissal.proof, claim.proof):
+            return False
+        if _same_input(dismissal.proof, claim.proof, short_name(claim.function or "")):
+            return _same_line(dismissal, claim)
+    return _same_line(dismissal, claim) and _same_words(dismissal, claim)
+
+
+def undismissed(findings: Iterable[Claim], dismissals: Iterable[Dismissal]) -> list[Claim]:
+    """For the tool's own findings, whose titles differ in little but a digest."""
+    known = {(dismissal.path, dismissal.title) for dismissal in dismissals}
+    return [claim for claim in findings if (claim.path, claim.title) not in known]
+
+
+def followed(dismissal: Dismissal, change: Comparison, renamed: Mapping[str, str]) -> Dismissal | None:
+    """The dismissal at the place that its code has in the head. None if that could be one of several places."""
+    path = renamed.get(dismissal.path, dismissal.path)
+    home = change.new.blocks(path)
+    if not dismissal.quote or (dismissal.function and dismissal.function in home):
+        return replace(dismissal, path=path)
+    holders = [block for block in change.new.all_in({path, *change.changed}) if block.find(dismissal.quote)]
+    at_home = [block for block in holders if block.path == path]
+    if dismissal.function is None:
+        candidates = at_home
+    elif dismissal.function:
+        candidates = [block for block in holders if block.name == dismissal.function or block.body == dismissal.body]
+    else:
+        candidates = [block for block in at_home or holders if not block.name]
+    if len(candidates) > 1:
+        return None
+    return _moved(dismissal, candidates[0]) if candidates else replace(dismissal, path=path)
+
+
+def _moved(dismissal: Dismissal, block: Block) -> Dismissal:
+    """An objection to the moved code names its new function and module, where the dismissed one named the old."""
+    renames = {_module(dismissal.path): _module(block.path)}
+    if dismissal.function:
+        renames[short_name(dismissal.function)] = short_name(block.name)
+
+    def reworded(text: str) -> str:
+        return re.sub(r"\w+", lambda word: renames.get(word[0], word[0]), text)
+
+    return replace(
+        dismissal,
+        path=block.path,
+        function=block.name,
+        title=reworded(dismissal.title) if dismissal.function else dismissal.title,
+        proof=reworded(dismissal.proof),
+        text=reworded(dismissal.text),
+    )
+
+
+def _module(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]
+
+
+def _same_line(dismissal: Dismissal, claim: Claim) -> bool:
+    lines = {squeezed(line.lstrip("+-")) for line in (claim.quote, claim.source)}
+    return not dismissal.quote or squeezed(dismissal.quote.lstrip("+-")) in lines
+
+
+def _same_symptom(one: str, other: str) -> bool:
+    """One proof may expect "ZeroDivisionError" where another expects "division by zero"."""
+    first, second = expected(one), expected(other)
+
+    def within(part: str, whole: str) -> bool:
+        return all(word in whole for word in words(part) if len(word) > 2)
+
+    return within(first, second) or within(second, first)
+
+
+def _same_input(one: str, other: str, function: str) -> bool:
+    """Both scripts call the function with the same literal values, and with no others."""
+    if not function:
+        return False
+    call = re.compile(rf"\b{re.escape(function)}\(((?:[^()]|\([^()]*\))*)\)")
+    first, second = ({squeezed(arguments) for arguments in call.findall(script)} for script in (one, other))
+    code = [re.sub(r"'[^']*'|\"[^\"]*\"", "", arguments) for arguments in first]
+    return first == second and any(first) and not identifiers(code)
+
+
+def _same_words(dismissal: Dismissal, claim: Claim) -> bool:
+    """Each title says nothing that the other's whole account does not say too."""
+    if words(claim.title) == words(dismissal.title):
+        return True
+    if about_other_things(claim.title, dismissal.title):
+        return False
+    names = " ".join(code_names(claim.title) | code_names(dismissal.title))
+    old_title = telling_stems(dismissal.title, names)
+    new_title = telling_stems(claim.title, names)
+    old_account = telling_stems(f"{dismissal.title} {dismissal.text}", names)
+    new_account = telling_stems(account(claim), names)
+    return len(old_title & new_title) >= 2 and new_title <= old_account and old_title <= new_account

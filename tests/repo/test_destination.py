@@ -1,0 +1,243 @@
+"""What a push brings to its destination, what of that models read, and that the gate is never silently absent."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.gate import (
+    AGREES,
+    CONCEDED,
+    PROVED,
+    RESOLVES,
+    TOKEN,
+    add_remote,
+    gated,
+    push,
+    shown,
+    teammate_pushes,
+    unchecked,
+)
+from tests.support.world import BUGGY, FIXED, GUARDED
+
+
+@pytest.fixture
+def world(world):
+    world.configure('proofs = "unsandboxed"\n')
+    return gated(world)
+
+
+@pytest.fixture
+def topic(world):
+    """The remote has main, and a branch topic with one commit more, which is checked out."""
+    world.git("switch", "-qc", "topic")
+    world.commit({"pushed.py": "PUSHED = 1\n"})
+    unchecked(world, "origin", "main", "topic")
+    return world
+
+
+def marks(world):
+    return [mark for mark in ("PUSHED", "THEIRS", "MINE", "EVIL") if mark in shown(world)]
+
+
+class TestWhatModelsRead:
+    def test_not_what_a_merge_of_main_brings(self, topic):
+        teammate_pushes(topic, {"theirs.py": f"THEIRS = '{TOKEN}'\n"})
+        topic.git("pull", "-q", "--no-rebase", "--no-edit", "origin", "main")
+        topic.commit({"mine.py": "MINE = 1\n"})
+        assert (push(topic, "origin", "topic").code, marks(topic)) == (0, ["MINE"])
+
+    def test_what_a_merge_adds_of_its_own(self, topic):
+        teammate_pushes(topic, {"theirs.py": "THEIRS = 1\n"})
+        topic.git("pull", "-q", "--no-rebase", "--no-commit", "origin", "main")
+        topic.commit({"evil.py": "EVIL = 1\n"})
+        assert (push(topic, "origin", "topic").code, marks(topic)) == (0, ["EVIL"])
+
+    @pytest.mark.parametrize(("kept", "lost"), [("PUSHED = 1\n", "-THEIRS = 1"), ("THEIRS = 1\n", "-PUSHED = 1")])
+    def test_the_side_that_the_resolution_of_a_conflict_drops(self, topic, kept, lost):
+        teammate_pushes(topic, {"pushed.py": "THEIRS = 1\n"})
+        topic.git("fetch", "-q")
+        topic.git("merge", "-q", "--no-commit", "-s", "ours", "origin/main")
+        topic.commit({"pushed.py": kept})
+        assert (push(topic, "origin", "topic").code, lost in shown(topic)) == (0, True)
+
+    def test_a_merge_is_followed_through_a_rename(self, topic):
+        topic.commit({"notes.txt": "one\ntwo\nthree\nPUSHED\n"})
+        unchecked(topic, "origin", "topic")
+        topic.git("switch", "-q", "main")
+        topic.git("mv", "notes.txt", "notes.md")
+        topic.commit({})
+        unchecked(topic, "origin", "main")
+        topic.git("switch", "-q", "topic")
+        topic.git("merge", "-q", "--no-edit", "main")
+        assert (push(topic, "origin", "topic").code, topic.calls) == (0, [])
+
+    def test_not_upstreams_commits_on_a_lagging_fork(self, world):
+        world.commit({"theirs.py": "THEIRS = 1\n"})
+        add_remote(world, "upstream", "HEAD")
+        world.git("switch", "-qc", "topic")
+        world.commit({"mine.py": "MINE = 1\n"})
+        assert (push(world, "origin", "topic").code, marks(world)) == (0, ["MINE"])
+
+    def test_not_a_main_that_has_moved_on_unfetched(self, topic):
+        topic.git("switch", "-qc", "fresh", "main")
+        topic.commit({"mine.py": "MINE = 1\n"})
+        teammate_pushes(topic, {"theirs.py": "THEIRS = 1\n"})
+        before = topic.git("rev-parse", "origin/main")
+        assert (push(topic, "origin", "fresh").code, marks(topic), topic.git("rev-parse", "origin/main")) == (
+            0,
+            ["MINE"],
+            before,
+        )
+
+    def test_not_the_parent_of_a_stacked_branch(self, topic):
+        topic.git("switch", "-qc", "child")
+        topic.commit({"mine.py": "MINE = 1\n"})
+        teammate_pushes(topic, {"theirs.py": "THEIRS = 1\n"}, "topic")
+        assert (push(topic, "origin", "child").code, marks(topic)) == (0, ["MINE"])
+
+    def test_not_a_colleagues_branch_that_is_merged_to_main(self, topic):
+        teammate_pushes(topic, {"theirs.py": "THEIRS = 1\n"}, "theirs")
+        topic.git("switch", "-q", "main")
+        topic.git("pull", "-q", "--no-rebase", "--no-ff", "--no-edit", "origin", "theirs")
+        assert (push(topic).code, topic.calls) == (0, [])
+
+    def test_ones_own_unread_side_branch_when_it_goes_to_main(self, topic):
+        assert (push(topic, "origin", "topic:main").code, marks(topic)) == (0, ["PUSHED"])
+
+    def test_commits_that_the_remote_has_dropped_since_they_were_fetched(self, topic):
+        unchecked(topic, "origin", "topic:main", ":topic")
+        topic.git("update-ref", "refs/heads/main", topic.head, cwd=topic.remote)
+        assert (push(topic, "origin", "topic:main").code, marks(topic)) == (0, ["PUSHED"])
+
+
+def by_a_new_url(world):
+    world.git("remote", "set-url", "origin", add_remote(world, "public"))
+    return "origin", "main"
+
+
+def by_a_push_url(world):
+    world.git("remote", "set-url", "--push", "origin", add_remote(world, "public", world.base))
+    return "origin", "main"
+
+
+def by_a_bare_url(world):
+    return add_remote(world, "public"), "main:refs/heads/new"
+
+
+def by_a_side_branch(world):
+    unchecked(world, "origin", "main:side", f"+{world.base}:main")
+    return "origin", "main"
+
+
+def by_a_rewind(world):
+    world.git("revert", "--no-edit", "HEAD")
+    unchecked(world, "origin", "main")
+    return "origin", "+HEAD~1:main"
+
+
+def by_a_url_that_cannot_be_asked(world):
+    world.git("remote", "set-url", "origin", add_remote(world, "public"))
+    world.git("config", "--global", "uploadpack.hideRefs", "")
+    world.git("config", "--global", "protocol.version", "0")
+    world.git("config", "--global", "uploadpack.allowFilter", "broken")
+    return "origin", "main"
+
+
+@pytest.mark.parametrize(
+    "way", [by_a_new_url, by_a_push_url, by_a_bare_url, by_a_side_branch, by_a_rewind, by_a_url_that_cannot_be_asked]
+)
+@pytest.mark.parametrize("steps", [PROVED, CONCEDED, None], ids=["proved", "unproved", "secret"])
+def test_what_one_remote_has_does_not_slip_through_to_a_destination_that_lacks_it(world, way, steps):
+    if steps:
+        world.debate(steps, "--quick")
+    else:
+        world.git("reset", "-q", "--hard", "HEAD~1")
+        world.commit({"key.txt": TOKEN})
+    unchecked(world, "origin", "main")
+    world.seats(RESOLVES)
+    calls, args = len(world.calls), way(world)
+    result = push(world, *args)
+    assert (result.code, "The push is stopped" in result.err, len(world.calls)) == (1, True, calls), result.err
+    world.seats(AGREES)
+    assert (world.run("rule", "--dismiss", "O1").code, push(world, *args).code) == (0, 0)
+
+
+def test_the_reviewer_is_asked_about_an_altered_blocker_in_commits_that_are_not_new(world):
+    world.debate(CONCEDED, "--quick")
+    world.commit({"stats.py": FIXED})
+    unchecked(world, "origin", "main")
+    world.seats(RESOLVES)
+    assert (push(world, *by_a_push_url(world)).code, "max(len(xs), 1)" in world.brief("r1/reviewer")) == (0, True)
+
+
+def test_a_rewind_past_a_fix_that_only_adds_a_guard_is_stopped(world):
+    world.debate(CONCEDED, "--quick")
+    world.commit({"stats.py": BUGGY.replace(":\n", ":\n    xs = xs or [0]\n")})
+    world.seats(RESOLVES)
+    assert (push(world).code, push(world, "origin", "+HEAD~1:main").code) == (0, 1)
+    assert push(world, "origin", f"+{world.base}:main").code == 0
+    assert world.git("show", "main:stats.py", cwd=world.remote) + "\n" == GUARDED
+
+
+class TestTheGateIsNeverSilentlyAbsent:
+    @pytest.fixture(autouse=True)
+    def two_branches(self, world):
+        """Git lists the sound branch first."""
+        world.debate(CONCEDED, "--quick")
+        world.git("branch", "zzz")
+        world.git("switch", "-qc", "aaa", "HEAD~1")
+        world.commit({"other.txt": "x\n"})
+        world.seats(AGREES)
+        world.run("hook", "uninstall")
+
+    def holds(self, world):
+        stopped = push(world, "origin", "aaa", "zzz")
+        assert (stopped.code, "The push is stopped" in stopped.out + stopped.err) == (1, True), (
+            stopped.out + stopped.err
+        )
+        assert push(world, "-qu", "origin", "aaa").code == 0
+        assert push(world, "origin", "aaa").code == 0
+        assert world.git("branch", "--format=%(refname:short)", cwd=world.remote).split() == ["aaa", "main"]
+        return True
+
+    def hook(self, world, body):
+        world.write({".git/hooks/pre-push": f"#!/bin/sh\n{body}\n"})
+        (world.repo / ".git/hooks/pre-push").chmod(0o755)
+
+    @pytest.mark.parametrize("earlier", ["cat >/dev/null", "read line"])
+    def test_when_an_earlier_command_has_read_stdin(self, world, earlier):
+        self.hook(world, f'{earlier}\ngit debate hook run "$@"')
+        assert self.holds(world)
+
+    def test_when_the_shim_is_called_after_such_a_command(self, world):
+        world.run("hook", "install")
+        (world.repo / ".git/hooks/pre-push").rename(world.repo / ".git/hooks/shim")
+        self.hook(world, 'cat >/dev/null\n"${0%/*}/shim" "$@"')
+        assert self.holds(world)
+
+    def test_with_no_input_and_no_push_to_ask_about(self, world):
+        assert world.run("hook", "run", "origin", world.remote).refused("none of git's input")
+
+    def test_with_several_refs_under_pre_commit(self, world):
+        hook = {"id": "git-debate", "name": "d", "entry": "git-debate hook run", "language": "system"}
+        hook |= {"pass_filenames": False, "always_run": True}
+        world.commit({".pre-commit-config.yaml": json.dumps({"repos": [{"repo": "local", "hooks": [hook]}]})})
+        world.program("pre-commit", f'exec {shlex.quote(sys.executable)} -I -m pre_commit "$@"')
+        for tool in ("bash", "dirname", "basename", "sed", "uname"):
+            (world.bin / tool).symlink_to(shutil.which(tool))
+        subprocess.run(["pre-commit", "install", "-t", "pre-push"], cwd=world.repo, env=world.env, check=True)
+        assert self.holds(world)
+
+    def test_with_a_relative_hooks_path_in_linked_work_trees(self, world):
+        world.git("config", "core.hooksPath", ".githooks")
+        world.git("worktree", "add", "-q", earlier := world.root / "earlier", "zzz")
+        assert "a work tree that you add later has no hook" in world.run("hook", "install").out
+        assert push(world, "origin", "zzz", cwd=earlier).code == 1
+        world.git("worktree", "add", "-q", later := world.root / "later", "main")
+        assert world.run("status", "--json", cwd=later).json["hook"] is False
+        world.run("hook", "uninstall")
+        assert not (earlier / ".githooks/pre-push").exists()
