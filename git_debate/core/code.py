@@ -12,15 +12,13 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from git_debate.core.comments import Line, is_prose, read_lines
+
 TOP_LEVEL = ""
 # Comments and the file's mode are blocks of their own, so that editing a comment is never taken for editing code.
 COMMENTS = "(comments)"
 MODE = "(mode)"
 
-_PROSE = re.compile(r"\.(md|markdown|rst|txt|adoc)$", re.IGNORECASE)
-_COMMENT_LINE = re.compile(r"#(?![\[!]|include|define|undef|pragma|if|else|elif|endif)|//|/\*|\*(?:\s|/|$)|-- |<!--")
-_TRAILING_COMMENT = re.compile(r"\s(?:\s#|#\s|//\s)[^\"'`]*$")
-_FLOOR_DIVISION = re.compile(r"\.pyi?$")
 _MODIFIERS = r"(?:export|default|pub(?:\(\w+\))?|async|unsafe|const|public|private|protected|internal|static|final"
 _MODIFIERS += r"|abstract|override|open|suspend|local|data|sealed)"
 _DEFINITIONS = (
@@ -31,7 +29,11 @@ _DEFINITIONS = (
     ),
     re.compile(r"(?:export\s+)?(?:const|let|var)\s+([\w$]+)[^=]*=\s*(?:async\s*)?(?:function\b|\(.*=>|[\w$]+\s*=>)"),
 )
-_C_DEFINITION = re.compile(r"((?:[\w:<>,*&\[\]?.]+\s+)*)[*&]*([\w:~$]+)\s*\([^;=]*$")
+_C_DEFINITION = re.compile(r"((?:[\w:<>,*&\[\]?.]+\s+)*)[*&]*([\w:~$]+)\s*\(")
+_PARAMETERS_AND_BODY = re.compile(r"\((?:[^();{}]|\([^();{}]*\))*\)[\w\s,.:<>\[\]|&*-]*\{")
+_STATEMENTS = frozenset(("return", "new", "else", "await", "throw", "if", "while", "match", "for", "switch", "case"))
+# A preprocessor's line or a label may stand at the margin in the middle of a function.
+_AT_THE_MARGIN = re.compile(r"#\s*(?:if|el|endif)|(?!else|try|except|finally)\w+:$")
 _CLOSER = re.compile(r"[)\]{}]|end\b")
 _KEYWORDS = frozenset(
     re.findall(
@@ -42,6 +44,7 @@ _KEYWORDS = frozenset(
     )
 )
 _MAX_HEADER = 300
+_MAX_HEADER_LINES = 8
 
 
 class File(Struct, frozen=True):
@@ -145,10 +148,6 @@ class Comparison:
         return [edit for edit in self.edits if not is_move(edit)]
 
 
-def is_prose(path: str) -> bool:
-    return bool(_PROSE.search(path))
-
-
 def squeezed(code: str) -> str:
     return "".join(code.split())
 
@@ -179,65 +178,38 @@ def split(path: str, file: File) -> dict[str, Block]:
         block.lines.append(line)
         block.numbers.append(number)
 
-    code = []
-    for number, line, comment in _without_comments(path, file.text):
-        if line.strip():
-            code.append((number, line))
-        if comment:
-            add(COMMENTS, number, " ".join(comment.split()))
-    for name, number, line in _by_function(code, is_prose(path)):
-        add(name, number, line)
+    lines = read_lines(path, file.text)
+    for line in lines:
+        if line.comment.strip():
+            add(COMMENTS, line.number, " ".join(line.comment.split()))
+    code = [line for line in lines if line.code.strip()]
+    for name, number, text in _by_function(code, is_prose(path)):
+        add(name, number, text)
     if file.mode:
         add(MODE, 0, f"mode {file.mode}")
     return blocks
 
 
-def _without_comments(path: str, text: str) -> Iterator[tuple[int, str, str]]:
-    """Each line's number, its code and its comment. A docstring counts as a comment."""
-    prose = is_prose(path)
-    in_string = in_docstring = False
-    for number, line in enumerate(text.expandtabs(4).split("\n"), 1):
-        stripped = line.strip()
-        if not in_string:
-            in_docstring = stripped.startswith('"""')
-        was_in_string = in_string
-        in_string ^= line.count('"""') % 2 == 1
-        if prose or (was_in_string and not in_docstring):
-            yield number, line, ""
-        elif in_docstring or _COMMENT_LINE.match(stripped):
-            yield number, "", stripped
-        else:
-            start = _trailing_comment(path, line)
-            yield number, line[:start], line[start:].strip()
-
-
-def _trailing_comment(path: str, line: str) -> int:
-    """Where it starts, or else the end of the line."""
-    found = _TRAILING_COMMENT.search(line) if len(line) <= _MAX_HEADER else None
-    if not found or (found[0].startswith(" //") and _FLOOR_DIVISION.search(path)):
-        return len(line)
-    return found.start()
-
-
-def _by_function(code: list[tuple[int, str]], prose: bool) -> Iterator[tuple[str, int, str]]:
+def _by_function(code: list[Line], prose: bool) -> Iterator[tuple[str, int, str]]:
     """Each line of code with the full name of the innermost function that it belongs to."""
     enclosing: list[tuple[int, str]] = []
-    for index, (number, line) in enumerate(code):
-        stripped = line.strip()
-        indent = len(line) - len(line.lstrip())
-        # A closing bracket in the column of a definition still belongs to it.
-        reach = indent + 1 if _CLOSER.match(stripped) else indent
-        while enclosing and enclosing[-1][0] >= reach:
-            enclosing.pop()
-        following = code[index + 1][1].strip() if index + 1 < len(code) else ""
-        if not prose and (defined := _defined(stripped[:_MAX_HEADER], following)):
-            outer = f"{enclosing[-1][1]}." if enclosing else ""
-            enclosing.append((indent, outer + defined))
+    for index, line in enumerate(code):
+        stripped = line.code.strip()
+        indent = len(line.code) - len(line.code.lstrip())
+        if not (prose or line.in_string or _AT_THE_MARGIN.match(stripped)):
+            # A closing bracket in the column of a definition still belongs to it.
+            reach = indent + 1 if _CLOSER.match(stripped) else indent
+            while enclosing and enclosing[-1][0] >= reach:
+                enclosing.pop()
+            following = [each.code.strip() for each in code[index + 1 : index + _MAX_HEADER_LINES]]
+            if defined := _defined(stripped[:_MAX_HEADER], following):
+                outer = f"{enclosing[-1][1]}." if enclosing else ""
+                enclosing.append((indent, outer + defined))
         column, name = enclosing[-1] if enclosing else (0, TOP_LEVEL)
-        yield name, number, " " * (indent - column) + " ".join(stripped.split())
+        yield name, line.number, " " * (indent - column) + " ".join(stripped.split())
 
 
-def _defined(line: str, following: str) -> str | None:
+def _defined(line: str, following: list[str]) -> str | None:
     for pattern in _DEFINITIONS:
         if found := pattern.match(line):
             return ".".join(found.groups())
@@ -245,10 +217,11 @@ def _defined(line: str, following: str) -> str | None:
     if not found:
         return None
     types, name = found.groups()
-    if name in _KEYWORDS or not {"return", "new", "else", "await", "throw", "if", "while"}.isdisjoint(types.split()):
+    if name in _KEYWORDS or not _STATEMENTS.isdisjoint(types.split()):
         return None
-    opens_a_body = line.endswith("{") or following == "{"
-    return name if opens_a_body and line.count("(") == line.count(")") else None
+    # It is a definition, and not a call, if a body opens once its parameters are closed.
+    header = " ".join([line, *following])[found.end() - 1 :]
+    return name if _PARAMETERS_AND_BODY.match(header[:1000]) else None
 
 
 def _same_line(line: str, wanted: str) -> bool:

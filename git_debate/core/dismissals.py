@@ -143,4 +143,4 @@ def _same_words(dismissal: Dismissal, claim: Claim) -> bool:
     new_title = telling_stems(claim.title, names)
     old_account = telling_stems(f"{dismissal.title} {dismissal.text}", names)
     new_account = telling_stems(account(claim), names)
-    return len(old_title & new_title) >= 2 and new_title <= old_account and old_title <= new_account
+    return min(len(old_title), len(new_title)) >= 2 and new_title <= old_account and old_title <= new_account

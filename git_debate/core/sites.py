@@ -20,9 +20,9 @@ from git_debate.core.code import (
     Edit,
     block_at,
     identifiers,
-    is_prose,
     short_name,
 )
+from git_debate.core.comments import is_prose
 from git_debate.core.diffs import is_test
 from git_debate.core.values import Claim
 

@@ -1,0 +1,341 @@
+"""Each condition of the policy, on values alone. test_policy_conditions.py holds that none is left out here."""
+
+import pytest
+from msgspec.structs import replace
+
+from git_debate.core import policy
+from git_debate.core.events import Applied, Closed, Moved, Opened, Started, Tallied
+from git_debate.core.faults import Fault, Mend, Showing, Sighting, Standing, Trace
+from git_debate.core.record import Record
+from git_debate.core.sites import Site
+from git_debate.core.topic import Analyser, ChangedFile, Preset, Proofs, Role, Rule, SeatSpec, Severity
+from git_debate.core.values import (
+    Claim,
+    Decision,
+    Dismissal,
+    Fix,
+    LedgerSnapshot,
+    Objection,
+    Outcome,
+    ParsedReply,
+    Proof,
+    Revision,
+    State,
+    Status,
+)
+from git_debate.core.values import Tests as Ran
+from tests.support.table import SEAT, TOPIC
+
+CHECKS, OTHER = SeatSpec("checks", "checks"), SeatSpec("other", "cmd")
+CLAIM = Claim(Severity.MAJOR, "it divides by zero", "stats.py", 2)
+SECRET = Claim(Severity.CRITICAL, "a secret is added", "key.txt")
+OPEN = Objection("O1", CLAIM, 1, "tree0", owners=("reviewer",))
+FIXED = replace(OPEN, state=State.RESOLVED, fix=Fix.APPROVED, revision="r1")
+REVISION = Revision("r1", "tree1", ("O1",), accepted=True)
+SITE = Site("head", "stats.py", "mean", (), ())
+MEND = Mend("tree1", ())
+PASS = Outcome(Status.CONSENSUS, Decision.PASS, "agreed", "")
+CHANGES = Outcome(Status.CONSENSUS, Decision.CHANGES_NEEDED, "agreed", "")
+ESCALATED = Outcome(Status.ESCALATED, Decision.UNDECIDED, "round-cap", "")
+PAUSED = Outcome.incomplete("seat-failed", "")
+SKIPPING = replace(TOPIC.change, files=(ChangedFile("stats.py", None, "M", 1, 1, "ignored"),))
+
+
+def record(outcome=PASS, objections=(), revisions=(), uncovered=(), moved=True, applied=None, **topic):
+    events = [Opened(replace(TOPIC, **topic))]
+    if moved:
+        events += [Started("r1/reviewer", Role.REVIEWER, "scripted", 1), Moved("r1/reviewer", "", ParsedReply())]
+    events.append(Tallied("", LedgerSnapshot(1, tuple(objections), tuple(revisions), (), uncovered)))
+    if applied:
+        events.append(Applied(applied, applied, "main"))
+    return Record("id", [*events, Closed(outcome)])
+
+
+def standing(state=State.OPEN, proved=False, altered=False, by_model=True):
+    return Standing(Fault("earlier", replace(OPEN, state=state), by_model, (SITE,), ()), CLAIM, proved, altered)
+
+
+@pytest.mark.parametrize(
+    ("objections", "revisions", "uncovered", "applied", "code"),
+    [
+        ([], [], (), None, 0),
+        ([], [], None, None, 4),
+        ([], [], ("stats.py",), None, 4),
+        ([OPEN], [], (), None, 1),
+        ([replace(OPEN, claim=replace(CLAIM, severity=Severity.MINOR))], [], (), None, 0),
+        ([replace(OPEN, state=State.WITHDRAWN)], [], (), None, 0),
+        ([replace(OPEN, state=State.RESOLVED, fix=Fix.COMMITTED)], [], (), None, 0),
+        ([FIXED], [REVISION], (), None, 1),
+        ([FIXED], [REVISION], (), "r1", 0),
+        ([FIXED], [replace(REVISION, tree="tree0")], (), None, 0),
+        ([FIXED], [replace(REVISION, commit="r0"), REVISION], (), "r0", 1),
+    ],
+)
+def test_a_debate_passes_only_with_the_change_read_and_no_fault_left_in_it(
+    objections, revisions, uncovered, applied, code
+):
+    tally = record(PASS, objections, revisions, uncovered).tally
+    assert policy.conclusion(tally, TOPIC.change, "agreed", "", applied).exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("judged", "objections", "applied", "code"),
+    [
+        (CHANGES, [FIXED], "r1", 0),
+        (CHANGES, [FIXED], None, 1),
+        (CHANGES, [FIXED, OPEN], "r1", 1),
+        (ESCALATED, [], "r1", 3),
+    ],
+)
+def test_applying_turns_a_consensus_into_a_pass_if_nothing_else_stands(judged, objections, applied, code):
+    closed = policy.closing(record(judged, objections, [REVISION], applied=applied), judged)
+    assert (closed.outcome.exit_code, closed.submitted) == (code, None if code else judged)
+
+
+def test_a_debate_has_one_outcome_without_its_revisions_and_one_with_them():
+    applied = policy.as_applied(record(CHANGES, [FIXED], [REVISION]))
+    submitted = policy.as_submitted(applied)
+    assert (applied.outcome.exit_code, submitted.outcome, submitted.applied, submitted.topic) == (
+        0,
+        CHANGES,
+        None,
+        TOPIC,
+    )
+
+
+@pytest.mark.parametrize(
+    ("later", "expected"),
+    [
+        ([], ("0", State.OPEN, 1, 0)),
+        ([(State.CONCEDED, None, None)], ("1", State.CONCEDED, 1, 0)),
+        ([(State.OPEN, SITE, None)], ("1", State.OPEN, 2, 0)),
+        ([(State.WITHDRAWN, None, None)], None),
+        ([(State.WITHDRAWN, None, MEND)], ("0", State.OPEN, 1, 1)),
+        ([(State.RESOLVED, None, MEND)], ("1", State.RESOLVED, 1, 1)),
+        ([(State.UPHELD, None, None), (State.WITHDRAWN, None, None)], ("2", State.UPHELD, 1, 0)),
+        ([(State.UPHELD, None, None), (State.DISMISSED, None, None)], ("2", State.DISMISSED, 1, 0)),
+    ],
+)
+def test_what_later_debates_make_of_a_fault(later, expected):
+    sightings = [
+        (str(number), Sighting(replace(OPEN, state=state), number, True, site, mend))
+        for number, (state, site, mend) in enumerate([(State.OPEN, SITE, None), *later])
+    ]
+    found = [(f.debate, f.objection.state, len(f.sites), len(f.mends)) for f in policy.known_faults(sightings[::-1])]
+    assert found == ([expected] if expected else [])
+
+
+@pytest.mark.parametrize(
+    ("state", "stored", "followed", "dismissed"),
+    [
+        (State.DISMISSED, True, False, True),
+        (State.DISMISSED, False, False, False),
+        (State.OPEN, True, False, False),
+        (State.OPEN, False, True, True),
+    ],
+)
+def test_a_fault_is_dismissed_only_while_a_dismissal_covers_it(state, stored, followed, dismissed):
+    dismissal = [Dismissal("stats.py", CLAIM.title)]
+    assert policy.is_dismissed(standing(state).fault, CLAIM, dismissal * stored, dismissal * followed) == dismissed
+
+
+def traced(words):
+    return Trace(**{name: name in words.split() for name in Trace.__struct_fields__})
+
+
+@pytest.mark.parametrize(
+    ("words", "concerned"), [("gained", True), ("touched", True), ("unmended", True), ("in_base in_head", False)]
+)
+def test_which_changes_a_proof_is_run_for(words, concerned):
+    assert policy.concerns(traced(words)) == concerned
+
+
+@pytest.mark.parametrize(
+    ("words", "head", "base", "brought"),
+    [
+        ("gained", "nothing", "nothing", True),
+        ("gained mended", "nothing", "nothing", False),
+        ("touched in_head", "nothing", "nothing", False),
+        ("unmended in_head", "nothing", "nothing", True),
+        ("unmended", "nothing", "nothing", False),
+        ("gained", "passes", "passes", False),
+        ("gained mended", "fails", "fails", True),
+        ("touched", "fails", "fails", False),
+        ("touched in_base", "fails", "passes", True),
+        ("touched", "fails", "nothing", True),
+        ("touched in_base", "fails", "nothing", False),
+    ],
+)
+def test_a_proof_settles_whether_a_change_brings_a_fault_and_else_the_text_does(words, head, base, brought):
+    assert policy.brings(traced(words), Showing(head), Showing(base)) == brought
+
+
+@pytest.mark.parametrize(
+    ("blocker", "reviewer", "resolvable", "settled"),
+    [
+        (standing(), SEAT, False, False),
+        (standing(altered=True), SEAT, True, False),
+        (standing(State.CONCEDED, altered=True), SEAT, True, False),
+        (standing(State.CONCEDED), SEAT, False, True),
+        (standing(State.UPHELD), SEAT, False, True),
+        (standing(proved=True, altered=True), SEAT, False, True),
+        (standing(altered=True), CHECKS, False, True),
+        (standing(altered=True, by_model=False), CHECKS, True, False),
+        (standing(by_model=False), CHECKS, False, False),
+    ],
+)
+def test_who_may_close_a_blocker(blocker, reviewer, resolvable, settled):
+    topic = replace(TOPIC, reviewers=(reviewer,))
+    assert (policy.may_be_resolved(blocker, topic), policy.is_settled(blocker, topic)) == (resolvable, settled)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "counts"),
+    [
+        ({}, {}, True),
+        ({"outcome": CHANGES}, {}, True),
+        ({"outcome": PAUSED}, {}, False),
+        ({"outcome": replace(ESCALATED, reason="malformed")}, {}, False),
+        ({"outcome": replace(ESCALATED, reason="needs-user")}, {}, False),
+        ({"moved": False}, {}, False),
+        ({}, {"author": OTHER}, False),
+        ({}, {"reviewers": (SEAT, SEAT)}, False),
+        ({"reviewers": (SEAT, OTHER)}, {}, True),
+        ({}, {"preset": Preset.QUICK}, True),
+        ({}, {"preset": Preset.CLASSIC}, False),
+        ({"rounds": 1}, {}, False),
+        ({}, {"goal": "Another"}, True),
+        ({"goal_given": True}, {}, True),
+        ({"goal_given": True}, {"goal": "Another"}, False),
+        ({}, {"goal": "Another", "goal_given": True}, False),
+        ({}, {"criteria": "Others"}, False),
+        ({}, {"templates": {"a": "b"}}, False),
+        ({}, {"constraints": ("a",)}, False),
+        ({}, {"analysers": (Analyser("a", (), ()),)}, False),
+        ({}, {"rules": (Rule("REVIEW.md", "Be strict."),)}, False),
+        ({"proofs": Proofs.OFF}, {}, False),
+        ({"change": SKIPPING}, {}, False),
+        ({"change": SKIPPING}, {"change": SKIPPING}, True),
+    ],
+)
+def test_which_debates_count_as_a_reading(old, new, counts):
+    assert policy.has_read(record(**old), replace(TOPIC, **new)) == counts
+
+
+WITH_A_PROOF = {"objections": [replace(OPEN, proofs=(Proof("true"),))]}
+TESTED = {"revisions": [replace(REVISION, tests=Ran.PASSED)], "test": "make"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "differ"),
+    [
+        ({}, {"setup": "make", "test": "make"}, False),
+        (WITH_A_PROOF, {}, False),
+        (WITH_A_PROOF, {"setup": "make"}, True),
+        (WITH_A_PROOF, {"expose": ("/opt",)}, True),
+        (WITH_A_PROOF, {"proofs": Proofs.OFF}, False),
+        (TESTED, {}, False),
+        (TESTED, {"test": "make"}, False),
+        (TESTED, {"test": "make check"}, True),
+        (TESTED, {"test": "make", "setup": "make"}, True),
+        ({**TESTED, "revisions": [replace(REVISION, tests=Ran.BROKEN)]}, {}, True),
+    ],
+)
+def test_when_scripts_are_run_again(old, new, differ):
+    assert policy.scripts_could_differ(record(**old), replace(TOPIC, **new)) == differ
+
+
+UNREAD = {"unread": ("stats.py",)}
+STALE = record(objections=[replace(OPEN, state=State.WITHDRAWN, proofs=(Proof("true"),))], setup="make")
+HOLDS_A_SECRET = record(CHANGES, [Objection("O1", SECRET, 0, "tree0")])
+
+
+@pytest.mark.parametrize(
+    ("evidence", "early", "step"),
+    [
+        ({**UNREAD}, True, "DEBATE"),
+        ({}, False, "SETTLE"),
+        ({"read_by": (record(),)}, False, "SETTLE"),
+        ({"read_by": (STALE,)}, False, "RERUN"),
+        ({"blockers": (standing(),)}, True, "DEBATE"),
+        ({"blockers": (standing(proved=True),)}, False, "SETTLE"),
+        ({**UNREAD, "blockers": (standing(proved=True),)}, False, "DEBATE"),
+        ({**UNREAD, "blockers": (standing(proved=True),)}, True, "SETTLE"),
+        ({**UNREAD, "secrets": (SECRET,)}, True, "SETTLE"),
+        ({**UNREAD, "secrets": (SECRET,), "dismissals": (Dismissal("key.txt", SECRET.title),)}, True, "DEBATE"),
+        ({"earlier": (record(replace(ESCALATED, reason="needs-user"), author=OTHER),)}, False, "DEBATE"),
+    ],
+)
+def test_what_is_done_with_a_change_that_no_debate_stands_for(evidence, early, step):
+    assert policy.plan(TOPIC, policy.Evidence(**evidence), early).step.name == step
+
+
+@pytest.mark.parametrize(
+    ("earlier", "evidence", "early", "step"),
+    [
+        (record(), {}, False, "REPEAT"),
+        (record(revise=False), {}, False, "REPEAT"),
+        (record(author=OTHER), {}, False, "DEBATE"),
+        (STALE, {}, False, "RERUN"),
+        (record(), {"blockers": (standing(),)}, False, "DEBATE"),
+        (record(), {"secrets": (SECRET,)}, False, "DEBATE"),
+        (HOLDS_A_SECRET, {"secrets": (SECRET,)}, False, "REPEAT"),
+        (record(CHANGES, [OPEN]), {"blockers": (standing(),)}, False, "REPEAT"),
+        (record(CHANGES, [OPEN]), {}, False, "DEBATE"),
+        (record(CHANGES, revise=False), {}, False, "DEBATE"),
+        (record(CHANGES, rounds=2), {}, False, "REPEAT"),
+        (record(ESCALATED), {}, False, "REPEAT"),
+        (record(ESCALATED, rounds=2), {}, False, "DEBATE"),
+        (record(replace(ESCALATED, reason="malformed")), {}, False, "DEBATE"),
+        (record(PASS, [FIXED], [REVISION], applied="r1"), {}, False, "REPEAT"),
+        (record(CHANGES, uncovered=None), {}, True, "REPEAT"),
+        (record(CHANGES, uncovered=None), {}, False, "DEBATE"),
+        (record(PAUSED), {}, False, "RESUME"),
+        (record(PAUSED, rounds=2), {}, False, "DEBATE"),
+        (record(PAUSED, part_size=10**6), {}, False, "DEBATE"),
+        (record(PAUSED, [FIXED], [REVISION], applied="r1"), {}, False, "DEBATE"),
+    ],
+)
+def test_when_a_debate_of_the_same_change_stands_for_a_new_one(earlier, evidence, early, step):
+    plan = policy.plan(TOPIC, policy.Evidence(earlier=(earlier,), **UNREAD, **evidence), early)
+    assert (plan.step.name, plan.record) == (step, None if step == "DEBATE" else earlier)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "blocked"), [({}, False), ({"secrets": (SECRET,)}, True), ({"blockers": (standing(),)}, True)]
+)
+def test_a_secret_blocks_as_a_blocker_does(evidence, blocked):
+    assert policy.Evidence(**evidence).blocked == blocked
+
+
+@pytest.mark.parametrize(
+    ("outcome", "blockers", "code"), [(PASS, [], 0), (PASS, [standing()], 1), (PAUSED, [standing()], 4)]
+)
+def test_a_pass_does_not_hold_against_another_debates_blocker(outcome, blockers, code):
+    assert policy.with_blockers(record(outcome), blockers).outcome.exit_code == code
+
+
+@pytest.mark.parametrize(
+    ("outcome", "blocked", "tolerated", "goes"),
+    [
+        (PASS, None, "", True),
+        (CHANGES, False, "escalated incomplete", False),
+        (CHANGES, True, "changes-needed", True),
+        (ESCALATED, False, "changes-needed incomplete", False),
+        (ESCALATED, True, "escalated", True),
+        (PAUSED, False, "changes-needed escalated", False),
+        (PAUSED, False, "incomplete", True),
+        (PAUSED, True, "incomplete", False),
+        (PAUSED, None, "incomplete", False),
+        (PAUSED, True, "incomplete changes-needed", True),
+    ],
+)
+def test_only_what_is_tolerated_goes_and_what_cannot_be_told_counts_as_a_blocker(outcome, blocked, tolerated, goes):
+    assert policy.may_go(outcome, blocked, list(map(policy.Obstacle, tolerated.split()))) == goes
+
+
+@pytest.mark.parametrize(
+    ("earlier", "lucky"), [(None, True), (record(), True), (record(CHANGES), False), (record(PAUSED), False)]
+)
+def test_only_a_debate_that_holds_the_failure_may_be_retried(earlier, lucky):
+    assert policy.could_be_a_lucky_retry(policy.Plan(policy.Step.DEBATE, earlier)) == lucky
