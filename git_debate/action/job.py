@@ -41,6 +41,7 @@ class Job(Struct):
     checkout: str | None = None  # to go back to
     base: str = ""  # the tip of the base branch
     merge_base: str = ""
+    restored: bool = False  # whether all that earlier runs have left is in the history
     earlier: str | None = None  # the debate on this change that an earlier run left
     standing: str | None = None  # the failure that this head has been given
     # How it ended. With none of these it crashed.

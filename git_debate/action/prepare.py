@@ -88,9 +88,9 @@ def _set_stage(client: Client, repo: Repository, job: Job) -> None:
     try:
         EarlierRuns(repo, git, job).restore(client)
     except GitHubError as error:
-        if job.command.verb != "review":
-            raise
-        say(f"Earlier runs cannot be read, so nothing is taken from them. {error.cause}")
+        cause = f"Earlier runs cannot be read, so it cannot be told whether a blocker stands. {error.cause}"
+        raise UsageError(cause, "Run the job again. It needs the permission `actions: read`.") from error
+    job.restored = True
     if not job.comment:
         with suppress(GitHubError):  # a fork's token; the last step says so
             pulls.set_status(client, pull, "pending", "The debate is going on.", run_url())

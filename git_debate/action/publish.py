@@ -106,7 +106,7 @@ def _is_blocked(job: Job) -> bool | None:
     """
     if job.standing:
         return True
-    if not job.merge_base:
+    if not job.restored:
         return None
     try:
         repo = Repository.find()

@@ -18,14 +18,14 @@ from git_debate.core.code import Comparison
 from git_debate.core.coverage import ABSENT, Progress, Search
 from git_debate.core.dismissals import followed
 from git_debate.core.events import Tried
-from git_debate.core.faults import Fault, Showing, Standing, Trace, placed, trace
+from git_debate.core.faults import Fault, Showing, Standing, Trace, names_what_is_gone, placed, trace
 from git_debate.core.policy import Evidence
 from git_debate.core.proofs import fails_as_predicted
 from git_debate.core.record import Record
 from git_debate.core.replay import ScriptRun
 from git_debate.core.sites import Site, is_touched, presence
 from git_debate.core.topic import Change, Topic
-from git_debate.core.values import Decision, Dismissal, Result
+from git_debate.core.values import Decision, Dismissal, Proof, Result
 from git_debate.history import Entry, History
 from git_debate.repo import leaks, versions
 from git_debate.repo.git import Repository
@@ -91,16 +91,19 @@ class Blockers:
         fault = suspect.fault
         if self._has_passed_here(fault):
             return None
-        at_head, runs = self._showing(fault, self._change.head)
+        # A script that was never run may yet show the fault.
+        usable = [each for each in fault.objection.proofs if each.confirmed or each.result is Result.NOT_RUN]
+        proofs = [each for each in usable if not names_what_is_gone(each.script, fault, comparison.new)]
+        at_head, runs = self._showing(proofs, self._change.head)
         for base, traced in traces.items():
             # The base's run is made only where the answer depends on it.
             answers = {policy.brings(traced, at_head, at_base) for at_base in Showing}
-            at_base = self._showing(fault, base)[0] if len(answers) > 1 else Showing.NOTHING
+            at_base = self._showing(proofs, base)[0] if len(answers) > 1 else Showing.NOTHING
             if not policy.brings(traced, at_head, at_base):
                 return None
         proved = at_head is Showing.FAILS
         if proved and not fault.objection.proved:  # its first real run, so it has yet to be compared with the base
-            runs += self._showing(fault, self._change.base)[1]
+            runs += self._showing(proofs, self._change.base)[1]
         altered = not proved and all(self._is_altered(site, comparison) for site in fault.sites)
         return replace(suspect, proved=proved, altered=altered, runs=runs)
 
@@ -109,9 +112,8 @@ class Blockers:
         here = (self._change.tree, self._proving.script_settings) if self._proving else None
         return any((mend.tree, mend.scripts) == here for mend in fault.mends)
 
-    def _showing(self, fault: Fault, commit: str) -> tuple[Showing, tuple[Tried, ...]]:
-        """A script that was never run may yet show the fault. Only one that has shown it can show it gone."""
-        proofs = [each for each in fault.objection.proofs if each.confirmed or each.result is Result.NOT_RUN]
+    def _showing(self, proofs: Sequence[Proof], commit: str) -> tuple[Showing, tuple[Tried, ...]]:
+        """Only a script that has shown the fault can show it gone."""
         if not proofs or not self._proving:
             return Showing.NOTHING, ()
         runs = tuple(self._run(self._proving, ScriptRun(proof.script, commit)) for proof in proofs)
@@ -131,7 +133,7 @@ class Blockers:
         if not self._change.patch and all_present(self._repo, [site.commit]):
             return is_touched(site, versions.compare(self._repo, site.commit, self._change.head, site.paths))
         named = [region for region in site.regions if region.name is not None]
-        return not named or any(presence(region, comparison.new, comparison.changed) < 2 for region in named)
+        return not named or not all(presence(region, comparison.new).exact for region in named)
 
 
 class Earlier:

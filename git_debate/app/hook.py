@@ -14,9 +14,15 @@ def install_hook(repo: Repository) -> list[str]:
         lines.append(f"The hook that was there runs first, from {hooks.earlier.name}.")
     if not any(path.is_relative_to(ours) for ours in (repo.top, repo.common_dir)):
         lines.append("That folder comes from core.hooksPath, so every repository that shares it is reviewed.")
-    for other in hooks.in_other_work_trees():
-        lines.append(f"{other.install(shim)} does so for that work tree.")
-    if hooks.differs_by_work_tree:
+    if not hooks.differs_by_work_tree:
+        return lines
+    others = hooks.in_other_work_trees()
+    lines += [f"{other.install(shim)} does so for that work tree." for other in others]
+    follower = (shipped("hooks") / "post-checkout").read_bytes()
+    following = [each.follow_new_work_trees(follower) for each in (hooks, *others)]
+    if all(following):
+        lines.append("core.hooksPath is relative, so a post-checkout hook installs it in each work tree that you add.")
+    else:
         lines.append(
             "core.hooksPath is relative, so a work tree that you add later has no hook. "
             "Commit the hook, or run `git debate hook install` there too."

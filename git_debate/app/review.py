@@ -73,12 +73,16 @@ class Review:
         return policy.plan(topic, self.evidence, self._stop_early)
 
     def carry_out(self, plan: Plan, frontend: Frontend, confirm: bool = False) -> Record:
+        reruns = []
         while plan.step is Step.RERUN and plan.record:
             again = self._rerun(plan.record, frontend)
             if not again.outcome.finished:
                 return self._for_this_change(again)
+            reruns.append(again.id)
             plan = self.plan()
         if plan.step is Step.REPEAT and plan.record:
+            if plan.record.id in reruns:
+                return self._for_this_change(plan.record)
             return self._repeat(plan.record, frontend)
         if plan.step is Step.RESUME and plan.record:
             return self._resume(plan.record, frontend)
@@ -90,7 +94,7 @@ class Review:
         notices = []
         # Analysers compare whole files, so they gain nothing from what was read before.
         if progress.versions and progress.unread and not any(seat.is_checks for seat in topic.reviewers):
-            since = commit_with(self._repo, topic.change.base, topic.change.head, progress.versions)
+            since = commit_with(self._repo, topic.change.base, topic.change.head, self._versions_read(topic))
             topic = replace(topic, since=since)
             notices.append(
                 f"{', '.join(progress.debates)} has judged the change up to {since[:12]}, "
@@ -104,6 +108,12 @@ class Review:
         dismissals = sorted(self.evidence.dismissals, key=lambda dismissal: dismissal.path not in changed)
         given = Given(self.evidence.secrets, tuple(dismissals), carried(blockers, topic))
         return self._builder.with_parts(topic, seats), given
+
+    def _versions_read(self, topic: Topic) -> dict[str, str]:
+        """A file that was skipped then, and has been renamed since, must not look like one that is only moved."""
+        skipped = {file.path for record in self.evidence.read_by for file in record.topic.change.files if file.skipped}
+        unseen = skipped - {file.path for file in topic.change.files}
+        return {path: version for path, version in self._progress.versions.items() if path not in unseen}
 
     def _repeat(self, record: Record, frontend: Frontend) -> Record:
         store = Store(self._repo)
@@ -135,7 +145,7 @@ class Review:
             record.topic,
             repeats=record.id,
             notices=(notice,),
-            proofs=new.proofs if new.runs_proofs else record.topic.proofs,
+            proofs=new.proofs,
             proof_timeout=new.proof_timeout,
             setup=new.setup,
             expose=new.expose,

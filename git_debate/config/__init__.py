@@ -100,8 +100,7 @@ def share(repo: Repository, dismissals: Sequence[Dismissal], check_only: bool = 
         entry = {name: one_line(getattr(dismissal, name)) for name in ("title", "quote", "reason")}
         if dismissal.function is not None:
             entry["function"] = dismissal.function
-        if dismissal.proof:
-            entry["proof"] = dismissal.proof
+        entry |= {name: value for name in ("after", "proof") if (value := getattr(dismissal, name))}
         identity = (dismissal.path, dismissal.function, entry["title"], entry["quote"])
         if identity not in [(each.path, each.function, each.title, each.quote) for each in known]:
             document.setdefault("dismissed", tomlkit.aot()).append({"path": dismissal.path, **entry})

@@ -98,5 +98,6 @@ DISMISSED: dict[str, Key] = {
     "quote": _ANY_TEXT,
     "reason": _ANY_TEXT,
     "function": _ANY_TEXT,
+    "after": _ANY_TEXT,
     "proof": _ANY_TEXT,
 }

@@ -1,7 +1,7 @@
 """Reading source text as functions, in any language, so that a piece of code is known again after it has moved.
 
-This goes by indentation and by how definitions usually look. Where it sees no function, the lines count as the
-file's top level, which makes every answer coarser but none unsafe.
+This goes by indentation and by how definitions usually look. Outside any function, a line with an indented body under
+it opens a section, such as a route's handler or a key in a YAML file. The rest is the file's top level.
 """
 
 import hashlib
@@ -30,7 +30,7 @@ _DEFINITIONS = (
     re.compile(r"(?:export\s+)?(?:const|let|var)\s+([\w$]+)[^=]*=\s*(?:async\s*)?(?:function\b|\(.*=>|[\w$]+\s*=>)"),
 )
 _C_DEFINITION = re.compile(r"((?:[\w:<>,*&\[\]?.]+\s+)*)[*&]*([\w:~$]+)\s*\(")
-_PARAMETERS_AND_BODY = re.compile(r"\((?:[^();{}]|\([^();{}]*\))*\)[\w\s,.:<>\[\]|&*-]*\{")
+_PARAMETERS_AND_BODY = re.compile(r"\(((?:[^();{}]|\([^();{}]*\))*)\)[\w\s,.:<>\[\]|&*-]*\{")
 _STATEMENTS = frozenset(("return", "new", "else", "await", "throw", "if", "while", "match", "for", "switch", "case"))
 # A preprocessor's line or a label may stand at the margin in the middle of a function.
 _AT_THE_MARGIN = re.compile(r"#\s*(?:if|el|endif)|(?!else|try|except|finally)\w+:$")
@@ -43,6 +43,11 @@ _KEYWORDS = frozenset(
         self static switch synchronized this throw true True try using var void while with yield""",
     )
 )
+_CONTROL = re.compile(r"(?:if|elif|else|for|while|until|do|try|except|catch|finally|with|switch|case|match)\b|[)\]{}]")
+_CLOSURE = re.compile(r"=>|\bfunc(?:tion)?\s*\(|\bdo\b")
+_NAMED_CLOSURE = re.compile(r"""[\w.$]+\s*\(\s*["'`].*(?:=>|\bfunc(?:tion)?\s*\()""")  # app.get("/", () => {
+_VARIABLE = re.compile(r"(?<![\w.])[^\W\d]\w*+(?!\s*\()")
+MAX_WORDS = 300
 _MAX_HEADER = 300
 _MAX_HEADER_LINES = 8
 
@@ -54,7 +59,7 @@ class File(Struct, frozen=True):
 
 @dataclass
 class Block:
-    """A function without the functions inside it, or all of a file that lies outside any."""
+    """A function or a section, without those inside it; or all of a file that lies outside any."""
 
     path: str
     name: str
@@ -63,7 +68,7 @@ class Block:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return identifiers(self.lines)
+        return frozenset(sorted(identifiers(self.lines))[:MAX_WORDS])
 
     @cached_property
     def digest(self) -> str:
@@ -73,6 +78,19 @@ class Block:
     def body(self) -> str:
         """A digest that is the same for a function under another name."""
         return _digest(self.lines[1:] if self.name else self.lines)
+
+    @cached_property
+    def shape(self) -> str:
+        """A digest that is the same for a function whose own name and variables are renamed. Others have none."""
+        if not short_name(self.name):
+            return ""
+        numbers: dict[str, str] = {}
+
+        def numbered(found: re.Match[str]) -> str:
+            return found[0] if found[0] in _KEYWORDS else numbers.setdefault(found[0], f"v{len(numbers)}")
+
+        text = re.sub(rf"\b{re.escape(short_name(self.name))}\b", "", "\n".join(self.lines))
+        return _digest([_VARIABLE.sub(numbered, text)])
 
     def find(self, code: str) -> list[int]:
         """The numbers of the lines that hold this code."""
@@ -84,7 +102,11 @@ class Block:
 class Code:
     """Some of the files of one commit. Each is read and split when it is first needed."""
 
-    def __init__(self, versions: Mapping[str, str], read: Callable[[str, str], File]) -> None:
+    def __init__(
+        self, versions: Mapping[str, str], read: Callable[[str, str], File], searched: Collection[str]
+    ) -> None:
+        """Code that has moved is looked for in the `searched` files."""
+        self._searched = searched
         self._versions = versions
         self._read = read
         self._blocks: dict[str, dict[str, Block]] = {}
@@ -98,6 +120,22 @@ class Code:
     def all_in(self, paths: Iterable[str]) -> Iterator[Block]:
         for path in paths:
             yield from self.blocks(path).values()
+
+    def similar(self, words: frozenset[str], shape: str, name: str, share: float) -> list[Block]:
+        """The blocks that could have this share of the words. A clone may know many faults, so this uses an index."""
+        by_rarity = sorted(words, key=lambda word: len(self._index.get(word, ())))
+        # A block that lacks all of these lacks too many.
+        keys = [*by_rarity[: int(len(words) * (1 - share)) + 1], shape, name]
+        found = {(block.path, block.name): block for key in filter(None, keys) for block in self._index.get(key, ())}
+        return [found[place] for place in sorted(found)]
+
+    @cached_property
+    def _index(self) -> dict[str, list[Block]]:
+        index: dict[str, list[Block]] = {}
+        for block in self.all_in(self._searched):
+            for key in (*block.words, block.shape):
+                index.setdefault(key, []).append(block)
+        return index
 
 
 class Edit(Struct, frozen=True):
@@ -157,7 +195,17 @@ def identifiers(lines: Iterable[str]) -> frozenset[str]:
 
 
 def short_name(name: str) -> str:
-    return re.split(r"[.:]", name)[-1]
+    """What other code calls it by. A section has no such name."""
+    last = re.split(r"[.:]", name)[-1]
+    return re.split(r"[(\[]", last)[0]
+
+
+def module_of(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]
+
+
+def are_nested(one: str, other: str) -> bool:
+    return one.startswith(f"{other}.") or other.startswith(f"{one}.")
 
 
 def block_at(blocks: Mapping[str, Block], line: int | None, quote: str) -> Block | None:
@@ -190,23 +238,37 @@ def split(path: str, file: File) -> dict[str, Block]:
     return blocks
 
 
+class _Scope(Struct, frozen=True):
+    indent: int
+    name: str
+    is_function: bool
+
+
 def _by_function(code: list[Line], prose: bool) -> Iterator[tuple[str, int, str]]:
-    """Each line of code with the full name of the innermost function that it belongs to."""
-    enclosing: list[tuple[int, str]] = []
+    """Each line of code with the full name of the innermost function or section that it belongs to."""
+    scopes = [_Scope(0, TOP_LEVEL, False)]
     for index, line in enumerate(code):
-        stripped = line.code.strip()
-        indent = len(line.code) - len(line.code.lstrip())
-        if not (prose or line.in_string or _AT_THE_MARGIN.match(stripped)):
+        text = line.code.strip()
+        indent = _indent(line)
+        if not (prose or line.in_string or (not indent and _AT_THE_MARGIN.match(text) and scopes[-1].is_function)):
             # A closing bracket in the column of a definition still belongs to it.
-            reach = indent + 1 if _CLOSER.match(stripped) else indent
-            while enclosing and enclosing[-1][0] >= reach:
-                enclosing.pop()
-            following = [each.code.strip() for each in code[index + 1 : index + _MAX_HEADER_LINES]]
-            if defined := _defined(stripped[:_MAX_HEADER], following):
-                outer = f"{enclosing[-1][1]}." if enclosing else ""
-                enclosing.append((indent, outer + defined))
-        column, name = enclosing[-1] if enclosing else (0, TOP_LEVEL)
-        yield name, line.number, " " * (indent - column) + " ".join(stripped.split())
+            reach = indent + 1 if _CLOSER.match(text) else indent
+            while len(scopes) > 1 and scopes[-1].indent >= reach:
+                scopes.pop()
+            if scope := _opened(line, code[index + 1 : index + _MAX_HEADER_LINES], scopes[-1]):
+                scopes.append(scope)
+        yield scopes[-1].name, line.number, " " * (indent - scopes[-1].indent) + " ".join(text.split())
+
+
+def _opened(line: Line, following: list[Line], outer: _Scope) -> _Scope | None:
+    text = line.code.strip()[:_MAX_HEADER]
+    prefix = f"{outer.name}." if outer.name else ""
+    if defined := _defined(text, [each.code.strip() for each in following]):
+        return _Scope(_indent(line), prefix + defined, True)
+    has_a_body = bool(following) and _indent(following[0]) > _indent(line)
+    if not has_a_body or _CONTROL.match(text) or (outer.is_function and not _NAMED_CLOSURE.match(text)):
+        return None
+    return _Scope(_indent(line), f"{prefix}[{_label(text)}]", bool(_CLOSURE.search(text)))
 
 
 def _defined(line: str, following: list[str]) -> str | None:
@@ -221,7 +283,19 @@ def _defined(line: str, following: list[str]) -> str | None:
         return None
     # It is a definition, and not a call, if a body opens once its parameters are closed.
     header = " ".join([line, *following])[found.end() - 1 :]
-    return name if _PARAMETERS_AND_BODY.match(header[:1000]) else None
+    parameters = _PARAMETERS_AND_BODY.match(header[:1000])
+    if not parameters:
+        return None
+    # Where functions have types, several can share a name.
+    return f"{name}({_label(parameters[1])})" if types else name
+
+
+def _indent(line: Line) -> int:
+    return len(line.code) - len(line.code.lstrip())
+
+
+def _label(text: str) -> str:
+    return " ".join(re.findall(r"[\w/-]*\w[\w/-]*|/", text))[:80]
 
 
 def _same_line(line: str, wanted: str) -> bool:

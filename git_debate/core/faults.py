@@ -3,15 +3,16 @@
 This module only measures. What follows from the measurements is decided in policy.py.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from enum import Enum
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from git_debate.core.code import Code, Comparison
+from git_debate.core.code import COMMENTS, Code, Comparison, module_of, short_name
 from git_debate.core.events import Tried
-from git_debate.core.sites import Region, Site, is_touched, locate, presence
+from git_debate.core.sites import Presence, Region, Site, is_touched, locate, presence
 from git_debate.core.values import Claim, Objection
 
 
@@ -56,6 +57,7 @@ class Trace(Struct, frozen=True):
     """What the two ends of a change hold of a fault, by their text alone."""
 
     gained: bool  # the head holds more of the faulty edits than the base
+    restored: bool  # the head has a function exactly as the faulty edit left it, and the base does not
     in_base: bool
     in_head: bool
     touched: bool  # the change edits code that bears on the fault, in the fault's own files
@@ -82,22 +84,18 @@ class Standing(Struct, frozen=True):
 
 
 def trace(fault: Fault, change: Comparison, tree: str) -> Trace:
-    regions = [region for site in fault.sites for region in site.regions]
-    before = _presences(regions, change.old, change)
-    after = _presences(regions, change.new, change)
+    pairs = _at_both_ends([region for site in fault.sites for region in site.regions], change)
     # Nothing is left to know such a fault by, so any edit of its file may bring it.
-    traceless = any(not site.regions and site.path in (None, *change.changed) for site in fault.sites)
-    mends = [
-        (_presences(mend.regions, change.old, change), _presences(mend.regions, change.new, change))
-        for mend in fault.mends
-    ]
+    traceless = not pairs and any(site.path in (None, *change.changed) for site in fault.sites)
+    mends = [_at_both_ends(mend.regions, change) for mend in fault.mends if mend.regions]
     return Trace(
-        gained=traceless or any(new > old for old, new in zip(before, after, strict=True)),
-        in_base=any(before),
-        in_head=any(after),
-        touched=any(is_touched(site, change, only_in=site.paths) for site in fault.sites),
-        mended=any(mend.tree == tree for mend in fault.mends) or any(_whole(new) for _, new in mends),
-        unmended=any(_whole(old) and max(new) < 1 / 2 for old, new in mends),
+        gained=traceless or any(_gains(old, new) for old, new in pairs),
+        restored=any(new.exact and not old.exact for old, new in pairs),
+        in_base=any(old.share for old, _ in pairs),
+        in_head=any(new.share for _, new in pairs),
+        touched=any(is_touched(site, change, site.paths) or _is_replaced(site, change) for site in fault.sites),
+        mended=any(mend.tree == tree for mend in fault.mends) or any(_is_whole(mend) for mend in mends),
+        unmended=any(all(old.share == 1 and new.share < 1 / 2 for old, new in mend) for mend in mends),
     )
 
 
@@ -105,19 +103,41 @@ def placed(fault: Fault, change: Comparison) -> Claim:
     """The objection, with the file, the line and the function that its code has at the head."""
     claim = fault.objection.claim
     for site in reversed(fault.sites):
-        if site.path is None or site.function is None:
-            continue
-        own = [region.words for region in site.regions if (region.path, region.name) == (site.path, site.function)]
-        if block := locate(site.path, site.function, own[0] if own else site.names, change.new, change.changed):
+        if site.function is not None and (block := locate(site.home, change.new)):
             lines = block.find(claim.source or claim.quote) or block.numbers
             line = min(lines, key=lambda number: abs(number - (claim.line or 1)))
             return replace(claim, path=block.path, line=line or None, function=block.name)
     return claim
 
 
-def _presences(regions: Iterable[Region], code: Code, change: Comparison) -> list[float]:
-    return [presence(region, code, change.changed) for region in regions]
+def names_what_is_gone(script: str, fault: Fault, code: Code) -> bool:
+    """A proof that names a file or a function which is no longer there may fail, or pass, for that reason alone."""
+    gone = set()
+    for site in fault.sites[:1]:
+        blocks = code.blocks(site.path or "")
+        function = short_name(site.function or "")
+        if site.function is not None and not blocks:
+            gone.add(module_of(site.path or ""))
+        if blocks and function not in map(short_name, blocks):
+            gone.add(function)
+    return not gone.isdisjoint(re.findall(r"\w+", script))
 
 
-def _whole(presences: Sequence[float]) -> bool:
-    return bool(presences) and min(presences) >= 1
+def _at_both_ends(regions: Iterable[Region], change: Comparison) -> list[tuple[Presence, Presence]]:
+    return [(presence(region, change.old), presence(region, change.new)) for region in regions]
+
+
+def _gains(old: Presence, new: Presence) -> bool:
+    """Where the base lacks the whole function, the change has removed no line from it."""
+    return new.share > old.share and (old.located or not new.only_absences)
+
+
+def _is_whole(mend: Sequence[tuple[Presence, Presence]]) -> bool:
+    return all(new.share == 1 for _, new in mend)
+
+
+def _is_replaced(site: Site, change: Comparison) -> bool:
+    """The fault's function is gone from its file, and the change writes a new one there."""
+    if site.function in change.new.blocks(site.path or ""):
+        return False
+    return any(edit.path == site.path and not edit.before.lines and edit.name != COMMENTS for edit in change.rewrites)

@@ -104,6 +104,8 @@ def _with_sighting(fault: Fault, debate: str, sighting: Sighting) -> Fault:
     # A reviewer who finds the fault gone from newer code says nothing of the code that it was raised against.
     if sighting.mend and not is_outstanding(objection):
         return fault
+    if fault.objection.proved and not objection.proved:  # a debate that could not run a proof does not weaken it
+        objection = replace(objection, proofs=fault.objection.proofs)
     if fault.objection.state is State.UPHELD and objection.state is not State.DISMISSED:
         objection = replace(objection, state=State.UPHELD)
     return replace(fault, debate=debate, objection=objection)
@@ -118,18 +120,17 @@ def is_dismissed(fault: Fault, claim: Claim, stored: Iterable[Dismissal], follow
 
 def concerns(trace: Trace) -> bool:
     """Whether the change could bring the fault at all. For any other, no proof is run."""
-    return trace.gained or trace.touched or trace.unmended
+    return trace.gained or trace.restored or trace.touched or trace.unmended
 
 
 def brings(trace: Trace, head: Showing, base: Showing) -> bool:
     """Whether the fault is in the head, and is not one that the base has already."""
-    by_text = trace.gained or (trace.unmended and trace.in_head)
     if head is Showing.NOTHING:
-        return by_text and not trace.mended
+        return (trace.gained or trace.restored or (trace.unmended and trace.in_head)) and not trace.mended
     if head is Showing.PASSES:
         return False
     # A proof can fail on a base that merely lacks the code, so there the text has a say too.
-    return by_text or base is Showing.PASSES or (base is Showing.NOTHING and not trace.in_base)
+    return trace.gained or base is Showing.PASSES or (base is Showing.NOTHING and not trace.in_base)
 
 
 def may_be_resolved(blocker: Standing, topic: Topic) -> bool:

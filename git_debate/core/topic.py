@@ -275,7 +275,7 @@ class Topic(Struct, frozen=True):
     @property
     def script_settings(self) -> str:
         """A digest of all the settings that can change how a script comes out."""
-        settings = (self.proofs.value, float(self.proof_timeout), self.setup, self.expose)
+        settings = (self.proofs is Proofs.UNSANDBOXED, float(self.proof_timeout), self.setup, self.expose)
         return hashlib.sha256(repr(settings).encode()).hexdigest()[:16]
 
     @property

@@ -40,6 +40,7 @@ class Claim(Struct, frozen=True):
     source: str = ""  # the line at its place, by which it is known again once that has moved
     function: str | None = None  # that holds that line; empty outside any, and None if it is not known
     body: str = ""  # a digest of that function, by which it is known under another name
+    after: str = ""  # the line before it, where the function holds the same line more than once
 
 
 class Response(Struct, frozen=True):
@@ -208,6 +209,7 @@ class Dismissal(Struct, frozen=True):
     reason: str = ""
     function: str | None = None  # as in a claim
     body: str = ""
+    after: str = ""
     proof: str = ""
     text: str = ""
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from git_debate.core.events import Tallied
 from git_debate.core.faults import Mend, Sighting
 from git_debate.core.record import Record
-from git_debate.core.sites import Region, Site, locate, regions_of, site_of, site_without_code
+from git_debate.core.sites import Region, Site, fixing_edits, locate, site_of, site_without_code
 from git_debate.core.topic import Role
 from git_debate.core.values import Disposition, Fix, Objection, State
 from git_debate.repo.git import Repository
@@ -67,10 +67,10 @@ class Sighter:
 
     def _fixing_edits(self, site: Site, commit: str) -> tuple[Region, ...]:
         if all_present(self.repo, [site.commit]):
-            return regions_of(site, compare(self.repo, site.commit, commit, site.paths))
+            return fixing_edits(site, compare(self.repo, site.commit, commit, site.paths))
         # Without the faulty commit, the fixed function can only be known as a whole.
         code = compare(self.repo, commit, commit, site.paths).new
-        block = locate(site.path or "", site.function or "", site.names, code, ())
+        block = locate(site.home, code)
         return (Region(block.path, block.name, (), block.digest),) if block else ()
 
     def _was_offered(self, objection: Objection) -> bool:

@@ -42,7 +42,8 @@ class Destination:
         for update in sorted(updates, key=lambda update: not update.local_ref.startswith(HEADS)):
             if not update.local.strip("0") or update.remote_ref.startswith("refs/notes/"):
                 continue
-            if head := self._peeled(update.local):
+            head = self._peeled(update.local)
+            if head and not self._only_names_what_is_there(update, head):
                 change = self._outgoing(update, head)
                 if head not in change.had:
                     found.setdefault((head, change.base, *change.had), change)
@@ -62,14 +63,20 @@ class Destination:
         # A side branch is no part of the default one, nor of another that is there already, until it is pushed to it.
         side = [] if to_default else list(self._tips.values())
         if old:
-            had = [old, *(foundations(repo, head, [default]) if default else [])]
+            had = settled
         else:
+            side += [] if to_default else self._fetched_parents(head, [*settled, *side])
             had = foundations(repo, head, [*settled, *side]) or [repo.empty_tree]
-        not_new = [*settled, *side, *self._main_lines(branch), *([] if to_default else self._moved_on)]
+        not_new = [*settled, *side, *self._main_lines(branch), *([] if to_default else self._moved_on.values())]
         tracking = {ref: tip for ref, tip in self._branches.tips.items() if ref.startswith(REMOTES)}
         not_new += others_work(repo, head, not_new, tracking | self._tips)
         base = base_from(repo, foundations(repo, head, not_new))
         return Outgoing(head, branch, base, tuple(dict.fromkeys(had)), self._notices)
+
+    def _only_names_what_is_there(self, update: Update, head: str) -> bool:
+        """A push of many tags would otherwise take several runs of git for each."""
+        is_a_new_tag = update.remote is None and update.remote_ref.startswith("refs/tags/")
+        return is_a_new_tag and foundations(self.repo, head, self._tips.values()) == [head]
 
     def _branch(self, update: Update, head: str) -> str | None:
         ref = update.local_ref
@@ -133,6 +140,20 @@ class Destination:
         self.repo.as_the_user().ask(*_FETCH_OBJECTS, "--refmap=", "--", self.url, ref)
         return lookup(self.repo, tip)
 
+    def _fetched_parents(self, head: str, known: list[str]) -> list[str]:
+        """The present tips of the side branches that the head builds on, where those have moved on unfetched."""
+        if self._listing is None or not self._moved_on:
+            return []
+        prefix = f"{REMOTES}{self.remote}/"
+        below = foundations(self.repo, head, known)
+        refs = []
+        for commit in set(foundations(self.repo, head, [*known, *self._moved_on.values()])) - set(below):
+            holding = self.repo.git.text("for-each-ref", f"--contains={commit}", "--format=%(refname)", prefix).split()
+            refs += [ref for ref in (HEADS + each.removeprefix(prefix) for each in holding) if ref in self._moved_on][
+                :1
+            ]
+        return list(filter(None, (self._fetched(ref, self._advertised[ref]) for ref in refs)))
+
     def _main_lines(self, branch: str | None) -> list[str]:
         """The default branches that the work comes from. What they hold is not new, wherever it is pushed."""
         lines = self._branches.main_lines(branch)
@@ -145,13 +166,13 @@ class Destination:
         return [self._branches.tips[ref] for ref in lines.values()]
 
     @property
-    def _moved_on(self) -> list[str]:
+    def _moved_on(self) -> dict[str, str]:
         """Tracking refs stand in for the destination's side branches whose latest commits have not been fetched."""
         prefix = f"{REMOTES}{self.remote}/"
         tracked = {
             HEADS + ref[len(prefix) :]: tip for ref, tip in self._branches.tips.items() if ref.startswith(prefix)
         }
         if self._listing is None:
-            return list(tracked.values())
+            return tracked
         unknown = self._advertised.keys() - self._tips.keys() - set(self._default_refs)
-        return [tip for ref, tip in tracked.items() if ref in unknown]
+        return {ref: tip for ref, tip in tracked.items() if ref in unknown}

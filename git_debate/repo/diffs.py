@@ -124,10 +124,10 @@ def _revised_outside(repo: Repository, change: Change, commit: str, shown: set[s
         "diff-tree", "-r", "-z", "--no-renames", "--name-only", change.head, commit, "--", *change.paths
     )
     outside = sorted(set(edited.split("\0")) - set(inside.split("\0")) - shown)
-    return [diff for names in _literally(outside) for diff in read_diff(repo, change.base, commit, names)]
+    return [diff for names in literally(outside) for diff in read_diff(repo, change.base, commit, names)]
 
 
-def _literally(paths: Sequence[str]) -> Iterator[list[str]]:
+def literally(paths: Sequence[str]) -> Iterator[list[str]]:
     for start in range(0, len(paths), _NAMES_PER_CALL):
         yield [f":(top,literal){path}" for path in paths[start : start + _NAMES_PER_CALL]]
 
@@ -178,7 +178,7 @@ def _reveal(repo: Repository, base: str, head: str, entries: list[_Entry]) -> di
     names = [name for entry, _, _ in plain.values() for name in (entry.file.old_path, entry.file.path) if name]
     forced = {
         (entry.file.path, entry.blobs): entry.text
-        for paths in _literally(names)
+        for paths in literally(names)
         for entry in _entries(repo, base, head, paths, "--text")
     }
     for path, (entry, old, new) in plain.items():

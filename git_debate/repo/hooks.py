@@ -14,6 +14,7 @@ from git_debate.files import remove, write_atomically
 from git_debate.repo.git import Git, Repository
 
 _MARK = b"# git-debate pre-push shim"
+_FOLLOWER_MARK = b"# git-debate post-checkout shim"
 _NAMESAKE = "before-debate"
 _OWN_NAME = re.compile(rb"basename|\$\{0#|argv\[[01]\]|PROGRAM_NAME|__file__")
 
@@ -95,7 +96,23 @@ class Hooks:
         write_atomically(self.repo.state_dir / "python", os.fsencode(sys.executable) + b"\n")
         return path
 
+    def follow_new_work_trees(self, shim: bytes) -> bool:
+        """Have `git worktree add` install the gate. That cannot be done where another post-checkout hook is there."""
+        path = self.folder / "post-checkout"
+        if os.path.lexists(path) and not self._follows:
+            return False
+        write_atomically(path, shim.replace(b"\r\n", b"\n"))
+        path.chmod(0o755)
+        return True
+
+    @property
+    def _follows(self) -> bool:
+        path = self.folder / "post-checkout"
+        return path.is_file() and _FOLLOWER_MARK in path.read_bytes()[:200]
+
     def uninstall(self) -> Path | None:
+        if self._follows:
+            (self.folder / "post-checkout").unlink()
         if path := self.shim:
             self.earlier.replace(path) if os.path.lexists(self.earlier) else path.unlink()
             remove(self.folder / _NAMESAKE)

@@ -87,10 +87,22 @@ class Checkout:
         """Merge a commit into this one and give the tree, with its conflicts marked as git leaves them."""
         self._git.run("update-index", "-q", "--refresh")
         self._git.run("merge-recursive", *ancestors, "--", "HEAD", other, check=False)
-        conflicted = self._git.text("diff-files", "-z", "--name-only", "--diff-filter=U").split("\0")[:-1]
-        if _SETTINGS in conflicted:  # with markers in it, the settings could not be read
-            self._git.run("checkout-index", "--force", "--stage=2", "--", _SETTINGS, check=False)
-        return self.snapshot(sorted(set(conflicted)))
+        sides: dict[str, tuple[str, str]] = {}
+        for entry in self._git.text("ls-files", "-z", "--unmerged").split("\0")[:-1]:
+            facts, _, path = entry.partition("\t")
+            mode, blob, stage = facts.split()
+            if stage != "1":
+                sides.setdefault(path, (mode, blob))
+            self._git.run("update-index", "--force-remove", "--", path)
+        for path, (mode, blob) in sides.items():
+            # A submodule cannot hold markers, and with them the settings could not be read.
+            if (self.path / path).is_file() and path != _SETTINGS:
+                self._git.run("update-index", "--add", "--replace", "--", path)
+            else:
+                beside_a_folder = (self.path / path).is_dir() and mode != "160000"
+                name = f"{path}~conflict" if beside_a_folder else path
+                self._git.run("update-index", "--add", "--replace", "--cacheinfo", mode, blob, name)
+        return self._git.text("write-tree")
 
     def _write_git_dir(self, folder: Path, commit: str) -> None:
         sha256 = self._repo.object_format != "sha1"

@@ -92,8 +92,10 @@ def compare(repo: Repository, old: str, new: str, also: Collection[str]) -> Comp
         text = as_text(data, named_like_source(path)) if data is not None and readable else None
         return File(f"object {blob}" if text is None else masked(text), "" if mode == _PLAIN else mode)
 
+    searched = frozenset(changed)
+
     def side(index: int) -> Code:
-        return Code({path: step[index] for path, step in versions.items() if step[index]}, file)
+        return Code({path: step[index] for path, step in versions.items() if step[index]}, file, searched)
 
     return Comparison(side(0), side(1), changed)
 
@@ -108,7 +110,10 @@ def compare_change(repo: Repository, change: Change, head: str, also: Collection
         kept = [line[1:] for line, _, _, inside in numbered(patch) if inside and line[:1] in " -"]
         return File("\n".join(kept))
 
-    return Comparison(Code(patches, before), Code(patches, lambda _, patch: File(new_side(patch))), list(patches))
+    def after(_: str, patch: str) -> File:
+        return File(new_side(patch))
+
+    return Comparison(Code(patches, before, patches), Code(patches, after, patches), list(patches))
 
 
 def _records(raw: bytes) -> Iterable[tuple[str, tuple[str, str]]]:

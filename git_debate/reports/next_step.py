@@ -33,6 +33,8 @@ def next_command(record: Record) -> NextStep:
         return NextStep(why + (", if you want them" if outcome.decision is Decision.PASS else ""), _take(record, name))
     if outcome.decision is Decision.PASS or record.topic.format != "review":
         return NextStep("Read the whole debate", f"git debate show {name} --format markdown")
+    if record.topic.change.source is Source.COMMITS and any(not objection.owners for objection in tally.blockers):
+        return NextStep("Rewrite the commits so that none holds the secret, and review again", _again(record.topic))
     commit = " commit," if record.topic.change.source is Source.COMMITS else ""
     return NextStep(f"Fix the blockers,{commit} and review again", _again(record.topic))
 

@@ -49,7 +49,7 @@ def test_a_blocker_whose_proof_passes_with_the_new_setup_is_gone(world):
     passes_when_ready = PROOF.replace("case", "[ ! -e ready ] || exit 0\ncase")
     review(world, {**PROVED, "r1/reviewer": BLOCKER + passes_when_ready + DISAGREE})
     result, calls = review(world, {}, 'setup = "touch ready"\n')
-    assert (calls, result.json["objections"][0]["proof"]) == (0, "not-reproduced")
+    assert (result.code, calls) == (0, 0)
 
 
 @pytest.mark.parametrize(

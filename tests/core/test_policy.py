@@ -19,6 +19,7 @@ from git_debate.core.values import (
     Outcome,
     ParsedReply,
     Proof,
+    Result,
     Revision,
     State,
     Status,
@@ -125,6 +126,18 @@ def test_what_later_debates_make_of_a_fault(later, expected):
     assert found == ([expected] if expected else [])
 
 
+@pytest.mark.parametrize(("first", "later", "kept"), [("ab", "B", "ab"), ("a", "b", "b"), ("A", "B", "B")])
+def test_a_later_debate_cannot_weaken_a_proof(first, later, kept):
+    """A small letter is a proof that has shown the fault."""
+
+    def sighting(scripts, at):
+        proofs = tuple(Proof(each, Result.REGRESSION if each.islower() else Result.NOT_RUN) for each in scripts)
+        return "debate", Sighting(replace(OPEN, proofs=proofs), at, True)
+
+    (fault,) = policy.known_faults([sighting(first, 0), sighting(later, 1)])
+    assert "".join(proof.script for proof in fault.objection.proofs) == kept
+
+
 @pytest.mark.parametrize(
     ("state", "stored", "followed", "dismissed"),
     [
@@ -144,7 +157,8 @@ def traced(words):
 
 
 @pytest.mark.parametrize(
-    ("words", "concerned"), [("gained", True), ("touched", True), ("unmended", True), ("in_base in_head", False)]
+    ("words", "concerned"),
+    [("gained", True), ("restored", True), ("touched", True), ("unmended", True), ("in_base in_head", False)],
 )
 def test_which_changes_a_proof_is_run_for(words, concerned):
     assert policy.concerns(traced(words)) == concerned
@@ -154,6 +168,8 @@ def test_which_changes_a_proof_is_run_for(words, concerned):
     ("words", "head", "base", "brought"),
     [
         ("gained", "nothing", "nothing", True),
+        ("restored", "nothing", "nothing", True),
+        ("restored in_base", "fails", "fails", False),
         ("gained mended", "nothing", "nothing", False),
         ("touched in_head", "nothing", "nothing", False),
         ("unmended in_head", "nothing", "nothing", True),
@@ -233,7 +249,8 @@ TESTED = {"revisions": [replace(REVISION, tests=Ran.PASSED)], "test": "make"}
         (WITH_A_PROOF, {}, False),
         (WITH_A_PROOF, {"setup": "make"}, True),
         (WITH_A_PROOF, {"expose": ("/opt",)}, True),
-        (WITH_A_PROOF, {"proofs": Proofs.OFF}, False),
+        (WITH_A_PROOF, {"proofs": Proofs.OFF, "setup": "make"}, False),
+        (TESTED, {"test": "make", "proofs": Proofs.OFF}, False),
         (TESTED, {}, False),
         (TESTED, {"test": "make"}, False),
         (TESTED, {"test": "make check"}, True),

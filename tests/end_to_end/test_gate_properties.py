@@ -13,6 +13,7 @@ from collections import Counter
 import pytest
 
 from tests.support.gate import gated, push, teammate_pushes
+from tests.support.world import World
 
 FILES = ("a.py", "b.py", "c.py")
 STEPS = 30
@@ -49,7 +50,7 @@ class Walk:
         self.count = 0
         self.dismissed = set()
         self.seen = Counter()
-        self.trace = []
+        self.trace = [f"seed {seed}"]
         functions = "".join(f"def {name}(x):\n    y = start(x)\n\n\n\n\n    return y\n\n\n" for name in ("f", "g"))
         world.commit({name: functions.replace("def ", f"def {name[0]}_") for name in FILES})
         gated(world, "HEAD")
@@ -135,6 +136,7 @@ class Walk:
         proved_before = self._logged("found")
         result = push(world, "-f", "origin", f"HEAD:refs/heads/{branch}")
         killed = self.mood["kill"] and "The push is stopped" not in result.err
+        self.seen["killed"] += bool(killed and result.code)
         if self._standing(brought):
             assert result.code != 0, self.trace
             self.seen["stopped by an earlier debate"] += bool(self._standing(brought) & proved_before)
@@ -166,11 +168,13 @@ class Walk:
         self.world.git("fetch", "-q")
 
 
-@pytest.mark.parametrize(
-    "seed", [seed if seed < 3 else pytest.param(seed, marks=pytest.mark.slow) for seed in range(60)]
-)
-def test_no_push_brings_a_known_fault_or_an_unread_line_and_no_other_is_stopped(empty, seed):
-    walk = Walk(empty, seed)
-    for _ in range(STEPS):
-        walk.step()
-    print(walk.seen)
+@pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.slow) for first in range(6, 60, 6))])
+def test_no_push_brings_a_known_fault_or_an_unread_line_and_no_other_is_stopped(tmp_path, first):
+    seen = Counter()
+    for seed in range(first, first + 6):
+        walk = Walk(World(tmp_path / str(seed)), seed)
+        for _ in range(STEPS):
+            walk.step()
+        seen += walk.seen
+    # The walks must come to each of these, or their assertions say little.
+    assert seen.keys() == {"went", "stopped by an earlier debate", "dismissed", "killed"}

@@ -235,9 +235,18 @@ class TestTheGateIsNeverSilentlyAbsent:
     def test_with_a_relative_hooks_path_in_linked_work_trees(self, world):
         world.git("config", "core.hooksPath", ".githooks")
         world.git("worktree", "add", "-q", earlier := world.root / "earlier", "zzz")
-        assert "a work tree that you add later has no hook" in world.run("hook", "install").out
+        assert world.run("hook", "install").code == 0
         assert push(world, "origin", "zzz", cwd=earlier).code == 1
+        world.git("worktree", "add", "-q", later := world.root / "later", "main")
+        assert push(world, "origin", "zzz", cwd=later).code == 1
+        world.run("hook", "uninstall")
+        assert not list(world.root.glob("*/.githooks/*"))
+
+    def test_where_it_cannot_follow_a_new_work_tree_it_says_so(self, world):
+        world.git("config", "core.hooksPath", ".githooks")
+        world.write({".githooks/post-checkout": "theirs"})
+        assert "a work tree that you add later has no hook" in world.run("hook", "install").out
         world.git("worktree", "add", "-q", later := world.root / "later", "main")
         assert world.run("status", "--json", cwd=later).json["hook"] is False
         world.run("hook", "uninstall")
-        assert not (earlier / ".githooks/pre-push").exists()
+        assert (world.repo / ".githooks/post-checkout").read_text() == "theirs"

@@ -68,10 +68,11 @@ def _what_is_known(result: PushResult) -> list[str]:
 
 def _way_on(record: Record) -> str:
     standing = record.tally.blockers
-    rule = f"`git debate rule {record.id}`"
+    dismiss = f" --dismiss {standing[0].id}" if standing else ' -m "..."'
+    rule = f"`git debate rule {record.id}{dismiss}`"
     take = f"Run `{next_command(record).command}`"
     if record.outcome.decision is not Decision.CHANGES_NEEDED:
-        return f"Rule on it with {rule}, then push again."
+        return f"Rule on it, as in {rule}, then push again."
     if any(not objection.owners for objection in standing):
         return f"Rewrite the commits so that none holds the secret, or dismiss it with {rule}, then push again."
     if not standing:
