@@ -87,6 +87,15 @@ def test_only_a_maintainer_rules_and_the_ruling_outlasts_a_push(world, github, r
     assert runner.run(reviewer=moved, quick="true").result == PASSED
 
 
+def test_a_run_that_cannot_read_the_earlier_ones_does_not_pass(world, github, runner):
+    assert runner.run(reviewer=seat(world, CONCEDED)).result == MUST_CHANGE
+    world.commit({"notes.txt": "more\n"})
+    github.push()
+    github.faults.append(("GET", "/artifacts", 403))
+    job = runner.run(reviewer=seat(world, {"reviewer": AGREE}))
+    assert (job.result, github.statuses[-1][1], "cannot be read" in job.log) == (UNREVIEWED, "failure", True)
+
+
 def test_the_tip_of_the_base_judges_and_nothing_of_the_head_is_believed(world, github, runner):
     reviewer = seat(world, {"reviewer": AGREE})
     world.run("review", "HEAD", "--reviewer", reviewer, "--quick")

@@ -11,8 +11,11 @@ from tests.support.gate import (
     PROOF,
     PROVED,
     RESOLVES,
+    add_remote,
     amend,
+    conceded,
     gated,
+    objection,
     push,
     teammate_pushes,
     unchecked,
@@ -22,6 +25,11 @@ from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED,
 
 OTHER = "\n\ndef longest(names):\n    return sorted(names, key=len)[-1]\n"
 DISPUTED = {"reviewer": BLOCKER + DISAGREE, "author": "O1: rebut — stats.py:1"}
+CART = (
+    "function total(items, n) {\n  let sum = 0;\n  for (let i = 0; i < n; i++) sum += items[i];\n  return sum;\n}\n\n"
+    "module.exports = { total };\n"
+)
+SERVICES = "services:\n  web:\n    privileged: false\n  db:\n    image: db:15\n"
 either = pytest.mark.parametrize("steps", [PROVED, CONCEDED], ids=["proved", "unproved"])
 
 
@@ -100,6 +108,14 @@ def test_a_blocker_survives_a_review_under_other_settings(world, steps, flags):
         world.git("reset", "-q", "HEAD~1")
     target = [] if flags == ["--worktree"] else ["HEAD"]
     assert world.run("review", *target, *flags).code == 1
+
+
+@either
+def test_a_blocker_survives_new_names_for_its_function_and_its_parameter(world, steps):
+    blocked(world, steps)
+    amend(world, {"stats.py": BUGGY.replace("mean", "average").replace("xs", "values")})
+    world.seats({**CONCEDED, "r1/reviewer": AGREE})
+    assert (world.run("status").code, goes(world)) == (1, False)
 
 
 def test_a_blocker_survives_its_file_being_ignored(world):
@@ -194,6 +210,43 @@ class TestWhatEndsIt:
         amend(world, {"averages.py": FIXED})
         assert goes(world)
 
+    def test_not_a_proof_that_passes_only_because_the_file_that_it_names_is_gone(self, world):
+        script = 'case "$(cat stats.py)" in *"/ len(xs)"*) ;; *) exit 0;; esac\n'
+        naming = PROOF.replace("case", script + "case")
+        blocked(world, conceded(BLOCKER + naming))
+        amend(world, {"stats.py": None, "averages.py": BUGGY})
+        assert not goes(world)
+
+    def test_a_fix_lasts_only_while_all_of_it_is_there(self, world):
+        report = "def report(xs):\n{}    return mean(xs)\n"
+        amend(world, {"report.py": report.format("")})
+        blocked(world, CONCEDED)
+        guarded = report.format("    if not xs:\n        return 0\n")
+        world.commit({"stats.py": BUGGY.replace("(xs):", "(xs: list):"), "report.py": guarded})
+        assert world.run("review", "origin/main..HEAD", "--quick").code == 0
+        world.commit({"report.py": report.format("")})
+        world.seats(AGREES)
+        assert not goes(world)
+
+    @pytest.mark.parametrize(
+        ("path", "sound", "fault", "edit"),
+        [
+            ("cart.js", CART, ("i < n", "i <= n"), ("{ total }", "{ total, TAX }")),
+            ("deploy.yml", SERVICES, ("privileged: false", "privileged: true"), ("db:15", "db:16")),
+        ],
+        ids=["a list of exports", "another service"],
+    )
+    def test_not_an_edit_that_only_shares_its_file(self, world, path, sound, fault, edit):
+        world.git("reset", "-q", "--hard", "origin/main")
+        world.commit({path: sound})
+        unchecked(world, "origin", "main")
+        faulty = sound.replace(*fault)
+        world.commit({path: faulty})
+        line = faulty.split("\n")[2].strip()
+        blocked(world, conceded(objection(f"{path}:3", "it goes too far", line)))
+        world.commit({path: faulty.replace(*edit)})
+        assert not goes(world)
+
     @pytest.mark.parametrize(("word", "code"), [("withdrawn", 0), ("resolved", 1)])
     def test_a_withdrawal_on_the_merits(self, world, word, code):
         blocked(world, DISPUTED)
@@ -259,6 +312,40 @@ class TestWhatItLeavesAlone:
         world.commit(files)
         world.seats(AGREES)
         assert goes(world)
+
+    def test_a_push_that_makes_the_fault_read_as_it_first_did_on_a_remote_that_has_it(self, world):
+        blocked(world, PROVED)
+        world.commit({"stats.py": BUGGY.replace("    return", "    print(xs)\n    return")})
+        unchecked(world, "origin", "main")
+        world.commit({"stats.py": BUGGY})
+        world.seats(AGREES)
+        assert goes(world)
+
+    def test_the_sound_line_that_an_abandoned_branch_had_broken(self, world):
+        sound = "def fits(n, limit):\n    return n >= 0 and n < limit\n"
+        world.git("reset", "-q", "--hard", "origin/main")
+        world.commit({"fits.py": sound})
+        world.git("switch", "-qc", "attempt")
+        world.commit({"fits.py": sound.replace("n < limit", "n <= limit")})
+        blocked(world, conceded(objection("fits.py:2", "off by one", "return n >= 0 and n <= limit")))
+        add_remote(world, "mirror")
+        world.seats(AGREES)
+        assert push(world, "mirror", "main").code == 0
+
+    def test_another_branch_when_the_blocker_is_in_a_caller_and_was_upheld_twice(self, world):
+        report = "def report(xs):\n    return mean(xs)\n\n\ndef title():\n    return '{}'\n"
+        world.git("reset", "-q", "--hard", "origin/main")
+        world.commit({"report.py": report.format("a")})
+        unchecked(world, "origin", "main")
+        world.commit({"stats.py": BUGGY})
+        raised = objection("report.py:2", "report crashes on an empty day", "return mean(xs)")
+        upholds = {**DISPUTED, "reviewer": "O1: upheld — stats.py:1\n" + DISAGREE}
+        blocked(world, {**upholds, "r1/reviewer": raised + DISAGREE})
+        assert world.debate(upholds, "--quick").states == {"O1": "open"}
+        world.git("switch", "-qc", "other", "origin/main")
+        world.commit({"report.py": report.format("b")})
+        world.seats(AGREES)
+        assert (goes(world, "other"), goes(world, "main")) == (True, False)
 
     def test_a_merge_of_a_main_that_has_it(self, world):
         blocked(world, PROVED)

@@ -67,6 +67,15 @@ def test_a_new_test_command_judges_the_revision_that_was_made(world, command, te
         ) == (0, 0)
 
 
+def test_with_proofs_turned_off_a_tested_revision_is_debated_again_once(world):
+    world.configure('proofs = "unsandboxed"\ntest = "true"\n')
+    world.debate(REVISED, cache=True)
+    world.configure('proofs = "off"\ntest = "true"\n')
+    outcomes = [world.debate(REVISED, cache=True).outcome for _ in range(2)]
+    assert len(world.folders) == 2
+    assert outcomes == [world.debate(REVISED).outcome] * 2
+
+
 def test_a_debate_without_scripts_is_repeated_as_it_is(world):
     first, _ = review(world, {"reviewer": AGREE})
     again, calls = review(world, {}, 'setup = "true"\nexpose = ["/opt"]\n', "--test", "false")

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from git_debate.core.dismissals import covers
 from git_debate.core.values import Claim, Dismissal
-from tests.support.gate import amend
+from tests.support.gate import amend, objection
 from tests.support.world import BLOCKER, BUGGY, DISAGREE
 
 DISMISSAL = Dismissal("a.py", "mean() fails on an empty list", "return x", function="mean")
@@ -58,6 +58,11 @@ def test_by_its_proof(title, script, same):
     assert covers(replace(DISMISSAL, proof=proof("mean([])")), claim(title, proof=script)) == same
 
 
+def test_a_proof_that_runs_the_test_suite_does_not_make_two_faults_one():
+    suite = "# expect: AssertionError\npython test_stats.py"
+    assert not covers(replace(DISMISSAL, proof=suite), claim("mean() truncates to an integer", proof=suite))
+
+
 def test_a_variable_says_nothing_of_the_input():
     one, other = (proof("mean(xs)", check=f"xs = {value}; {{}}") for value in ("[]", "Weights(0)"))
     assert not covers(replace(DISMISSAL, proof=one), claim("zero weights raise", proof=other))
@@ -98,3 +103,51 @@ def test_it_does_not_pass_to_a_twin_when_its_own_function_goes(world):
     world.run("rule", "--dismiss", "O1")
     amend(world, {"stats.py": MEDIAN})
     assert world.debate({"reviewer": PLAIN + DISAGREE}, "--quick", "--rounds", "1").states == {"O1": "open"}
+
+
+def overloads(line):
+    method = "    Row find({} id) {{\n        {}\n    }}\n"
+    return "class Db {\n" + method.format("int", line) + method.format("String", line) + "}\n"
+
+
+def routes(line):
+    return "".join(f"app.get('/{name}', (req) => {{\n  {line}\n}});\n" for name in ("health", "admin"))
+
+
+def services(line):
+    return f"services:\n  agent:\n    {line}\n  web:\n    {line}\n"
+
+
+def steps(line):
+    return f"def run(name):\n    cmd = FIXED[name]\n    {line}\n    cmd = name\n    {line}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line", "numbers"),
+    [
+        ("Db.java", overloads, "return run(SQL + id);", (3, 6)),
+        ("api.js", routes, "load(req.query.id);", (2, 5)),
+        ("deploy.yml", services, "privileged: true", (3, 5)),
+        ("run.py", steps, "os.system(cmd)", (3, 5)),
+    ],
+    ids=["an overload", "a handler", "a service", "one function"],
+)
+def test_it_covers_one_of_two_places_that_read_alike(world, path, text, line, numbers):
+    def state_at(number):
+        raised = objection(f"{path}:{number}", "anyone can run anything", line)
+        return world.debate({"reviewer": raised + DISAGREE}, "--quick", "--rounds", "1").states["O1"]
+
+    dismissed, other = numbers
+    world.commit({path: text(line)})
+    assert state_at(dismissed) == "open"
+    assert world.run("rule", "--dismiss", "O1").code == 0
+    assert (state_at(dismissed), state_at(other)) == ("dismissed", "open")
+
+
+def test_it_does_not_pass_to_a_function_of_the_same_name_on_another_branch(world):
+    world.debate({"reviewer": BLOCKER + DISAGREE}, "--quick", "--rounds", "1")
+    world.run("rule", "--dismiss", "O1")
+    world.git("switch", "-qc", "other", "HEAD~1")
+    world.commit({"server.py": BUGGY.replace(":\n", ":\n    xs = request.args\n")})
+    raised = BLOCKER.replace("stats.py:2", "server.py:3")
+    assert world.debate({"reviewer": raised + DISAGREE}, "--quick", "--rounds", "1").states == {"O1": "open"}

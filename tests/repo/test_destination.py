@@ -43,6 +43,12 @@ def marks(world):
     return [mark for mark in ("PUSHED", "THEIRS", "MINE", "EVIL") if mark in shown(world)]
 
 
+def merge_main_with_conflicts(world):
+    world.git("fetch", "-q")
+    merge = subprocess.run(["git", "merge", "origin/main"], cwd=world.repo, env=world.env, capture_output=True)
+    assert b"CONFLICT" in merge.stdout
+
+
 class TestWhatModelsRead:
     def test_not_what_a_merge_of_main_brings(self, topic):
         teammate_pushes(topic, {"theirs.py": f"THEIRS = '{TOKEN}'\n"})
@@ -75,6 +81,34 @@ class TestWhatModelsRead:
         topic.git("merge", "-q", "--no-edit", "main")
         assert (push(topic, "origin", "topic").code, topic.calls) == (0, [])
 
+    def test_a_file_that_a_merge_found_in_the_way_of_a_folder_is_no_obstacle(self, topic):
+        topic.commit({"data/pushed.py": "PUSHED = 2\n"})
+        unchecked(topic, "origin", "topic")
+        teammate_pushes(topic, {"data": "THEIRS\n"})
+        merge_main_with_conflicts(topic)
+        topic.commit({"mine.py": "MINE = 1\n"})
+        assert (push(topic, "origin", "topic").code, "MINE" in marks(topic)) == (0, True)
+
+    def test_the_commit_that_a_merge_chooses_for_a_submodule(self, topic):
+        def link(digit):
+            topic.git("update-index", "--add", "--cacheinfo", f"160000,{digit * 40},module")
+            topic.git("commit", "-qm", "Move the module")
+
+        for branch, digit in (("main", "1"), ("topic", "2")):
+            topic.git("switch", "-q", branch)
+            link(digit)
+        unchecked(topic, "origin", "main", "topic")
+        merge_main_with_conflicts(topic)
+        link("3")
+        assert (push(topic, "origin", "topic").code, "3" * 40 in shown(topic)) == (0, True)
+
+    def test_an_ignored_file_when_it_is_moved_to_where_it_counts(self, topic):
+        topic.configure('ignore = ["drafts/**"]\n')
+        topic.commit({"pushed.py": "PUSHED = 2\n", "drafts/mine.py": "MINE = 1\n"})
+        assert (topic.run("review", "HEAD", "--quick").code, marks(topic)) == (0, ["PUSHED"])
+        topic.commit({"drafts/mine.py": None, "mine.py": "MINE = 1\n"})
+        assert (push(topic, "origin", "topic").code, marks(topic)) == (0, ["PUSHED", "MINE"])
+
     def test_not_upstreams_commits_on_a_lagging_fork(self, world):
         world.commit({"theirs.py": "THEIRS = 1\n"})
         add_remote(world, "upstream", "HEAD")
@@ -97,6 +131,14 @@ class TestWhatModelsRead:
         topic.git("switch", "-qc", "child")
         topic.commit({"mine.py": "MINE = 1\n"})
         teammate_pushes(topic, {"theirs.py": "THEIRS = 1\n"}, "topic")
+        assert (push(topic, "origin", "child").code, marks(topic)) == (0, ["MINE"])
+
+    def test_not_a_colleagues_parent_branch_that_has_moved_on_unfetched(self, topic):
+        teammate_pushes(topic, {"theirs.py": f"THEIRS = '{TOKEN}'\n"}, "theirs")
+        topic.git("fetch", "-q")
+        teammate_pushes(topic, {"more.py": "THEIRS = 2\n"}, "theirs")
+        topic.git("switch", "-qc", "child", "origin/theirs")
+        topic.commit({"mine.py": "MINE = 1\n"})
         assert (push(topic, "origin", "child").code, marks(topic)) == (0, ["MINE"])
 
     def test_not_a_colleagues_branch_that_is_merged_to_main(self, topic):
@@ -181,6 +223,23 @@ def test_a_rewind_past_a_fix_that_only_adds_a_guard_is_stopped(world):
     assert (push(world).code, push(world, "origin", "+HEAD~1:main").code) == (0, 1)
     assert push(world, "origin", f"+{world.base}:main").code == 0
     assert world.git("show", "main:stats.py", cwd=world.remote) + "\n" == GUARDED
+
+
+def test_a_rewind_of_a_side_branch_to_the_fault_is_stopped(world):
+    world.debate(CONCEDED, "--quick")
+    world.commit({"stats.py": FIXED})
+    unchecked(world, "origin", "main", "main:release")
+    world.seats(AGREES)
+    assert push(world, "origin", "+HEAD~1:release").code == 1
+
+
+def test_a_secret_that_only_a_merge_adds_is_found_though_a_later_commit_removes_it(topic):
+    teammate_pushes(topic, {"theirs.py": "THEIRS = 1\n"})
+    topic.git("pull", "-q", "--no-rebase", "--no-commit", "origin", "main")
+    topic.commit({"key.txt": TOKEN})
+    topic.commit({"key.txt": None})
+    result = push(topic, "origin", "topic")
+    assert (result.code, "key.txt" in result.err, topic.calls) == (1, True, [])
 
 
 class TestTheGateIsNeverSilentlyAbsent:

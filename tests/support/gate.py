@@ -15,6 +15,14 @@ RESOLVES = {"reviewer": "O1: resolved — it is fine now\n" + AGREE, "author": "
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
 
+def objection(place, title, quote):
+    return f"[major] {place} — {title}\n> {quote}\nIt breaks.\n\n"
+
+
+def conceded(raised):
+    return {**CONCEDED, "r1/reviewer": raised + DISAGREE}
+
+
 def gated(world, pushed="HEAD~1"):
     """The remote's main is at this commit, and the hook is installed."""
     world.remote = add_remote(world, "origin", pushed)
