@@ -31,12 +31,9 @@ def next_moves(debate: DebateName = None, as_json: Json = False) -> None:
 
 
 def _shown(record: "Record", waiting: "Waiting") -> list[str]:
-    from pathlib import Path
+    from git_debate.app.debates import waiting_brief
 
-    path = Path(record.path, waiting.brief)
-    # A folder that came with a commit could hold a link to any file of the user's.
-    there = path.is_file() and path.resolve() == Path(record.path).resolve() / waiting.brief
-    brief = path.read_bytes().decode(errors="replace") if there else "`git debate resume` writes this brief again.\n"
+    brief = waiting_brief(record, waiting) or "`git debate resume` writes this brief again.\n"
     return [f"==> {waiting.key} ({waiting.role}): {record.folder}/{waiting.brief}", "", brief]
 
 
