@@ -72,12 +72,15 @@ def test_an_amended_commit_or_a_secret_is_refused(world):
     assert move(world, "r2/author", REVISE).refused("add a secret to key.py")
 
 
-def test_a_commit_counts_as_a_fix_of_what_it_touches_whatever_the_move_calls_it(world):
+def test_a_withdrawal_after_a_commit_that_touches_the_fault_clears_that_commit_alone(world):
     script = {"r1/reviewer": "[minor] notes.txt:1 — a typo\n\n" + REVISED["r1/reviewer"]}
     script["reviewer"] = "O1: resolved\nO2: withdrawn\n" + AGREE
     defending(world, script=script).commit({"stats.py": FIXED, "notes.txt": "One\n"})
     run = move(world, "r2/author", "O1: revise — in notes.txt\nO2: rebut — it cannot happen")
-    assert run.json["revisions"][0]["objections"] == ["O1", "O2"]
+    assert run.code == 0
+    world.git("reset", "-q", "--hard", world.head)
+    assert [blocker["id"] for blocker in world.run("status", "--json").json["blockers"]] == ["O2"]
+    assert world.debate({"reviewer": AGREE}, "--quick").states == {"O1": "open"}
 
 
 def test_a_commit_that_no_answer_claims_is_said_to_be_left_out(world):
