@@ -62,7 +62,8 @@ class Walk:
 
     def step(self):
         weights = {"commit": 6, "amend": 2, "squash": 1, "rename": 1, "rewind": 1, "rebase": 1, "merge": 2}
-        weights |= {"review": 4, "rule": 1, "push": 7}
+        # A ruling is worth a step only while there is something to rule on.
+        weights |= {"review": 4, "rule": 4 * bool(self._standing(self._words("HEAD"))), "push": 7}
         (name,) = self.random.choices(list(weights), list(weights.values()))
         self.trace.append(name)
         getattr(self, name)()
@@ -71,7 +72,7 @@ class Walk:
         path = self.random.choice(sorted(self.world.repo.glob("[abc]*.py")))
         lines = path.read_text().split("\n")
         bugs = [number for number, line in enumerate(lines) if "bug" in line]
-        kind = self.random.choice(["mine", "mine", "bug", "bug", "comment", *["fix"] * 4 * bool(bugs)])
+        kind = self.random.choice(["mine", "mine", "bug", "bug", "bug", "comment", *["fix"] * 4 * bool(bugs)])
         self.count += 1
         if kind == "fix":
             del lines[self.random.choice(bugs)]
@@ -150,7 +151,7 @@ class Walk:
         return (words & self._logged("found")) - self.dismissed
 
     def _set_mood(self, calm=False):
-        self.mood = {"sharp": not calm and self.random.random() < 0.6, "kill": not calm and self.random.random() < 0.25}
+        self.mood = {"sharp": not calm and self.random.random() < 0.6, "kill": not calm and self.random.random() < 0.4}
         (self.world.root / "mood").write_text(json.dumps(self.mood))
 
     def _logged(self, what):
