@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from git_debate import config
 from git_debate.app.evidence import known_without_a_debate
 from git_debate.app.frontend import Frontend
-from git_debate.app.review import review_of
+from git_debate.app.review import Review, review_of
 from git_debate.app.target import resolve_span
 from git_debate.app.topic import TopicBuilder, read_flags
 from git_debate.config import Config
@@ -54,6 +54,7 @@ class _PushReview:
         self._frontend = frontend
         self._began = began
         self._builder: TopicBuilder | None = None
+        self._latest: Review | None = None
 
     def result(self) -> PushResult:
         try:
@@ -64,7 +65,17 @@ class _PushReview:
             return PushResult(goes=True, nothing=found)
         if not found.outcome.finished:
             return replace(self._unfinished(found.outcome), record=found)
-        return PushResult(policy.may_go(found.outcome, None, tolerated=()), found)
+        goes = policy.may_go(found.outcome, None, tolerated=()) or self._is_clear_now()
+        return PushResult(goes, found)
+
+    def _is_clear_now(self) -> bool:
+        """Rewritten commits are read against their base, so a debate can find a fault that the destination has already.
+
+        The text is asked first, so that a push which plainly brings its fault waits for no second run of the proof.
+        """
+        review = self._latest
+        assert review
+        return all(policy.is_clear(review.plan(run_proofs), review.evidence) for run_proofs in (False, True))
 
     def _review(self, base: str) -> Record | str:
         """The debate, or else why none is needed."""
@@ -76,7 +87,7 @@ class _PushReview:
         # Git has fixed what it will send, so a commit made now would be left behind while the fault went out.
         flags = read_flags({}).over(Config(quick=True, commit=False, no_cache=False))
         self._builder = builder = TopicBuilder(self._repo, target, flags)
-        review = review_of(self._repo, builder, stop_early=True)
+        self._latest = review = review_of(self._repo, builder, stop_early=True)
         if review is None:
             return target.why_empty or ""
         plan = review.plan()
@@ -85,7 +96,7 @@ class _PushReview:
             return self._review(change.had[0])
         if not (plan.step is Step.SETTLE and review.evidence.blocked):
             self._require_a_chosen_reviewer(builder, review.topic)
-        if plan.step is Step.SETTLE and not review.evidence.blocked:
+        if policy.is_clear(plan, review.evidence):
             debates = ", ".join(record.id for record in review.evidence.read_by)
             return f"these commits have been read in {debates}, and no blocker stands."
         builder.settings = replace(builder.settings, deadline=self._seconds_left(builder.settings))

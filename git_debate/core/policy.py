@@ -307,6 +307,11 @@ def may_go(outcome: Outcome, blocked: bool | None, tolerated: Collection[Obstacl
     return obstacles <= set(tolerated)
 
 
+def is_clear(next_: Plan, evidence: Evidence) -> bool:
+    """Whether the change may go on what is known: all of it has been read, and it brings no fault."""
+    return next_.step is Step.SETTLE and not evidence.blocked
+
+
 def could_be_a_lucky_retry(next_: Plan) -> bool:
     """Whether a commit that has failed could now pass with nobody having answered the failure."""
     if next_.record is None:

@@ -392,3 +392,29 @@ class TestEvidenceThatCannotBeRead:
         assert world.run("review", "HEAD").refused("is damaged", "delete")
         result = push(world)
         assert (result.code, "cannot be told" in result.err) == (1, True)
+
+
+OLD_FAULT = "```proof\n# expect: gone\necho gone; exit 1\n```\n\n"
+AIMS = {
+    "a caller": objection("report.py:2", "report crashes on an empty day", "return mean(xs)"),
+    "an untouched function": objection("stats.py:6", "it fails on no names", "return sorted(names, key=len)[-1]"),
+    "an unrelated file": objection("notes.txt:1", "the note is now wrong", "one"),
+    "a deleted file": objection("old.py:1", "callers still need it", "-OLD = 1"),
+    "a file that is not there": objection("nowhere.py:3", "it is not migrated", "x = 1"),
+    "a line that is not there": objection("stats.py:99", "it overflows", "x = 1"),
+    "no file": "[major] — the new behaviour has no migration note\nIt breaks.\n\n",
+}
+
+
+@pytest.mark.parametrize("proof", ["", PROOF, OLD_FAULT], ids=["unproved", "a regression", "failing on the base too"])
+@pytest.mark.parametrize("aim", AIMS)
+def test_wherever_a_blocker_points_it_stops_the_change_it_was_raised_against_every_time(world, aim, proof):
+    world.git("reset", "-q", "--hard", "origin/main")
+    report = "def report(xs):\n    return mean(xs)\n"
+    world.commit({"stats.py": GUARDED + OTHER, "report.py": report, "old.py": "OLD = 1\n", "notes.txt": "one\n"})
+    unchecked(world, "origin", "main")
+    world.commit({"stats.py": BUGGY + OTHER, "old.py": None})
+    world.seats(conceded(AIMS[aim] + proof))
+    first = goes(world)
+    world.seats(AGREES)
+    assert (first, goes(world)) == (False, False)

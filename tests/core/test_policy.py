@@ -356,3 +356,10 @@ def test_only_what_is_tolerated_goes_and_what_cannot_be_told_counts_as_a_blocker
 )
 def test_only_a_debate_that_holds_the_failure_may_be_retried(earlier, lucky):
     assert policy.could_be_a_lucky_retry(policy.Plan(policy.Step.DEBATE, earlier)) == lucky
+
+
+@pytest.mark.parametrize(
+    ("step", "blockers", "clear"), [("SETTLE", (), True), ("SETTLE", (standing(),), False), ("DEBATE", (), False)]
+)
+def test_a_change_is_clear_only_with_nothing_to_ask_and_nothing_against_it(step, blockers, clear):
+    assert policy.is_clear(policy.Plan(policy.Step[step]), policy.Evidence(blockers)) == clear

@@ -12,7 +12,7 @@ from collections import Counter
 
 import pytest
 
-from tests.support.gate import gated, push, teammate_pushes
+from tests.support.gate import gated, push, teammate_pushes, unchecked
 from tests.support.world import World
 
 FILES = ("a.py", "b.py", "c.py")
@@ -62,8 +62,9 @@ class Walk:
 
     def step(self):
         weights = {"commit": 6, "amend": 2, "squash": 1, "rename": 1, "rewind": 1, "rebase": 1, "merge": 2}
-        # A ruling is worth a step only while there is something to rule on.
-        weights |= {"review": 4, "rule": 4 * bool(self._standing(self._words("HEAD"))), "push": 7}
+        weights |= {"review": 4, "push": 7}
+        if self._standing(self._words("HEAD")):
+            weights |= {"rule": 4, "skip_the_hook": 4}
         (name,) = self.random.choices(list(weights), list(weights.values()))
         self.trace.append(name)
         getattr(self, name)()
@@ -125,9 +126,14 @@ class Walk:
             self.dismissed.add(blocker["title"].partition("(")[0])
             self.seen["dismissed"] += 1
 
-    def push(self):
+    def skip_the_hook(self):
+        unchecked(self.world, "-f", "origin", "HEAD:refs/heads/topic")
+        self.random.choice([self.commit, self.amend, self.rename, self.rebase])()
+        self.push("topic")
+
+    def push(self, branch=None):
         world = self.world
-        branch = self.random.choice(["topic", "topic", "main"])
+        branch = branch or self.random.choice(["topic", "topic", "main"])
         if branch == "main" and world.git("rev-list", "HEAD..origin/main"):
             self.merge()
         self._set_mood()
@@ -145,6 +151,7 @@ class Walk:
             assert result.code == 0, (self.trace, result.err)
             assert {word for word in brought if not word.startswith("theirs")} <= self._logged("read"), self.trace
             self.seen["went"] += bool(brought)
+            self.seen["went on top of a fault"] += bool(self._standing(self._words("HEAD")))
         assert not any(word.startswith("theirs") for word in self._logged("read")), self.trace
 
     def _standing(self, words):
@@ -178,4 +185,4 @@ def test_no_push_brings_a_known_fault_or_an_unread_line_and_no_other_is_stopped(
             walk.step()
         seen += walk.seen
     # The walks must come to each of these, or their assertions say little.
-    assert seen.keys() == {"went", "stopped by an earlier debate", "dismissed", "killed"}
+    assert seen.keys() == {"went", "went on top of a fault", "stopped by an earlier debate", "dismissed", "killed"}

@@ -15,6 +15,7 @@ from tests.support.gate import (
     RESOLVES,
     TOKEN,
     add_remote,
+    amend,
     gated,
     push,
     shown,
@@ -223,6 +224,17 @@ def test_a_rewind_past_a_fix_that_only_adds_a_guard_is_stopped(world):
     assert (push(world).code, push(world, "origin", "+HEAD~1:main").code) == (0, 1)
     assert push(world, "origin", f"+{world.base}:main").code == 0
     assert world.git("show", "main:stats.py", cwd=world.remote) + "\n" == GUARDED
+
+
+@pytest.mark.parametrize("steps", [PROVED, CONCEDED], ids=["proved", "unproved"])
+def test_a_fault_found_in_rewritten_commits_stops_them_only_where_it_is_new(world, steps):
+    world.git("switch", "-qc", "topic")
+    unchecked(world, "origin", "topic")
+    amend(world, {"notes.txt": "more\n"})
+    world.seats(steps)
+    result = push(world, "-f", "origin", "topic")
+    assert (result.code, "has these faults already" in result.err) == (0, True)
+    assert (world.run("status").code, push(world, "origin", "topic:main").code) == (1, 1)
 
 
 def test_a_rewind_of_a_side_branch_to_the_fault_is_stopped(world):

@@ -35,6 +35,8 @@ def report_push(result: PushResult) -> int:
     if record and record.outcome.finished:
         if not result.goes:
             tell("", f"git debate: The push is stopped. {_way_on(record)}", _SKIP)
+        elif record.outcome.decision is not Decision.PASS:
+            tell("", "git debate: The destination has these faults already, so the push goes.")
         return 0 if result.goes else record.outcome.exit_code
     what = _why_unfinished(record)
     if result.goes:
