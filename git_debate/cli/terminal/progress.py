@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -191,32 +192,61 @@ class LiveView(View):
         super().__init__(record)
         self._console = console(sys.stderr)
         self._bar_total = 0
-        self.live = Live(
+        # Rich's own redrawing can come between a print and the erasing of the footer, which then stays on the screen.
+        self._drawing = threading.Lock()
+        self._live = Live(
             console=self._console,
             get_renderable=self._footer,
             transient=True,
-            refresh_per_second=_FRAMES_PER_SECOND,
+            auto_refresh=False,
             redirect_stdout=False,
             redirect_stderr=False,
         )
 
     @contextmanager
+    def animated(self) -> Iterator[None]:
+        done = threading.Event()
+        redrawing = threading.Thread(target=self._redraw_until, args=(done,), daemon=True)
+        with self._live:
+            redrawing.start()
+            try:
+                yield
+            finally:
+                done.set()
+                redrawing.join()
+
+    def _redraw_until(self, done: threading.Event) -> None:
+        while not done.wait(1 / _FRAMES_PER_SECOND):
+            with self._drawing:
+                if self._live.is_started:
+                    self._live.refresh()
+
+    def pending(self, wanted: Sequence[Wanted]) -> None:
+        left = sum(map(_counts_for_bar, wanted))
+        with self._drawing:
+            under_way = any(map(_counts_for_bar, self.wanted))
+            self._bar_total = max(self._bar_total, left) if under_way else left
+            super().pending(wanted)
+
+    @contextmanager
     def paused(self) -> Iterator[None]:
-        self.live.stop()
+        with self._drawing:
+            self._live.stop()
         rows = [objection_row(objection) for objection in self.tally.objections]
         if rows:
             print_rows([*rows, BLANK])
         try:
             yield
         finally:
-            self.live.start()
+            self._live.start()
 
     def _print(self, rows: list[Row]) -> None:
         from rich.console import Group
 
         if rows:
             drawn = [row.rich(self._console) for row in rows]
-            self._console.print(Group(*drawn))
+            with self._drawing:
+                self._console.print(Group(*drawn))
 
     def _started(self, event: Started) -> list[Row]:
         return []
@@ -244,7 +274,7 @@ class LiveView(View):
         frames = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if self._has_unicode else "|/-\\"
         tick = int(time.monotonic() * _FRAMES_PER_SECOND)
         spinner = frames[tick % len(frames)] + " "
-        # This runs in rich's thread, so it reads a copy of what the main thread may change.
+        # This runs in the redrawing thread, so it reads a copy of what the main thread may change.
         for started in list(self.thinking.values()):
             seconds = max(time.time() - started.at, 0)
             heading = self._heading(started, f"thinking for {seconds:.0f} s")
@@ -256,10 +286,8 @@ class LiveView(View):
     def _bar_rows(self) -> list[Row]:
         left = sum(_counts_for_bar(wanted) for wanted in self.wanted)
         if not left:
-            self._bar_total = 0
             return []
-        total = max(self._bar_total, left)
-        self._bar_total = total
+        total = self._bar_total
         done = total - left
         filled = _BAR_WIDTH * done // total
         full, empty = ("━", "─") if self._has_unicode else ("#", "-")
@@ -282,7 +310,7 @@ def open_view(record: Record) -> Iterator[View]:
         yield View(record)
         return
     view = LiveView(record)
-    with view.live:
+    with view.animated():
         yield view
 
 
