@@ -142,16 +142,16 @@ class Destination:
 
     def _fetched_parents(self, head: str, known: list[str]) -> list[str]:
         """The present tips of the side branches that the head builds on, where those have moved on unfetched."""
-        if self._listing is None or not self._moved_on:
+        moved_on = self._moved_on
+        if self._listing is None or not moved_on:
             return []
         prefix = f"{REMOTES}{self.remote}/"
         below = foundations(self.repo, head, known)
         refs = []
-        for commit in set(foundations(self.repo, head, [*known, *self._moved_on.values()])) - set(below):
+        for commit in set(foundations(self.repo, head, [*known, *moved_on.values()])) - set(below):
             holding = self.repo.git.text("for-each-ref", f"--contains={commit}", "--format=%(refname)", prefix).split()
-            refs += [ref for ref in (HEADS + each.removeprefix(prefix) for each in holding) if ref in self._moved_on][
-                :1
-            ]
+            branches = [HEADS + tracking.removeprefix(prefix) for tracking in holding]
+            refs += [branch for branch in branches if branch in moved_on][:1]
         return list(filter(None, (self._fetched(ref, self._advertised[ref]) for ref in refs)))
 
     def _main_lines(self, branch: str | None) -> list[str]:
