@@ -17,14 +17,17 @@ class Verdict(StrEnum):
 
 
 class Disposition(StrEnum):
-    """What a seat says of one objection: the first three are the author's, the rest the reviewer's."""
+    """What a seat says of one objection: the first five are the author's, the rest the reviewer's."""
 
     REVISE = "revise"
     REBUT = "rebut"
     CONCEDE = "concede"
+    CONTEST = "contest"  # it is true, or partly true, but no reason to stop the change
+    INTENDED = "intended"
     RESOLVED = "resolved"
     UPHELD = "upheld"
     WITHDRAWN = "withdrawn"
+    LOWERED = "lowered"
 
 
 class Unclear(StrEnum):
@@ -79,6 +82,10 @@ class Response(Struct, frozen=True):
     text: str = ""
     proof: str | None = None
     cites: tuple[str, ...] = ()
+    quote: str = ""  # with `intended`: the words that are said to show that the behaviour was meant
+    quoted_from: str = ""  # where the tool found them, such as "the goal" or a path; empty if it did not
+    subject: str = ""  # with `revise`: for the commit that holds the fix
+    merged: bool = False  # nobody wrote it as an answer: a pass raised the same fault, which upholds it
 
 
 class ParsedReply(Struct, frozen=True, tag="review", tag_field="grammar"):
@@ -97,6 +104,7 @@ class Commit(Struct, frozen=True):
     id: str
     objections: tuple[str, ...]
     paths: tuple[str, ...]
+    subject: str = ""
 
 
 class Tests(StrEnum):
@@ -129,6 +137,8 @@ class Revision(Struct, frozen=True):
     report: FixReport | None = None  # the grounds for `tests`
     cosmetic_for: tuple[str, ...] = ()  # those whose proofs read source of which it alters only comments and spacing
     failing: tuple[str, ...] = ()  # those whose proofs have not passed on it, and so keep it from being accepted
+    read: bool | None = None  # whether its own blind review has come to a verdict; None if it is to have none
+    faults: tuple[str, ...] = ()  # the blockers that it may have brought in, which keep it from being accepted too
 
 
 class Result(StrEnum):
@@ -148,6 +158,7 @@ class Proof(Struct, frozen=True):
     test: bool = False  # it is the user's test command: it is run as one, and any failure is the predicted one
     shown_on: str = ""  # the commit on which it failed as predicted, if that is known
     has_passed: bool = False  # on a revision, which shows that some fix can pass it
+    on_head: bool | None = None  # if it was shown on a revision: whether the change as submitted fails it too
 
     @property
     def setup(self) -> str:
@@ -186,6 +197,14 @@ class Fix(StrEnum):
     COMMITTED = "committed"  # and they have
 
 
+class Finder(StrEnum):
+    """Who raised an objection, if that was not one of its owners."""
+
+    AUTHOR = "author"
+    SECOND_READING = "second-reading"
+    FIX_REVIEW = "fix-review"
+
+
 class Argument(Struct, frozen=True):
     role: Role
     round: int
@@ -206,6 +225,10 @@ class Objection(Struct, frozen=True):
     owners: tuple[str, ...] = ()  # the passes that raised it and answer for it; none if the tool did
     proofs: tuple[Proof, ...] = ()
     origin: str = ""  # the key of its fault, if it comes from an earlier debate
+    finder: Finder | None = None
+    raised_as: Severity | None = None  # if the reviewer has lowered it to minor, or a ruling has made it a blocker
+    intended: str = ""  # the quote that shows the behaviour to be meant, if it was withdrawn for that
+    intended_in: str = ""  # where that quote is
 
     @property
     def fault_key(self) -> str:
@@ -227,6 +250,11 @@ class Objection(Struct, frozen=True):
     @property
     def is_regression(self) -> bool:
         return any(proof.result is Result.REGRESSION for proof in self.proofs)
+
+    @property
+    def only_in_a_revision(self) -> bool:
+        """Its proof passes on the change as submitted, so the fault came with a fix."""
+        return {proof.on_head for proof in self.proofs if proof.confirmed} == {False}
 
     @property
     def weight(self) -> tuple[int, ...]:

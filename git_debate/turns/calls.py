@@ -135,6 +135,7 @@ class Calls:
         known = self.known_values(ask)
         record, material = self._debate.record, self.material(ask, scratch.notes, known)
         shown = {piece.path for piece in material.pieces}
+        continues = spec.continues and not ask.reader
 
         def bare_brief(context: str) -> str:
             return masked(brief(self._topic, ask, replace(material, context=context, runs=None)), known, ())
@@ -150,7 +151,7 @@ class Calls:
             base_checkout=self._base_checkout,
             home=seat_home(self._repo, record.id, _speaker(ask)),
             bare_brief=bare_brief,
-            conversation=record.conversation(ask.role, ask.index, ask.part) if spec.continues else None,
+            conversation=record.conversation(ask.role, ask.index, ask.part) if continues else None,
             key_variables=self._topic.key_variables,
             linters=Linters(self._repo, self._topic, ask.commit, self._timeout, self._stop) if spec.is_checks else (),
             spends_the_budget=lambda usage: bool(used_up(self._debate.record, priced(usage, spec))),
@@ -229,7 +230,9 @@ class Calls:
 def _speaker(ask: Ask) -> str:
     if ask.stage:
         return f"{ask.role}{ask.index + 1}"
-    return ask.key.partition("/")[2].removesuffix("/retry").replace("/", "-")
+    # A blind reader shares no folder with an earlier round's.
+    name = ask.key if ask.reader else ask.key.partition("/")[2]
+    return name.removesuffix("/retry").replace("/", "-")
 
 
 def _since(began: float) -> float:
