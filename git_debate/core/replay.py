@@ -90,6 +90,13 @@ class Ask:
     reader: Finder | None = None  # it is one blind reading, by a conversation that has no other turn
     base: str | None = None  # for the review of a fix: the commit after which the change to be read begins
 
+    def scope(self, topic: Topic) -> Topic:
+        """The topic as this turn has it: to the review of a fix, the fix is the change."""
+        if self.base is None:
+            return topic
+        change = msgspec.structs.replace(topic.change, base=self.base, head=self.commit)
+        return msgspec.structs.replace(topic, change=change, since=None, background="")
+
     def started(self, topic: Topic) -> Started:
         seat, retry = topic.seat(self.role, self.index).name, bool(self.sees.unusable)
         started = Started(self.key, self.role, seat, self.round, retry, self.index, self.part, self.name, self.stage)

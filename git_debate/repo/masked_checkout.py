@@ -53,13 +53,14 @@ class MaskedCheckouts:
         self._topic = topic
         self._stop = stop
 
-    def known_values(self, commit: str) -> list[str]:
+    def known_values(self, commit: str, earlier: str | None = None) -> list[str]:
         """The secrets that these checkouts mask wherever they stand."""
-        return masked_trees(self._repo, self._topic, commit, self._stop).legend.known.values
+        return masked_trees(self._repo, self._topic, commit, self._stop, earlier).legend.known.values
 
     @contextmanager
-    def checkout(self, commit: str) -> Iterator[Checkout]:
-        trees = masked_trees(self._repo, self._topic, commit, self._stop)
+    def checkout(self, commit: str, earlier: str | None = None) -> Iterator[Checkout]:
+        """Its .git also has the `earlier` revision, which the seat is to compare this commit with."""
+        trees = masked_trees(self._repo, self._topic, commit, self._stop, earlier)
         # These slots are never used for real files, which a process that a seat left running could read.
         with claimed_slot(self._repo, "masked") as slot:
             scratch = MaskedCheckout(self._repo, slot)

@@ -35,7 +35,7 @@ _MIN_BATCH_BYTES = 16 * 2**20  # searching this much takes longer than starting 
 _MAX_BATCH_BYTES = 64 * 2**20  # a batch is held in memory, and is searched again if the run is stopped
 _MAX_FILE_BYTES = 32 * 2**20  # a larger file would hold up the debate, and no model could read it
 _SPARE_ENTRIES = 50_000  # remembered for files of other commits
-_KEPT_COMMITS = 2  # the head, and the latest revision
+_KEPT_COMMITS = 3  # the head, and the latest revision with and without the one before it
 _NOTHING = Findings()
 
 
@@ -66,15 +66,17 @@ _kept: dict[tuple[object, ...], MaskedTrees] = {}
 _keeping = threading.Lock()
 
 
-def masked_trees(repo: Repository, topic: Topic, commit: str, stop: threading.Event) -> MaskedTrees:
-    """Of the base, the head and this commit. The seats, the scripts and the record of a run all share the answer."""
+def masked_trees(
+    repo: Repository, topic: Topic, commit: str, stop: threading.Event, earlier: str | None = None
+) -> MaskedTrees:
+    """Of the base, the head, an `earlier` revision and this commit. Seats, scripts and the record share the answer."""
     submitted = (topic.change.base, topic.change.head)
-    revision = None if commit in submitted else commit
+    revisions = [each for each in (earlier, commit) if each and each not in submitted]
     keys = secrets.key_values(topic.key_variables)
-    name = (repo.common_dir, *submitted, revision, *keys)
+    name = (repo.common_dir, *submitted, *revisions, *keys)
     with _keeping:
         if name not in _kept:
-            _kept[name] = TreeSecrets(repo, submitted, stop, revision).masked(keys)
+            _kept[name] = TreeSecrets(repo, submitted, stop, revisions).masked(keys)
         _kept[name] = _kept.pop(name)  # the latest used comes last
         for old in list(_kept)[:-_KEPT_COMMITS]:
             del _kept[old]
@@ -85,12 +87,12 @@ class TreeSecrets:
     """A value that any of these commits gives away is a secret in all of them."""
 
     def __init__(
-        self, repo: Repository, submitted: Sequence[str], stop: threading.Event, revision: str | None = None
+        self, repo: Repository, submitted: Sequence[str], stop: threading.Event, revisions: Sequence[str] = ()
     ) -> None:
         self._repo = repo.without_replacements()
         self._stop = stop
         self._submitted = submitted
-        self._trees = {commit: self._list(commit) for commit in dict.fromkeys([*submitted, revision]) if commit}
+        self._trees = {commit: self._list(commit) for commit in dict.fromkeys([*submitted, *revisions])}
         files = dict.fromkeys(file for tree in self._trees.values() for file in tree)
         self._keys = {file: _key(file) for file in files}
         self._sizes: dict[str, int] = {}

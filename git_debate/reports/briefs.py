@@ -29,6 +29,7 @@ class Material(Struct):
     since: str = ""  # the patch from what this seat saw last
     pieces: Sequence[Piece] = ()  # if the diff is one part of the change
     narrow: bool = False  # if it is only what is under dispute
+    subjects: Sequence[str] = ()  # of the commits of a fix, for its review
     transcript_file: Path | None = None
     diff_file: Path | None = None
     context: str | None = None  # for a seat without tools: the files that it cannot read for itself
@@ -46,7 +47,7 @@ def brief(topic: Topic, ask: Ask, material: Material) -> str:
     text = render(
         f"briefs/{ask.prompt}",
         topic.templates,
-        topic=topic,
+        topic=ask.scope(topic),
         ask=ask,
         sees=ask.sees,
         standing=standing,

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
@@ -79,11 +79,12 @@ class Calls:
     def checkout(self, ask: Ask) -> AbstractContextManager[Checkout]:
         """Analysers need the real files, and send them nowhere."""
         is_checks = self._topic.seat(ask.role, ask.index).is_checks
-        return checkout(self._repo, ask.commit) if is_checks else self._masked.checkout(ask.commit)
+        return checkout(self._repo, ask.commit) if is_checks else self._masked.checkout(ask.commit, ask.base)
 
     def known_values(self, ask: Ask) -> list[str]:
         """A diff can repeat a password that only a file outside it gives away."""
-        return [] if self._topic.seat(ask.role, ask.index).is_checks else self._masked.known_values(ask.commit)
+        is_checks = self._topic.seat(ask.role, ask.index).is_checks
+        return [] if is_checks else self._masked.known_values(ask.commit, ask.base)
 
     def interpret(self, ask: Ask, reply: Reply, scratch: Checkout) -> Moved:
         """The move that a reply and the edits in its checkout amount to."""
@@ -94,7 +95,7 @@ class Calls:
         """It also writes the files that the brief points to, with the `known` secrets masked."""
         material = self.diffs.material(ask) if self._topic.is_review else shown_change(self.diffs, self._topic, ask)
         material.runs = self._way_to_run(self._topic.seat(ask.role, ask.index))
-        if ask.sees.transcript:
+        if ask.sees.transcript and not ask.reader:
             material.transcript_file = notes / "transcript.md"
             text = transcript(self._debate.record, seat_runs=False)
             material.transcript_file.write_bytes(masked(text, known, ()).encode())
@@ -136,6 +137,7 @@ class Calls:
         record, material = self._debate.record, self.material(ask, scratch.notes, known)
         shown = {piece.path for piece in material.pieces}
         continues = spec.continues and not ask.reader
+        scope = ask.scope(self._topic)
 
         def bare_brief(context: str) -> str:
             return masked(brief(self._topic, ask, replace(material, context=context, runs=None)), known, ())
@@ -148,18 +150,18 @@ class Calls:
             timeout=self._timeout,
             stop=self._stop,
             files=tuple(file for file in material.files if file.path in shown or not shown),
-            base_checkout=self._base_checkout,
+            base_checkout=partial(self._base_checkout, scope.change.base),
             home=seat_home(self._repo, record.id, _speaker(ask)),
             bare_brief=bare_brief,
             conversation=record.conversation(ask.role, ask.index, ask.part) if continues else None,
             key_variables=self._topic.key_variables,
-            linters=Linters(self._repo, self._topic, ask.commit, self._timeout, self._stop) if spec.is_checks else (),
+            linters=Linters(self._repo, scope, ask.commit, self._timeout, self._stop) if spec.is_checks else (),
             spends_the_budget=lambda usage: bool(used_up(self._debate.record, priced(usage, spec))),
         )
 
     @contextmanager
-    def _base_checkout(self) -> Iterator[Path]:
-        with checkout(self._repo, self._topic.change.base) as scratch:
+    def _base_checkout(self, base: str) -> Iterator[Path]:
+        with checkout(self._repo, base) as scratch:
             yield scratch.path
 
     def _edit_blocks(self, ask: Ask, reply: Reply, scratch: Checkout) -> list[str]:

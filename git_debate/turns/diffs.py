@@ -11,8 +11,10 @@ from git_debate.core.notebooks import is_notebook
 from git_debate.core.parts import Cut, cut
 from git_debate.core.replay import Ask
 from git_debate.core.topic import ChangedFile, Piece, Role, Topic
+from git_debate.core.values import Finder
 from git_debate.repo.diffs import FileDiff, read_diff
 from git_debate.repo.git import Repository
+from git_debate.repo.revisions import subjects
 from git_debate.repo.shown import as_shown, under_debate
 from git_debate.reports.briefs import Material
 from git_debate.secrets import key_values, masked
@@ -20,6 +22,7 @@ from git_debate.secrets import key_values, masked
 # Up to this size a narrow round repeats the whole diff, which costs less than a seat's looking things up.
 _SMALL_DIFF = 30_000
 _EXCERPT = 8_000
+_MAX_SUBJECTS = 30
 
 
 class Diffs:
@@ -69,6 +72,8 @@ class Diffs:
         return [new_side(diff.text), diff.text] if diff else []
 
     def material(self, ask: Ask) -> Material:
+        if ask.base:
+            return self._fix(ask.base, ask.commit)
         diffs = self.at(ask.commit)
         pieces = self._share(ask, diffs)
         shown = [self._text(piece, diffs) for piece in pieces]
@@ -82,12 +87,26 @@ class Diffs:
             narrow=narrow,
         )
 
+    def _fix(self, old: str, new: str) -> Material:
+        """All of it, as a change of its own."""
+        self.at(new)  # a secret that only the change gives away may be repeated in the fix
+        diffs = self._revision(old, new)
+        latest = subjects(self._repo, f"--max-count={_MAX_SUBJECTS}", f"{old}..{new}")
+        return Material(
+            files=[diff.file for diff in diffs],
+            diff="".join(diff.text for diff in diffs),
+            subjects=[masked(subject, self.secrets) for subject in reversed(latest.values())],
+        )
+
     def _revised(self, old: str, new: str) -> str:
+        return "".join(diff.text for diff in self._revision(old, new))
+
+    def _revision(self, old: str, new: str) -> list[FileDiff]:
         if old == new:
-            return ""
+            return []
         read = [file for file in self._topic.change.files if not (file.skipped or file.held_in)]
         diffs = as_shown(self._repo, read_diff(self._repo, old, new), read)
-        return "".join(self._for_a_brief(diff).text for diff in diffs)
+        return [self._for_a_brief(diff) for diff in diffs]
 
     def _for_a_brief(self, diff: FileDiff) -> FileDiff:
         """Masking comes first, since a secret that is cut in two would not be found."""
@@ -109,7 +128,8 @@ class Diffs:
         """Attention fades along a brief, so each reviewer starts at another file, and every other reads backwards."""
         turns = math.ceil(len(self._topic.reviewers) / 2)
         start = len(files) * (ask.index // 2) // turns
-        return [*files[start:], *files[:start]][:: -1 if ask.index % 2 else 1]
+        backwards = bool(ask.index % 2) != (ask.reader is Finder.SECOND_READING)
+        return [*files[start:], *files[:start]][:: -1 if backwards else 1]
 
     def _text(self, piece: Piece, diffs: dict[str, FileDiff]) -> str:
         return diffs[piece.path].text if piece.of == 1 else self._cut(diffs[piece.path], piece.of)[piece.index].text

@@ -20,9 +20,11 @@ _MAX_SHORT_SECRET = 15
 _NAME_CHARACTERS = 12
 
 
-def screen_for(repo: Repository, topic: Topic, commit: str, stop: threading.Event) -> Screen:
-    """Of the base, the head and this commit, since a script can ask git for any of them."""
-    trees = masked_trees(repo, topic, commit, stop)
+def screen_for(
+    repo: Repository, topic: Topic, commit: str, stop: threading.Event, earlier: str | None = None
+) -> Screen:
+    """Of the base, the head, an `earlier` revision and this commit, since a script can ask git for any of them."""
+    trees = masked_trees(repo, topic, commit, stop, earlier)
     bans = [each for each in bans_of(repo, topic).values() if each.bans]
     in_the_clone = [each for each in bans if each]
     banned = [

@@ -100,7 +100,7 @@ def _answer(runs: SeatRuns, request: Request, abandoned: threading.Event) -> Ans
 def _commit(runs: SeatRuns, at: str | None) -> str | None:
     if at is None:
         return None
-    change = runs.topic.change
+    change = runs.ask.scope(runs.topic).change
     for commit in (runs.ask.commit, change.head, change.base):
         if at and commit.startswith(at):
             return commit

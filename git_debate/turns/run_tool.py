@@ -40,7 +40,7 @@ class ModelRunTool:
 
     def __init__(self, runs: SeatRuns) -> None:
         self._runs = runs
-        self._topic = topic = runs.topic
+        self._topic = topic = runs.ask.scope(runs.topic)
         self._has_base = topic.change.base != topic.change.head
         self._tests = _test_commands(topic)
         self._proofs = {
@@ -126,7 +126,7 @@ class ModelRunTool:
         """With the tests that it failed with, if those are of a commit that the seat may see."""
         ask = self._runs.ask
         claim = next(objection.claim for objection in ask.sees.objections if objection.id == objection_id)
-        shown_on = proof.shown_on if proof.shown_on in (self._topic.change.head, ask.commit) else ""
+        shown_on = proof.shown_on if proof.shown_on in (self._runs.topic.change.head, ask.commit) else ""
         return Job(proof.script, test=proof.test, tests_of=run_for_fix(proof, claim, shown_on, "").tests_of)
 
     def _named_proofs(self, names: str | list[str]) -> dict[str, Proof]:

@@ -126,13 +126,13 @@ class SeatRuns:
         return replace(
             usual,
             sandboxed=True,  # proofs may be allowed the user's files and network, but a model's free commands never are
-            shown=(self.topic.change.head, self.ask.commit),
+            shown=tuple(filter(None, (self.topic.change.head, self.ask.base, self.ask.commit))),
             near=usual.near or (ANY_FILE,),  # where no change is debated, the project at the top is built
         )
 
     @cached_property
     def _screen(self) -> Screen:
-        return screen_for(self._repo, self.topic, self.ask.commit, self._stop)
+        return screen_for(self._repo, self.topic, self.ask.commit, self._stop, self.ask.base)
 
     @contextmanager
     def _in_its_turn(self, reasons_to_end: Sequence[threading.Event]) -> Iterator[None]:
