@@ -2,23 +2,28 @@
 
 import re
 import textwrap
+from collections.abc import Container
 
 from msgspec import Struct
 
 from git_debate.core.citations import PLACE, first_place, leading_place
-from git_debate.core.replies.answers import Answer, read_answer
+from git_debate.core.replies.answers import GIVING_WAY, Answer, read_answer
+from git_debate.core.replies.closing import without_closing_remarks
 from git_debate.core.replies.lines import Kind, Line, trimmed, without_pictures
-from git_debate.core.replies.tags import read_tag, severity_of
+from git_debate.core.replies.tags import NUMBERED, read_tag, severity_of
 from git_debate.core.replies.unclear import Within, why_unclear
 from git_debate.core.replies.verdicts import is_verdict
 from git_debate.core.replies.wording import reports_harm, says_nothing
 from git_debate.core.text import one_line
 from git_debate.core.topic import Role, Severity
-from git_debate.core.values import Claim, Disposition, Response, Unclear
+from git_debate.core.values import Claim, Disposition, Unclear
 
-_DETAIL = re.compile(r"(?:file|location|where|line|scenario|proof|(?:\w+ )?fix|impact|evidence|why)s? ?(?::|$)", re.I)
+_DETAIL = re.compile(
+    r"(?:file|location|where|line|scenario|proof|(?:\w+ )?fix|impact|evidence|why|who|(?:commit )?subject)s? ?(?::|$)",
+    re.I,
+)
+_WELL_FORMED = re.compile(r"\[(critical|major|minor)\] ?(.+)", re.I)
 _RULE = re.compile(r"(?:[-*_=|:] ?){3,}")
-_CLOSING = (Disposition.RESOLVED, Disposition.WITHDRAWN)
 _NO_LINE = Line("", Kind.SAID)
 
 
@@ -51,14 +56,27 @@ class Passage(Struct):
 
 
 class Cutter:
-    def __init__(self, lines: list[Line], role: Role) -> None:
+    def __init__(self, lines: list[Line], role: Role, blockers: Container[str] | None = None) -> None:
         self.passages = [Passage(_NO_LINE, "")]
         self._role = role
+        self._blockers = blockers
         self._heading = _NO_LINE
         self._section: tuple[str, ...] = ()  # the severity that this heading gives to what is under it
         self._header = ""  # of the table being read
         for above, line in zip([_NO_LINE, *lines], lines, strict=False):
             self._take(line, above, self.passages[-1])
+        self._end_the_last_point()
+
+    def _end_the_last_point(self) -> None:
+        points = [index for index, passage in enumerate(self.passages) if passage.words or passage.answer]
+        if not points:
+            return
+        last = self.passages[points[-1]]
+        kept = without_closing_remarks(last.lines, last.head, self._role)
+        # An answer or a tag that stands alone on its line has its text below it.
+        if last.head or any(line.text.strip() for line in kept):
+            self.passages.insert(points[-1] + 1, Passage(_NO_LINE, "", lines=last.lines[len(kept) :]))
+            last.lines = kept
 
     def _take(self, line: Line, above: Line, current: Passage) -> None:
         self._header = self._header if "|" in line.text else ""
@@ -70,9 +88,9 @@ class Cutter:
         elif is_verdict(line):
             self._heading, self._section = _NO_LINE, ()
             self._account_for(line, self._open(line, line.plain))
-        elif answer := read_answer(line.plain, current.first.plain, self._role):
+        elif answer := read_answer(line.plain, current.first.plain, self._role, self._blockers):
             self._take_answer(line, answer, current)
-        elif self._role is Role.AUTHOR or not self._take_tag(line, current):
+        elif not (self._take_own_fault(line) if self._role is Role.AUTHOR else self._take_tag(line, current)):
             self._take_prose(line, current)
 
     def _open(self, line: Line, head: str, words: tuple[str, ...] = ()) -> Passage:
@@ -86,10 +104,20 @@ class Cutter:
         # An answer may go on to raise something new. One that upholds often repeats the old, tag and all.
         old, *new = re.split(r"\b(?:but|however|also),? ", answer.text, maxsplit=1, flags=re.I)
         rest = Line("".join(new) if new or answer.word is Disposition.UPHELD else old, Kind.SAID)
+        # What is lowered is still a fault, so the reason may well speak of the harm that it does.
+        within = Within.REMARK if answer.word is Disposition.LOWERED else Within.NOTHING
         if self._role is Role.REVIEWER and (tag := read_tag(rest)) and PLACE.match(tag.rest):
             self._open(line, tag.rest, tag.words)
-        elif new and answer.word in _CLOSING and (unclear := why_unclear(rest, Within.NOTHING, "")):
+        elif new and answer.word in GIVING_WAY and (unclear := why_unclear(rest, within, "")):
             self._open(line, rest.text).unclear = unclear
+
+    def _take_own_fault(self, line: Line) -> bool:
+        """An author's prose is full of faults that it denies or has fixed, so only the brief's own form counts."""
+        match = _WELL_FORMED.fullmatch(NUMBERED.sub("", line.plain))
+        if not match or says_nothing(trimmed(match[2])):
+            return False
+        self._open(line, trimmed(match[2]), (match[1],))
+        return True
 
     def _take_tag(self, line: Line, current: Passage) -> bool:
         if not (tag := read_tag(line, self._header)):
@@ -158,23 +186,6 @@ def _opens_a_passage(line: Line, current: Passage) -> bool:
         return line.starts and not line.indent
     is_new_paragraph = line.plain.endswith(":") or (line.starts and not current.first.is_title)
     return bool(line.item) or line.is_title or not current.head or is_new_paragraph
-
-
-def responses_in(passages: list[Passage]) -> tuple[Response, ...]:
-    said: dict[str, list[Response]] = {}
-    for passage in passages:
-        if answer := passage.answer:
-            text = f"{passage.head}\n{passage.text}".strip()
-            for id_ in answer.ids:
-                said.setdefault(id_, []).append(Response(id_, answer.word, text, passage.proof))
-    responses = []
-    for each in said.values():
-        # Two different words for one objection close nothing.
-        if len({response.word for response in each}) > 1:
-            each = [response for response in each if response.word is Disposition.UPHELD]
-        if each:
-            responses.append(max(each, key=lambda response: len(response.text)))
-    return tuple(responses)
 
 
 def claim_of(passage: Passage) -> Claim:

@@ -122,7 +122,11 @@ def demands_a_fix(text: str) -> bool:
 
 def reports_harm(text: str) -> bool:
     """With neither a place nor a "but", such words mostly tell what the change is for."""
-    return bool(PLACE.search(text) or CONTRAST.search(text)) and _asserts(_HARM, text)
+    return bool(PLACE.search(text) or CONTRAST.search(text)) and asserts_harm(text)
+
+
+def asserts_harm(text: str) -> bool:
+    return _asserts(_HARM, text)
 
 
 def _asserts(phrase: re.Pattern[str], text: str) -> bool:
@@ -138,7 +142,7 @@ def _asserts(phrase: re.Pattern[str], text: str) -> bool:
 def has_reservation(reason: str) -> bool:
     """Whether an agreement with this reason is hedged. A "but" is let pass only before what is plainly slight."""
     excused = [_MILD.search(part) or praises(part) for part in CONTRAST.split(reason)[1:]]
-    return bool(HEDGE.search(reason)) or demands_a_fix(reason) or _asserts(_HARM, reason) or not all(excused)
+    return bool(HEDGE.search(reason)) or demands_a_fix(reason) or asserts_harm(reason) or not all(excused)
 
 
 def admits_not_reading(sentence: str) -> bool:
