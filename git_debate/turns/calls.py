@@ -16,6 +16,7 @@ from git_debate.core.diffs import new_side, size, weakening
 from git_debate.core.dismissals import in_its_function
 from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.events import Failed, Moved
+from git_debate.core.intentions import notes_on_quotes
 from git_debate.core.limits import MAX_REPLY_BYTES
 from git_debate.core.parsed import Parsed
 from git_debate.core.replay import Ask
@@ -34,6 +35,7 @@ from git_debate.seats.choose import gets_run_tool
 from git_debate.secrets import find, masked
 from git_debate.store import Debate
 from git_debate.turns.diffs import Diffs, shown_change
+from git_debate.turns.intentions import with_quotes_found
 from git_debate.turns.linters import Linters
 from git_debate.turns.revisions import Reviser, Unfit, answered_with_revise
 from git_debate.turns.run_socket import serving
@@ -176,10 +178,12 @@ class Calls:
         text = scratch.legend.masked(reply.text)
         # Only what is surely a secret: a password that a proof makes up must stay as it was written.
         text = masked(text, self.diffs.secrets, [secret for secret in find(text) if secret.issued])
-        parsed = ask.read(text) if ask.read else read_reply(text, ask.role)
+        parsed = ask.read(text) if ask.read else read_reply(text, ask.role, ask.sees.objections)
         revision, notes = self._revision(ask, parsed, scratch, edited) if edited else (None, [])
         if isinstance(parsed, ParsedReply):
             parsed = self._locate(parsed, revision.commit if revision else ask.commit, scratch)
+            parsed = with_quotes_found(self._repo, self._topic, parsed)
+            notes += notes_on_quotes(parsed)
         return Moved(
             ask.key, text, parsed, revision, (*reply.notes, *problems, *notes), reply.uncovered, reply.usage,
             conversation=reply.conversation,
