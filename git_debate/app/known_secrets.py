@@ -42,6 +42,7 @@ def topic_without_known(repo: Repository, topic: Topic) -> Topic:
         constraints=tuple(map(clean, topic.constraints)),
         background=clean(topic.background),
         rules=tuple(replace(rule, text=clean(rule.text)) for rule in topic.rules),
+        subjects=tuple(map(clean, topic.subjects)),
         task=clean(topic.task),
         attachments=tuple(replace(each, text=clean(each.text)) for each in topic.attachments),
         terms=terms,

@@ -26,11 +26,12 @@ from git_debate.core.limits import (
 from git_debate.core.long_lines import fitted
 from git_debate.core.parts import plan, weight
 from git_debate.core.record import BYTES_PER_TOKEN
-from git_debate.core.text import shown_path
+from git_debate.core.text import one_line, shown_path
 from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Subproject, Topic
 from git_debate.languages import LANGUAGES, subprojects
 from git_debate.project import project_of, users_folder
 from git_debate.repo.git import Repository
+from git_debate.repo.revisions import recent_subjects
 from git_debate.repo.shown import under_debate
 from git_debate.repo.tree_files import TreeFiles
 from git_debate.reports.templates import brief_templates, check_templates
@@ -170,6 +171,7 @@ class TopicBuilder:
             missing=missing,
             commit=bool(settings.commit),
             analysers=tuple(settings.analysers.values()),
+            subjects=self._subjects(),
             rules=tuple(replace(rule, text=self.masked(rule.text)) for rule in rules),
         )
 
@@ -196,6 +198,10 @@ class TopicBuilder:
         found = subprojects(files, [file.path for file in change.files])
         missing = [LANGUAGES[each.language].missing(files, each) for each in found]
         return found, tuple(dict.fromkeys(filter(None, missing)))
+
+    def _subjects(self) -> tuple[str, ...]:
+        subjects = recent_subjects(self._repo, self.target.change.base)
+        return tuple(one_line(self.masked(subject)) for subject in subjects)
 
     def _max_runs(self) -> int:
         settings = self.settings

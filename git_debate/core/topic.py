@@ -264,6 +264,7 @@ class Topic(Struct, frozen=True):
     max_runs: int = 0  # of its own that a seat may make in one turn
     test_budget: float | None = None  # seconds for the detected tests on each revision; None if none are run
     cross_checks: bool = False  # `test` is also run on the change itself, with the head's tests, and again if it fails
+    subjects: tuple[str, ...] = ()  # of the project's latest commits before the change, whose style a fix follows
 
     @property
     def members(self) -> tuple[Member, ...]:

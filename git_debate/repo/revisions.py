@@ -1,5 +1,6 @@
 """An author's edits, as commits that no ref names. No branch is moved here."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -9,6 +10,10 @@ from git_debate.core.values import Objection
 from git_debate.repo.git import Git, Repository
 
 _NOBODY = {"NAME": "git-debate", "EMAIL": "git-debate@localhost"}
+_MADE_BY_GIT = re.compile(r'(?:fixup|squash|amend)! |(?:Revert|Reapply) "|Merge (?:branch|pull request) ')
+_SEARCHED_COMMITS = 50
+_LONGEST_SUBJECT = 120
+_EXAMPLES = 8
 
 
 def tree_of(repo: Repository, commit: str) -> str:
@@ -29,6 +34,18 @@ def subjects(repo: Repository, *history: str) -> dict[str, str]:
     listing = repo.git.text("rev-list", "--no-commit-header", "--format=%H %s", *history, "--")
     rows = (line.partition(" ") for line in listing.split("\n") if line)
     return {commit: subject for commit, _, subject in rows}
+
+
+def recent_subjects(repo: Repository, commit: str) -> list[str]:
+    """A few that people wrote, latest first. Merges, reverts and the work of bots show nothing of their style."""
+    if commit == repo.empty_tree:
+        return []
+    flags = ("--no-merges", "--no-commit-header", "--encoding=UTF-8", "--format=%an%x00%s")
+    listing = repo.git.ask("rev-list", *flags, f"--max-count={_SEARCHED_COMMITS}", commit, "--") or ""
+    rows = (line.partition("\0") for line in listing.split("\n"))
+    by_people = [subject for author, _, subject in rows if subject and not author.endswith("[bot]")]
+    written = [subject for subject in by_people if not _MADE_BY_GIT.match(subject) and len(subject) <= _LONGEST_SUBJECT]
+    return list(dict.fromkeys(written))[:_EXAMPLES]
 
 
 def executables(repo: Repository, commit: str, paths: Sequence[str]) -> set[str]:
