@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from git_debate.core.proofs import expected
-from git_debate.core.values import Claim, Disposition, Objection, ParsedReply, Response
+from git_debate.core.values import Claim, Disposition, Finder, Objection, ParsedReply, Response
 
 _FILLER = frozenset(
     "a an and are as at be but by can does for from has if in is it its no not of on or so still that the this to "  # noqa: SIM905
@@ -120,6 +120,7 @@ class Review(Struct, frozen=True):
     owner: str
     reading: ParsedReply
     literal: bool = False  # an analyser's: findings that read alike are still different findings
+    finder: Finder | None = None
 
 
 def identity(claim: Claim) -> tuple[object, ...]:
@@ -141,4 +142,5 @@ def joint_word(objection: Objection, said: Mapping[str, Response]) -> Dispositio
         return Disposition.UPHELD
     if not set(objection.owners) <= set(said):
         return None
-    return Disposition.RESOLVED if Disposition.RESOLVED in spoken else Disposition.WITHDRAWN
+    gravest_first = (Disposition.RESOLVED, Disposition.LOWERED)
+    return next((word for word in gravest_first if word in spoken), Disposition.WITHDRAWN)

@@ -1,21 +1,22 @@
 """The objection ledger: the only place where an objection's state changes."""
 
 import dataclasses
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 
 from msgspec.structs import replace
 
+from git_debate.core import held_proofs
 from git_debate.core.dismissals import covers, undismissed
 from git_debate.core.duplicates import Review, duplicate_of, identity, joint_word
 from git_debate.core.revisions import Revisions
-from git_debate.core.source_text import can_prove_a_fix, only_reads
 from git_debate.core.topic import Change, Role, Severity
 from git_debate.core.trials import UNSTEADY
 from git_debate.core.values import (
     Argument,
     Claim,
     Disposition,
+    Finder,
     Fix,
     Given,
     LedgerSnapshot,
@@ -24,14 +25,16 @@ from git_debate.core.values import (
     Proof,
     Question,
     Response,
-    Result,
     Revision,
     Ruling,
     State,
     Tests,
 )
 
+Heir = Callable[[str | None], str]  # names the pass that answers for a fault in this file
+
 _DISOWNED = "it has never passed, and its reviewer withdrew the objection"
+_DISPUTING = (Disposition.REBUT, Disposition.CONTEST, Disposition.INTENDED)
 
 
 def _evidence(said: Claim | Response) -> tuple[str, ...]:
@@ -44,9 +47,28 @@ def _touches(revision: Revision, objection: Objection) -> bool:
     return objection.id in revision.touches
 
 
-def _may_be_unpassable(proof: Proof) -> bool:
-    """It has passed nowhere, so nothing shows that any code can pass it."""
-    return proof.result is Result.REPRODUCED and not (proof.has_passed or proof.test)
+def _intention(objection: Objection) -> Response | None:
+    """The author's answer that the behaviour is meant, if the tool has found its quote.
+
+    That does not make a broken test command pass, so such a blocker is still the referee's to dismiss.
+    """
+    answer = objection.answer
+    if answer and answer.word is Disposition.INTENDED and answer.quoted_from:
+        return None if any(proof.test for proof in objection.proofs) else answer
+    return None
+
+
+def _why_not_lower(objection: Objection, said: Collection[Response]) -> str | None:
+    if objection.revision:
+        return "the code was revised for it, and the change as submitted lacks that revision"
+    if any(proof.test for proof in objection.proofs):
+        return "only the referee can let a broken test command go"
+    if not all(response.text.strip() for response in said if response.word is Disposition.LOWERED):
+        return "the reviewer gave no reason"
+    has_evidence = any(response and response.cites for response in (objection.answer, *said))
+    if objection.is_regression and not has_evidence:
+        return "it is a proved regression, and no path:line was cited to show that it hurts nobody"
+    return None
 
 
 class Ledger:
@@ -64,7 +86,9 @@ class Ledger:
             id_ = self._raise(earlier.claim, 0, earlier.owners)
             if self.objections[id_].stands:
                 state = earlier.state if earlier.stands else State.OPEN
-                self._set(id_, state=state, fix=earlier.fix, proofs=earlier.proofs)
+                # Wherever it first came from, its fault is now in the change itself.
+                proofs = tuple(replace(proof, on_head=None, clears=()) for proof in earlier.proofs)
+                self._set(id_, state=state, fix=earlier.fix, proofs=proofs)
             self._set(id_, origin=earlier.origin)
         for claim in given.findings:
             self._raise(claim, 0, ())
@@ -82,14 +106,35 @@ class Ledger:
 
     @property
     def blockers(self) -> list[Objection]:
-        """The blockers that stand: open, conceded, or upheld by the referee."""
-        return [objection for objection in self.objections.values() if objection.blocker and objection.stands]
+        """The blockers that stand: open, conceded, or upheld by the referee.
+
+        The faults of a fix stop mattering when nothing is left for it to fix, since it is then never taken.
+        """
+        standing = [objection for objection in self.objections.values() if objection.blocker and objection.stands]
+        return [] if all(objection.only_in_a_revision for objection in standing) else standing
+
+    @property
+    def open_blockers(self) -> list[Objection]:
+        return [objection for objection in self.open if objection.blocker] if self.blockers else []
 
     @property
     def all_conceded(self) -> bool:
         """Blockers stand, and nobody disputes any of them or has a fix waiting for the reviewer."""
         standing = self.blockers
+        if self.has_a_faulty_fix:  # its approved parts wait for those faults alone
+            standing = [objection for objection in standing if objection.fix is not Fix.APPROVED]
         return bool(standing) and all(o.state is not State.OPEN and o.fix is not Fix.UNJUDGED for o in standing)
+
+    @property
+    def has_a_faulty_fix(self) -> bool:
+        return any(revision.faults for revision in self.revisions.all[-1:])
+
+    @property
+    def only_lacks_a_fix(self) -> bool:
+        """The author has tried to fix a blocker of the change, and disputes none."""
+        answers = [o.answer for o in self.blockers if o.state is State.OPEN and not o.only_in_a_revision]
+        words = {answer.word for answer in answers if answer}
+        return Disposition.REVISE in words and words.isdisjoint(_DISPUTING)
 
     def only_waits(self, objection: Objection) -> bool:
         """Its fix is approved and holds. It is open only because another objection keeps the revision back."""
@@ -117,7 +162,7 @@ class Ledger:
     def answer(self, round_: int, reading: ParsedReply, revision: Revision | None) -> list[str]:
         """The author's move."""
         answered = {response.id for response in reading.responses}
-        passed_over = [o for o in self.open if o.id not in answered and not self.only_waits(o)]
+        passed_over = [o for o in self.open_blockers if o.id not in answered and not self.only_waits(o)]
         notices = [f"{o.id} stays open: the author did not answer it." for o in passed_over]
         for response in reading.responses:
             objection = self.objections.get(response.id)
@@ -128,6 +173,22 @@ class Ledger:
             notices += self._take_revision(revision)
         self._accept()
         return notices
+
+    def report(self, round_: int, claims: Iterable[Claim], proofs: Mapping[str, Proof], heir: Heir) -> None:
+        """The faults that the author has found itself. The `heir` of each judges it, as if it had raised it."""
+        for claim in claims:
+            known = any(identity(claim) == identity(objection.claim) for objection in self.objections.values())
+            if not known and not duplicate_of(claim, Review("author", ParsedReply()), self.objections):
+                id_ = self._raise(claim, round_, (heir(claim.path),), Finder.AUTHOR)
+                self._add_proof(id_, claim.proof, proofs)
+        self._accept()
+
+    def hand_over(self, reader: str, heir: Heir) -> None:
+        """A blind reader takes no further turn, so a pass answers for its objections from now on."""
+        for objection in self.objections.values():
+            if reader in objection.owners:
+                others = tuple(owner for owner in objection.owners if owner != reader)
+                self._set(objection.id, owners=others or (heir(objection.claim.path),))
 
     def raise_proved(self, claim: Claim, round_: int, owners: tuple[str, ...], proof: Proof) -> None:
         """What the tool has found by running something. Its owners judge the fix, as if they had raised it."""
@@ -154,7 +215,7 @@ class Ledger:
         `posted` is the record's tally of these moves. A proof that works in it was not set aside by them.
         """
         tallied = posted.objections if posted else ()
-        kept = {(o.id, proof.script) for o in tallied for proof in o.proofs if proof.confirmed}
+        kept = {o.id: [proof.script for proof in o.proofs if proof.confirmed] for o in tallied}
         notices: list[str] = []
         heard: dict[str, dict[str, Response]] = {}
         self._abandoned = frozenset()
@@ -171,11 +232,11 @@ class Ledger:
                 self._hear(Role.REVIEWER, round_, response)
                 self._add_proof(id_, response.proof, proofs)
             if self.objections[id_].round < round_:
-                notices += self._drop_mended_proofs(id_, said.values(), kept)
+                notices += self._drop_mended_proofs(id_, said.values(), kept.get(id_, ()))
             if word := joint_word(self.objections[id_], said):
                 if word is Disposition.WITHDRAWN:
-                    notices += self._disown_proofs(self.objections[id_], kept)
-                notices += self._take_closing(self.objections[id_], word)
+                    notices += self._disown_proofs(self.objections[id_], kept.get(id_, ()))
+                notices += self._take_closing(self.objections[id_], word, said.values())
             elif self.objections[id_].stands:
                 notices.append(f"{id_} stays {self.objections[id_].state}: not all who raised it have closed it.")
         spoke = {review.owner for review in reviews}
@@ -196,16 +257,25 @@ class Ledger:
         for id_ in ruling.upheld:
             # The referee has judged the code as it stands, so only a new revision can answer it.
             self._set(id_, state=State.UPHELD, fix=Fix.NONE, revision=None)
+            if not self.objections[id_].blocker:
+                self._grade(id_, self.objections[id_].raised_as or Severity.MAJOR)
         self.remembered -= set(ruling.upheld)
         self._accept()
 
     def _set(self, id_: str, **changes: object) -> None:
         self.objections[id_] = replace(self.objections[id_], **changes)
 
-    def _raise(self, claim: Claim, round_: int, owners: tuple[str, ...]) -> str:
+    def _grade(self, id_: str, severity: Severity) -> None:
+        objection = self.objections[id_]
+        first = objection.raised_as or objection.claim.severity
+        claim = replace(objection.claim, severity=severity)
+        crossed = claim.blocks == (first is Severity.MINOR)
+        self._set(id_, claim=claim, raised_as=first if crossed else None)
+
+    def _raise(self, claim: Claim, round_: int, owners: tuple[str, ...], finder: Finder | None = None) -> str:
         id_ = f"O{len(self.objections) + 1}"
         self.objections[id_] = Objection(
-            id_, claim, round_, self.tree, evidence=_evidence(claim), commit=self.commit, owners=owners
+            id_, claim, round_, self.tree, evidence=_evidence(claim), commit=self.commit, owners=owners, finder=finder
         )
         if owners:
             dismissed = any(covers(dismissal, claim) for dismissal in self._dismissals)
@@ -233,12 +303,13 @@ class Ledger:
                 # Raising it again outweighs closing it in the same breath.
                 text = claim.text if identity(claim) in known else f"{claim.title}\n{claim.text}".strip()
                 again = Response(twin.id, Disposition.UPHELD, text or claim.title, claim.proof, claim.cites)
-                heard.setdefault(twin.id, {})[review.owner] = again
+                heard.setdefault(twin.id, {})[review.owner] = replace(again, merged=review.owner not in twin.owners)
                 graver = min(claim.severity, twin.claim.severity, key=lambda severity: severity.rank)
                 owners = tuple(dict.fromkeys((*twin.owners, review.owner)))
-                self._set(twin.id, claim=replace(twin.claim, severity=graver), owners=owners)
+                raised_as = twin.raised_as if graver is twin.claim.severity else None
+                self._set(twin.id, claim=replace(twin.claim, severity=graver), owners=owners, raised_as=raised_as)
             else:
-                id_ = self._raise(claim, round_, (review.owner,))
+                id_ = self._raise(claim, round_, (review.owner,), review.finder)
                 self._add_proof(id_, claim.proof, proofs)
                 known[identity(claim)] = self.objections[id_]
                 if id_ in self.remembered:
@@ -264,58 +335,40 @@ class Ledger:
         return None
 
     def _add_proof(self, id_: str, script: str | None, proofs: Mapping[str, Proof]) -> None:
-        objection = self.objections[id_]
-        if not script or any(proof.script == script and proof.confirmed for proof in objection.proofs):
+        if not script:
             return
+        objection = self.objections[id_]
         added = proofs.get(script, Proof(script))
-        if added.confirmed and not can_prove_a_fix(added, objection.claim):
-            added = replace(added, why="it only reads the source, so it cannot prove a fix")
-        others = [proof for proof in objection.proofs if proof.script != script]
-        self._set(id_, proofs=(*others, added))
+        if (
+            objection.tree == self._submitted
+        ):  # no later proof can show that the change lacks what was raised against it
+            added = replace(added, on_head=None, clears=())
+        self._set(id_, proofs=held_proofs.with_added(objection, added))
         self._break_proofs(id_, self._varying, UNSTEADY)
 
     def _break_proofs(self, id_: str, scripts: Collection[str], why: str) -> bool:
         """Gives whether any of them had counted until now."""
         before = self.objections[id_].proofs
-        after = tuple(
-            replace(proof, result=Result.BROKEN, why=why) if proof.confirmed and proof.script in scripts else proof
-            for proof in before
-        )
-        self._set(id_, proofs=after)
-        return after != before
+        self._set(id_, proofs=held_proofs.with_broken(before, scripts, why))
+        return self.objections[id_].proofs != before
 
-    def _disown_proofs(self, objection: Objection, kept: Collection[tuple[str, str]]) -> list[str]:
+    def _disown_proofs(self, objection: Objection, kept: Collection[str]) -> list[str]:
         """Without a revision the withdrawal would have closed it, so such a proof cannot hold one back either."""
         if not objection.revision or objection.state is not State.OPEN:
             return []
-        scripts = [p.script for p in objection.proofs if _may_be_unpassable(p) and (objection.id, p.script) not in kept]
+        scripts = set(held_proofs.unpassable(objection.proofs)) - set(kept)
         if not self._break_proofs(objection.id, scripts, _DISOWNED):
             return []
         return [f"The proof of {objection.id} no longer counts: {_DISOWNED}."]
 
-    def _drop_mended_proofs(self, id_: str, said: Iterable[Response], kept: Collection[tuple[str, str]]) -> list[str]:
-        """A proof that has never passed anywhere may be one that no code can pass, so a new one takes its place."""
+    def _drop_mended_proofs(self, id_: str, said: Iterable[Response], kept: Collection[str]) -> list[str]:
         objection = self.objections[id_]
-        scripts = {response.proof for response in said}
-        new = [proof for proof in objection.proofs if proof.script in scripts and proof.confirmed]
-        if not new:
-            return []
-        runs_the_code = not all(only_reads(proof, objection.claim) for proof in new)
-
-        def is_replaced(old: Proof) -> bool:
-            if old in new or not _may_be_unpassable(old) or (id_, old.script) in kept:
-                return False
-            return runs_the_code or only_reads(old, objection.claim)
-
-        left = tuple(proof for proof in objection.proofs if not is_replaced(proof))
+        left = held_proofs.without_mended(objection, {response.proof for response in said}, kept)
         if left == objection.proofs:
             return []
         self._set(id_, proofs=left)
-        if (
-            objection.origin
-            and not self.revisions.all
-            and not self.revisions.failing(self.objections[id_], self.commit)
-        ):
+        is_unrevised = objection.origin and not self.revisions.all
+        if is_unrevised and not self.revisions.failing(self.objections[id_], self.commit):
             self._set(id_, fix=Fix.OFFERED)  # only the wrong proof kept the user's own commits from counting
         return [f"The new proof of {id_} replaces the earlier one, which has never passed."]
 
@@ -323,8 +376,7 @@ class Ledger:
         scripts = {script for script, _ in self.revisions.passing}
         for objection in self.objections.values():
             if any(proof.script in scripts for proof in objection.proofs):
-                proofs = [replace(p, has_passed=True) if p.script in scripts else p for p in objection.proofs]
-                self._set(objection.id, proofs=tuple(proofs))
+                self._set(objection.id, proofs=held_proofs.with_passed(objection.proofs, scripts))
 
     def _hear(self, role: Role, round_: int, response: Response) -> None:
         objection = self.objections[response.id]
@@ -343,7 +395,7 @@ class Ledger:
         elif word is Disposition.REVISE and not edited and objection.fix not in (Fix.UNJUDGED, Fix.APPROVED):
             self._set(objection.id, fix=Fix.CLAIMED)
             return [f"{objection.id} stays {objection.state}: the author answered revise, but no edit was made."]
-        elif word is Disposition.REBUT and objection.fix is Fix.CLAIMED:
+        elif word in _DISPUTING and objection.fix is Fix.CLAIMED:
             self._set(objection.id, fix=Fix.REFUSED if objection.revision else Fix.NONE)
         return []
 
@@ -369,7 +421,7 @@ class Ledger:
                 self._set(objection.id, fix=Fix.NONE)  # what the reviewer sees is no longer the user's commit
         return notices
 
-    def _take_closing(self, objection: Objection, word: Disposition) -> list[str]:
+    def _take_closing(self, objection: Objection, word: Disposition, said: Collection[Response]) -> list[str]:
         id_, state = objection.id, objection.state
         if state is State.DISMISSED:
             return [f"{id_} stays dismissed: the referee's ruling is binding."] if word is Disposition.UPHELD else []
@@ -389,10 +441,25 @@ class Ledger:
             # The reviewer has judged the revised code, and the user's commit may still have the fault.
             self._set(id_, revision=self.commit, fix=Fix.UNJUDGED)
             objection = self.objections[id_]
+        if word is Disposition.LOWERED:
+            return self._lower(objection, said)
+        if word is Disposition.WITHDRAWN and not objection.revision and (meant := _intention(objection)):
+            self._set(id_, state=State.WITHDRAWN, fix=Fix.NONE, intended=meant.quote, intended_in=meant.quoted_from)
+            return []
         if objection.is_regression and word is Disposition.WITHDRAWN and (failing or not objection.revision):
-            self._abandoned |= {id_}
+            if objection.blocker:  # a minor point stays as advice, and is nothing to stop the referee for
+                self._abandoned |= {id_}
             return [f"{id_} stays {state}: words cannot close a regression."]
         return self._close(objection, word)
+
+    def _lower(self, objection: Objection, said: Collection[Response]) -> list[str]:
+        if not objection.blocker:
+            return []
+        if why := _why_not_lower(objection, said):
+            return [f"{objection.id} stays {objection.claim.severity}: {why}."]
+        self._grade(objection.id, Severity.MINOR)
+        self._set(objection.id, fix=Fix.NONE)
+        return []
 
     def _was_revised_in_passing(self, objection: Objection) -> bool:
         """Whether a revision that was made for something else may have fixed it."""
@@ -434,8 +501,12 @@ class Ledger:
         self.revisions = self.revisions.judged(self.objections)
         offered = {revision.commit for revision in self.revisions.offered}
         for objection in self.objections.values():
-            if objection.stands and objection.fix is Fix.APPROVED and objection.revision in offered:
+            if objection.fix is not Fix.APPROVED:
+                continue
+            if objection.stands and objection.revision in offered:
                 self._set(objection.id, state=State.RESOLVED)
+            elif objection.state is State.RESOLVED and objection.revision not in offered:
+                self._set(objection.id, state=State.OPEN)  # a fault has since been found in its fix
 
     def _unaccepted(self, objection: Objection) -> str:
         revision = next(revision for revision in self.revisions.all if revision.commit == objection.revision)

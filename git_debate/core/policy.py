@@ -48,7 +48,11 @@ def outstanding_blockers(tally: LedgerSnapshot, change: Change, applied: str | N
     taken = commits[: commits.index(applied) + 1] if applied else []
     if tally.accepted and tally.accepted.tree == change.tree:
         taken = commits  # the revisions come to nothing, so the reviewer agreed to the user's own code
-    return [o for o in tally.objections if o.blocker and is_outstanding(o, applied=o.revision in taken)]
+    # The user's code has the fault of a fix only once it has that fix.
+    reached = [
+        o for o in tally.objections if o.blocker and (not o.only_in_a_revision or (applied and o.commit in taken))
+    ]
+    return [objection for objection in reached if is_outstanding(objection, applied=objection.revision in taken)]
 
 
 def conclusion(tally: LedgerSnapshot, change: Change, reason: str, detail: str, applied: str | None = None) -> Outcome:
@@ -89,12 +93,16 @@ def as_applied(record: Record) -> Record:
 
 
 def known_faults(sightings: Iterable[tuple[str, Sighting]]) -> list[Fault]:
-    """From what each debate made of each blocker. Only a withdrawal on the merits ends a fault for good."""
+    """From what each debate made of each blocker. A fault ends for good only if it is withdrawn or lowered."""
     faults: dict[str, Fault] = {}
     for debate, sighting in sorted(sightings, key=lambda pair: pair[1].at):
         first = Fault(debate, sighting.objection, sighting.by_model, (), ())
         faults[first.key] = _with_sighting(faults.get(first.key, first), debate, sighting)
-    return [fault for fault in faults.values() if fault.objection.state is not State.WITHDRAWN]
+    return [fault for fault in faults.values() if _still_blocks(fault.objection)]
+
+
+def _still_blocks(objection: Objection) -> bool:
+    return objection.blocker and objection.state is not State.WITHDRAWN
 
 
 def _with_sighting(fault: Fault, debate: str, sighting: Sighting) -> Fault:
@@ -103,7 +111,7 @@ def _with_sighting(fault: Fault, debate: str, sighting: Sighting) -> Fault:
     fault = replace(fault, sites=sites, mends=mends)
     objection = sighting.objection
     # A reviewer who finds the fault gone from newer code says nothing of the code that it was raised against.
-    if sighting.mend and not is_outstanding(objection):
+    if sighting.mend and (objection.lowered or not is_outstanding(objection)):
         return fault
     if fault.objection.proved and not objection.proved:  # a debate that could not run a proof does not weaken it
         objection = replace(objection, proofs=fault.objection.proofs)

@@ -197,7 +197,8 @@ class Replay:
         self._halted = {event.key for event in record.of(Halted)}
         self._tallied = {event.key: event.tally for event in record.of(Tallied)}
         self._noted = {event.key for event in record.of(Noted)}
-        self._rulings = [event.ruling for event in record.of(Ruled)]
+        self._rulings = record.of(Ruled)
+        self._rounds = record.rounds
         self._runs = {event.key: event for event in record.of(Tried)}
         self._surveys = {event.key: event.survey for event in record.of(Surveyed)}
         self.unfinished: list[Wanted] = []  # what the branches that were begun with `meanwhile` still want
@@ -237,6 +238,9 @@ class Replay:
         if wanted.key not in self._runs:
             raise _Suspended([wanted])
         return self._runs[wanted.key]
+
+    def has_moved(self, key: str) -> bool:
+        return key in self._moves
 
     def has_run(self, wanted: ScriptRun) -> bool:
         return wanted.key in self._runs
@@ -281,7 +285,16 @@ class Replay:
 
     def ruling(self) -> Ruling | None:
         """The referee's answer to the outcome just reached. Rulings come only there, so their order identifies them."""
-        return self._rulings.pop(0) if self._rulings else None
+        return self._rulings.pop(0).ruling if self._rulings else None
+
+    def went_on_after(self, round_: int) -> bool | None:
+        """Whether another round followed this one, or else a ruling. None if the record ends here.
+
+        Rules change between releases, but what has happened stands: the rules decide only what happens next.
+        """
+        if self._rulings:
+            return self._rulings[0].round > round_
+        return True if self._rounds > round_ else None
 
     def post(self, key: str, tally: LedgerSnapshot) -> None:
         self.catch_up()

@@ -68,12 +68,35 @@ class Revisions:
         if revision.tests is Tests.BROKEN or self.needs_ruling(revision):
             altered = listed(revision.report.altered) if revision.report else ""
             found.append(_TEST_OBSTACLES[revision.tests or Tests.NOT_RUN].format(altered=altered))
+        if revision.read is False:
+            found.append("its own review has given no verdict")
+        faults = self.faults(revision, objections)
+        if faults:
+            found.append(f"it has a blocker of its own: {', '.join(faults)}")
         approved = _approved(revision, objections)
         for id_ in revision.objections:
             objection = objections[id_]
-            if id_ not in approved and objection.blocker and objection.state is State.OPEN:
+            if id_ not in (*approved, *faults) and objection.blocker and objection.state is State.OPEN:
                 found.append(f"it leaves {objection.id} unresolved")
         return found
+
+    def faults(self, revision: Revision, objections: Mapping[str, Objection]) -> tuple[str, ...]:
+        """The blockers that it may have brought in. Only a proof can show that the change had one already."""
+        commits = [each.commit for each in self.all]
+        within = commits[: commits.index(revision.commit) + 1]
+        found = []
+        for objection in objections.values():
+            if not objection.blocker or objection.state in (State.WITHDRAWN, State.DISMISSED):
+                continue
+            proofs = [proof for proof in objection.proofs if proof.confirmed]
+            if objection.commit in within:
+                has_it = not (proofs and all(proof.on_head for proof in proofs))
+            else:
+                has_it = objection.only_in_a_revision and not all(revision.commit in each.clears for each in proofs)
+            is_mended = objection.fix is Fix.APPROVED and objection.revision in within
+            if has_it and not is_mended:
+                found.append(objection.id)
+        return tuple(found)
 
     def with_failing_proofs(self, objections: Mapping[str, Objection]) -> tuple[Revision, ...]:
         """All of them as a tally has them, which does not hold the runs."""
@@ -88,11 +111,12 @@ class Revisions:
         return revision.tests is not None and revision.tests.needs_ruling and revision.commit not in self.waived
 
     def judged(self, objections: Mapping[str, Objection]) -> "Revisions":
-        """With each revision accepted that now may be. One that was accepted stays so."""
+        """With each revision accepted that now may be. One that was accepted stays so, until a fault is found in it."""
         revisions = []
         for revision in self.all:
-            accepted = revision.accepted or self._is_acceptable(revision, objections)
-            revisions.append(structs.replace(revision, accepted=accepted))
+            faults = self.faults(revision, objections)
+            accepted = not faults and (revision.accepted or self._is_acceptable(revision, objections))
+            revisions.append(structs.replace(revision, accepted=accepted, faults=faults))
         return replace(self, all=tuple(revisions))
 
     def _is_acceptable(self, revision: Revision, objections: Mapping[str, Objection]) -> bool:

@@ -317,5 +317,13 @@ class Topic(Struct, frozen=True):
         return tuple(seat.api_key_env for seat in self.seats if seat.api_key_env)
 
     @property
+    def fix_reviewer(self) -> int | None:
+        """The reviewer whose seat reviews each revision blind. `me` has seen the argument, so it comes last."""
+        models = [index for index, seat in enumerate(self.reviewers) if not seat.is_checks]
+        if self.preset is Preset.CLASSIC or not self.revise:
+            return None
+        return min(models, key=lambda index: self.reviewers[index].is_me, default=None)
+
+    @property
     def first_agree_binds(self) -> bool:
         return self.preset is Preset.QUICK or self.rounds == 1

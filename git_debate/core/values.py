@@ -71,6 +71,10 @@ class Claim(Struct, frozen=True):
     unclear: Unclear | None = None  # it then counts as major, until the reviewer restates or withdraws it
 
     @property
+    def blocks(self) -> bool:
+        return self.severity is not Severity.MINOR
+
+    @property
     def prose(self) -> str:
         """Its text without the script of its proof."""
         return self.text.replace(split_setup(self.proof or "")[1], "")
@@ -159,6 +163,7 @@ class Proof(Struct, frozen=True):
     shown_on: str = ""  # the commit on which it failed as predicted, if that is known
     has_passed: bool = False  # on a revision, which shows that some fix can pass it
     on_head: bool | None = None  # if it was shown on a revision: whether the change as submitted fails it too
+    clears: tuple[str, ...] = ()  # and the revisions, accepted before that one, on which it passes
 
     @property
     def setup(self) -> str:
@@ -263,7 +268,17 @@ class Objection(Struct, frozen=True):
 
     @property
     def blocker(self) -> bool:
-        return self.claim.severity is not Severity.MINOR
+        return self.claim.blocks
+
+    @property
+    def lowered(self) -> bool:
+        return self.raised_as is not None and not self.blocker
+
+    @property
+    def answer(self) -> Response | None:
+        """The author's latest."""
+        said = [argument.response for argument in self.arguments if argument.role is Role.AUTHOR]
+        return said[-1] if said else None
 
     @property
     def stands(self) -> bool:

@@ -29,9 +29,10 @@ class Sighter:
         sites = {sighting.objection.fault_key: sighting.site for sighting in previous}
         found = []
         for objection in self.record.tally.objections:
-            # What a debate both raised and withdrew was never known to another, unless it repeats that one.
-            forgotten = objection.state is State.WITHDRAWN and objection.round and not self.record.topic.repeats
-            if objection.blocker and objection.owners and not forgotten:
+            # What a debate both raised and took back was never known to another, unless it repeats that one.
+            taken_back = objection.state is State.WITHDRAWN or objection.lowered
+            forgotten = taken_back and objection.round and not self.record.topic.repeats
+            if (objection.blocker or objection.lowered) and objection.owners and not forgotten:
                 site = sites.get(objection.fault_key) or self._site(objection)
                 mend = self._mend(objection, site or self.known.get(objection.fault_key))
                 brief = replace(objection, arguments=(), evidence=())
@@ -58,9 +59,10 @@ class Sighter:
 
     def _mend(self, objection: Objection, site: Site | None) -> Mend | None:
         topic, accepted = self.record.topic, self.record.tally.accepted
+        is_closed = objection.state in (State.RESOLVED, State.WITHDRAWN) or objection.lowered
         if objection.state is State.RESOLVED and objection.fix is not Fix.COMMITTED and accepted:
             commit, tree = accepted.commit, accepted.tree
-        elif objection.state in (State.RESOLVED, State.WITHDRAWN) and self._was_offered(objection):
+        elif is_closed and self._was_offered(objection):
             commit, tree = topic.change.head, topic.change.tree
         else:
             return None
@@ -85,8 +87,8 @@ class Sighter:
     def _since(self, objection: Objection) -> float:
         since = None
         for event in self.record.of(Tallied):
-            states = {each.id: each.state for each in event.tally.objections}
-            if states.get(objection.id) is not objection.state:
+            states = {each.id: (each.state, each.blocker) for each in event.tally.objections}
+            if states.get(objection.id) != (objection.state, objection.blocker):
                 since = None
             elif since is None:
                 since = event.at

@@ -34,7 +34,10 @@ FAIL = object()
 
 
 class Table:
-    """`script` maps a key or a role to a reply, to (reply, the tree it leaves), or to FAIL; or it is a function."""
+    """`script` maps a key or a role to a reply, to (reply, the tree it leaves), or to FAIL; or it is a function.
+
+    A blind reader agrees, unless the script has its key or is a function with the attribute `reads`.
+    """
 
     def __init__(self, script, permit=True, runs=None, given=None, answers=(), events=None, survey=None, **topic):
         """`runs` gives a trial's exit code and output, or the fields of its event. Without it there is no sandbox."""
@@ -108,7 +111,9 @@ class Table:
         self.events += [decode(encode(event)) for event in events]
 
     def _play(self, ask):
-        if callable(self.script):
+        if ask.reader and not (hasattr(self.script, "reads") if callable(self.script) else ask.key in self.script):
+            step = "VERDICT: AGREE — I found nothing."
+        elif callable(self.script):
             step = self.script(ask)
         else:
             step = self.script.get(ask.key, self.script.get(ask.role, "It is sound." if ask.role == "author" else FAIL))
@@ -122,7 +127,7 @@ class Table:
             )
         locator = Locator(lambda path: [CODE] if path == "stats.py" else [], ["stats.py"], "/checkout")
         reading = locator.locate(read_reply(text, ask.role))
-        standing = {objection.id for objection in ask.sees.objections if objection.stands}
+        standing = {objection.id for objection in ask.sees.objections if objection.stands and objection.blocker}
         fixes = tuple(r.id for r in reading.responses if r.word is Disposition.REVISE and r.id in standing)
         revision = Revision(
             f"commit-{ask.key}",

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from git_debate.core.events import Tried
 from git_debate.core.ledger import Ledger
-from git_debate.core.proofs import without_repeats
+from git_debate.core.proofs import fails_as_predicted, without_repeats
 from git_debate.core.replay import Replay, ScriptRun
 from git_debate.core.source_text import has_a_proof_of_fixes
 from git_debate.core.topic import Source, Topic
-from git_debate.core.trials import Retrial, run_for_fix, try_fault, try_fix, varies
+from git_debate.core.trials import Retrial, is_steady, run_for_fix, try_fault, try_fix, varies
 from git_debate.core.values import Disposition, LedgerSnapshot, Objection, ParsedReply, Proof, Result, State
 
 _SETBACKS = {
@@ -59,9 +59,7 @@ class Prover:
             why = "the patch does not apply here" if text else "proofs are off in this debate"
             return {script: Proof(script, Result.NOT_RUN, why) for script in answered}
         self._holders = _holders(drafted)
-        proofs = self._replay.each(
-            answered, lambda script: self._prove(script, ledger.commit, answered[script], posted)
-        )
+        proofs = self._replay.each(answered, lambda script: self._prove(script, ledger, answered[script], posted))
         return {proof.script: proof for proof in proofs}
 
     def retry(self, ledger: Ledger) -> list[str]:
@@ -111,7 +109,10 @@ class Prover:
         runs = sorted(self._runs.values(), key=lambda run: run.commit != self._topic.change.base)
         return tuple(without_repeats(run for run in runs if run.script in scripts))
 
-    def _prove(self, script: str, current: str, answered: Sequence[Objection], posted: LedgerSnapshot | None) -> Proof:
+    def _prove(
+        self, script: str, ledger: Ledger, answered: Sequence[Objection], posted: LedgerSnapshot | None
+    ) -> Proof:
+        current = ledger.commit
         on_the_base = ScriptRun(script, self._topic.change.base)
         # It may have been mended after the revision that it is to judge. If it passes there, it is tried on the fault.
         faulty = _faulty_commit(answered[-1]) if answered else current
@@ -123,11 +124,27 @@ class Prover:
         if head.passed:
             (head,) = self._run([ScriptRun(script, faulty)])
         proof = try_fault(head, base, partial(self._run, past=posted is not None))
+        if proof.confirmed and proof.shown_on != self._topic.change.head:
+            proof = self._with_its_origin(proof, ledger, past=posted is not None)
         if posted:
             proof = _as_posted(proof, posted)
         if proof.confirmed:
             self._replay.each(answered, lambda objection: self._retry(objection, proof, current, posted is not None))
         return proof
+
+    def _with_its_origin(self, proof: Proof, ledger: Ledger, past: bool) -> Proof:
+        """Of a fault that was shown on a revision: whether the change had it already, or a fix has brought it in."""
+        head = self._topic.change.head
+        accepted = [each.commit for each in ledger.revisions.all if each.accepted and each.commit != proof.shown_on]
+        runs = self._run([ScriptRun(proof.script, commit) for commit in (head, *accepted)], past)
+        if any(run.commit == head and fails_as_predicted(run) for run in runs):
+            return replace(proof, on_head=True)
+        passing = [run for run in runs if run.passed]
+        commits = [run.commit for run in passing]
+        if head not in commits or not is_steady(passing, partial(self._run, past=past)):
+            return proof
+        # It worked before the fix, which makes it a regression whether or not the base has that code.
+        return replace(proof, result=Result.REGRESSION, on_head=False, clears=tuple(commits[1:]))
 
     def _doubt(self, proof: Proof, past: bool) -> None:
         commits = [proof.shown_on, *[self._topic.change.base] * (proof.result is Result.REGRESSION)]

@@ -9,9 +9,12 @@ from git_debate.core.events import Moved, Tallied
 from git_debate.core.ledger import Ledger
 from git_debate.core.replay import Ask
 from git_debate.core.topic import Preset
-from git_debate.core.values import Disposition, LedgerSnapshot, Objection, ParsedReply, Proof, State, Verdict
+from git_debate.core.values import Disposition, Finder, LedgerSnapshot, Objection, ParsedReply, Proof, State, Verdict
+from git_debate.formats.review.readers import has_judged, readers
 from git_debate.formats.review.state import Participant, ReviewState, gravest
 from git_debate.formats.review.unclear import in_context, listed
+
+_READERS = {Finder.FIX_REVIEW: "The reviewer of the fix", Finder.SECOND_READING: "The second reader"}
 
 
 class ReviewersTurn:
@@ -19,13 +22,17 @@ class ReviewersTurn:
         self._state, self._replay, self._topic = state, state.replay, state.topic
         self._key = f"r{state.round}/reviewer"
         self._proofs: dict[str, Proof] = {}
+        self._readers = readers(state, self._key)
+        self._has_judged = dict.fromkeys(self._readers, False)
 
     def play(self) -> Verdict | None:
         """The gravest verdict of the round. None if a pass gave no usable one."""
         state, before = self._state, self._state.ledger.copy()
-        prompt = "reviewer-first" if state.round == 1 else "reviewer-later"
         participants = [participant for participant in state.passes if not participant.settled] or state.passes
-        asks = {participant: state.ask(participant, prompt) for participant in participants}
+        asks = {
+            participant: state.ask(participant, self._prompt(participant))
+            for participant in (*participants, *self._readers)
+        }
         moves = self._hear(self._key, asks)
         faults = self._enter(self._key, moves, last=False)
         if faults and self._may_retry(faults):
@@ -42,7 +49,23 @@ class ReviewersTurn:
             }
             self._review(state.ledger, kept, self._replay.posted(f"{self._key}/retry"))
             faults = self._enter(f"{self._key}/retry", retries, last=True)
-        return None if faults else gravest([participant.verdict for participant in state.passes])
+        self._hand_over()
+        verdict = gravest([participant.verdict for participant in state.passes])
+        # A fix that the reviewer refuses anyway can do without a review of its own.
+        grave = [each for each in faults if each.reader is not Finder.FIX_REVIEW or verdict is not Verdict.DISAGREE]
+        return None if grave else verdict
+
+    def _prompt(self, participant: Participant) -> str:
+        if participant.reader is Finder.FIX_REVIEW:
+            return "reviewer-fix"
+        return "reviewer-first" if self._state.round == 1 else "reviewer-later"
+
+    def _hand_over(self) -> None:
+        ledger = self._state.ledger
+        for reader in self._readers:
+            found = [objection.id for objection in ledger.objections.values() if reader.owns(objection)]
+            ledger.hand_over(reader.name, self._state.heir)
+            self._state.recall(ledger.objections[id_] for id_ in found)
 
     def _may_retry(self, faults: Mapping[Participant, str]) -> bool:
         question = f"{' '.join(faults.values())} Ask again?"
@@ -90,8 +113,11 @@ class ReviewersTurn:
     ) -> list[str]:
         seats = self._topic.reviewers
         ledger.passed(self._state.prover.passing)
+        for reader, has_verdict in self._has_judged.items():
+            if reader.reader is Finder.FIX_REVIEW:
+                ledger.revisions = ledger.revisions.with_latest(read=has_verdict)
         reviews = [
-            Review(participant.name, reading, seats[participant.index].is_checks)
+            Review(participant.name, reading, seats[participant.index].is_checks, participant.reader)
             for participant, reading in readings.items()
         ]
         notices = ledger.varied(self._state.prover.varying)
@@ -105,6 +131,8 @@ class ReviewersTurn:
         state, before = self._state, dict(self._state.ledger.objections)
         for participant, move in moves.items():
             state.heard(participant, move)
+            if participant.reader:
+                self._has_judged[participant] = has_judged(participant, move.reading, state)
         readings = {participant: move.reading for participant, move in moves.items()}
         notices = self._review(state.ledger, readings, self._replay.posted(key))
         notices += state.prover.setbacks(state.ledger, self._proofs)
@@ -116,15 +144,17 @@ class ReviewersTurn:
             found = [self._take_verdict(participant, move), None if last else unclear]
             if any(found):
                 faults[participant] = " ".join(filter(None, found))
-        still_open = ", ".join(objection.id for objection in state.ledger.open if objection.blocker)
+        still_open = ", ".join(objection.id for objection in state.ledger.open_blockers)
         if not faults:
             state.uncovered = self._uncovered()
-            if still_open and all(participant.verdict is Verdict.AGREE for participant in state.passes):
+            if still_open and all(each.verdict is Verdict.AGREE for each in (*state.passes, *self._readers)):
                 notices.append(f"AGREE does not end the debate while a blocker is open: {still_open}.")
         state.post(key, notices, list(faults.values()))
         return faults
 
     def _who(self, participant: Participant) -> str:
+        if participant.reader:
+            return _READERS[participant.reader]
         return f"The pass {participant.name}" if self._state.passes[1:] else "The reviewer"
 
     def _unclear(self, participant: Participant, before: Mapping[str, Objection]) -> str | None:
@@ -142,7 +172,10 @@ class ReviewersTurn:
         blocked = any(objection.blocker and objection.stands for objection in own)
         if verdict is None:
             return f"{who}'s reply {move.reading.fault or 'has no usable VERDICT line'}."
-        if verdict is Verdict.DISAGREE and not blocked:
+        if verdict is Verdict.DISAGREE and participant.reader:
+            if not self._has_judged[participant]:
+                return f"{who} said DISAGREE, but raised no blocker."
+        elif verdict is Verdict.DISAGREE and not blocked:
             shown = [o for o in state.ledger.blockers if state.round > 1 or not o.round]
             needs_none = state.round == 1 and self._topic.preset is Preset.CLASSIC
             if self._only_repeats_a_ruling(participant, move.reading):

@@ -1,19 +1,32 @@
 """The rounds of a review, and how each is judged."""
 
+from git_debate.core.events import Moved
 from git_debate.core.policy import conclusion
 from git_debate.core.replay import Replay
 from git_debate.core.topic import Preset, Topic
-from git_debate.core.values import Decision, Disposition, Outcome, Question, Revision, Ruling, Status, Verdict
+from git_debate.core.values import (
+    Decision,
+    Disposition,
+    Outcome,
+    ParsedReply,
+    Question,
+    Revision,
+    Ruling,
+    Status,
+    Verdict,
+)
 from git_debate.formats.review.impasse import ImpasseDetector
 from git_debate.formats.review.reviewers import ReviewersTurn
 from git_debate.formats.review.state import ReviewState, passes
 
+_NO_SOUND_FIX = "The author disputes none of the change's blockers, but no sound fix was reached."
+
 
 def review(replay: Replay, topic: Topic) -> Outcome:
     debate = _Review(replay, topic)
-    outcome = debate.settle() if replay.given.settled else debate.argue()
+    outcome = debate.argue(debate.settle() if replay.given.settled else None)
     while ruling := replay.ruling():
-        outcome = debate.obey(ruling, outcome) or debate.argue()
+        outcome = debate.argue(debate.obey(ruling, outcome))
     return outcome
 
 
@@ -22,7 +35,9 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
     reviews, opening = len(passes(topic)), topic.preset is not Preset.QUICK
     first = opening + reviews
     clean = first if topic.first_agree_binds else first + 1 + reviews
-    most = topic.rounds * (1 + reviews * (1 + topic.format_retry)) - (not opening)
+    fix_reviews = 0 if topic.fix_reviewer is None else topic.rounds - 1
+    authors = topic.rounds - (not opening)
+    most = authors + (topic.rounds * reviews + fix_reviews) * (1 + topic.format_retry)
     return min(clean, first + 1), clean, most
 
 
@@ -50,23 +65,29 @@ class _Review:
             return self._consensus("nothing-to-review", "The change holds only skipped files, and no blocker stands.")
         return self._consensus("already-read", "Earlier debates have read all that is new, and no blocker stands.")
 
-    def argue(self) -> Outcome:
-        while self.state.round < self.cap:
-            self.state.round += 1
-            self.state.questions = {}
-            if outcome := self._play_round():
-                return outcome
-        return self._escalate("round-cap", f"Round {self.cap} was the last, and it ended without consensus.")
+    def argue(self, outcome: Outcome | None) -> Outcome:
+        """Play rounds until there is an outcome, if there is none yet."""
+        state = self.state
+        while True:
+            went_on = self.replay.went_on_after(state.round)
+            if went_on is False or (went_on is None and (outcome or state.round >= self.cap)):
+                last = f"Round {state.round} was the last, and it ended without consensus."
+                return outcome or self._give_up("round-cap", last)
+            state.round += 1
+            state.questions = {}
+            outcome = self._play_round()
 
     def obey(self, ruling: Ruling, overruled: Outcome) -> Outcome | None:
         """The outcome, if the ruling leaves nothing to argue about."""
         state, ledger = self.state, self.state.ledger
         state.rulings.append(("\n".join(question.text for question in overruled.questions), ruling))
+        promoted = [id_ for id_ in ruling.upheld if not ledger.objections[id_].blocker]
         ledger.rule(ruling)
+        state.recall(ledger.objections[id_] for id_ in promoted)
         self.impasses = ImpasseDetector(ledger.tree)
         state.post(f"ruling{len(state.rulings)}", [])
-        # Minor points that a consensus left as they are were not in dispute.
-        disputed = [o for o in ledger.open if o.blocker or overruled.reason in ("impasse", "round-cap", "malformed")]
+        # Nobody has been asked to fix what was a minor point until now.
+        disputed = ledger.open_blockers or (promoted and self.topic.revise)
         # A seat's question is open too: the answer to it may be the very reason why the change must not go.
         asked = any(question.role for question in overruled.questions)
         judged = ledger.blockers or (self.verdict in (Verdict.AGREE, Verdict.DISAGREE) and not asked)
@@ -84,12 +105,22 @@ class _Review:
             self.replay.meanwhile(self.state.test_the_change)
         else:
             self.state.tell_of_the_tests()
+        if self.state.round == 1 and self.topic.preset is Preset.QUICK:
+            return self._judge(self._reviewers())
         if self.state.round == 1 and self.topic.preset is not Preset.CLASSIC:
-            moves = [self._reviewers] if self.topic.preset is Preset.QUICK else [self._author, self._reviewers]
-            return self._judge(self.replay.each(moves, lambda move: move())[-1])
+            return self._judge(self._open_together())
         self._author()
         conceded = self._concession() if self.state.round > 1 else None
         return self._question([]) or conceded or self._judge(self._reviewers())
+
+    def _open_together(self) -> Verdict | None:
+        """Neither side sees the other's move. The author's faults are numbered last, whoever replied first."""
+        state = self.state
+        opening = state.ask(state.author, "author-opening")
+        steps = [lambda: state.heard(state.author, self.replay.ask(opening)), self._reviewers]
+        _, verdict = self.replay.each(steps, lambda step: step())
+        self._take_report(self.replay.ask(opening))
+        return verdict
 
     def _judge(self, verdict: Verdict | None) -> Outcome | None:
         state = self.state
@@ -99,14 +130,14 @@ class _Review:
             return outcome
         impasse = self.impasses.close_round(state.ledger)
         if verdict is Verdict.DISAGREE:
-            return self._escalate("impasse", impasse) if impasse else None
+            return self._give_up("impasse", impasse) if impasse else None
         if state.ledger.blockers or (state.round == 1 and not self.topic.first_agree_binds):
             return None
         return self._consensus("agreed", "The reviewer agrees, and no blocker is open.")
 
     def _findings(self) -> list[Question]:
         """Once the author has had its say and only the tool's own blockers are open, more rounds would be wasted."""
-        blockers = [objection for objection in self.state.ledger.open if objection.blocker]
+        blockers = self.state.ledger.open_blockers
         if self.state.round == 1 or any(objection.owners for objection in blockers):
             return []
         return [Question(None, f"{o.id}, in {o.claim.path}: {o.claim.title}. May it stay?", o.id) for o in blockers]
@@ -119,7 +150,15 @@ class _Review:
     def _concession(self) -> Outcome | None:
         if not self.state.ledger.all_conceded:
             return None
+        if self.state.ledger.has_a_faulty_fix:
+            return self._consensus("no-sound-fix", _NO_SOUND_FIX)
         return self._consensus("agreed", "No blocker that stands is in dispute.")
+
+    def _give_up(self, reason: str, detail: str) -> Outcome:
+        """A referee settles disputes. Where both sides agree on the faults, there is nothing for one to decide."""
+        if self.topic.preset is not Preset.CLASSIC and self.state.ledger.only_lacks_a_fix:
+            return self._consensus("no-sound-fix", _NO_SOUND_FIX)
+        return self._escalate(reason, detail)
 
     def _consensus(self, reason: str, detail: str) -> Outcome:
         return conclusion(self.state.tally(self.state.ledger), self.topic.change, reason, detail)
@@ -132,21 +171,36 @@ class _Review:
         self.verdict = verdict or self.verdict
         return verdict
 
-    def _author(self) -> Verdict | None:
+    def _author(self) -> None:
         state = self.state
-        answering = state.round > 1 and any(objection.stands for objection in state.ledger.objections.values())
+        answering = state.round > 1 and bool(state.ledger.blockers)
         prompt = "author-opening" if state.round == 1 else "author-answer" if answering else "author-doubt"
         move = self.replay.ask(state.ask(state.author, prompt, may_edit=answering and self.topic.revise))
         state.heard(state.author, move)
-        if answering:
+        if state.round > 1 and any(objection.stands for objection in state.ledger.objections.values()):
             state.post(move.key, state.ledger.answer(state.round, move.reading, move.revision))
             state.prover.doubt(state.ledger, [move.reading], Disposition.REBUT, past=self.replay.leftovers)
             if notices := state.ledger.varied(state.prover.varying):
                 state.post(f"{move.key}/repeats", notices)
-        if answering and move.revision:
+        self._take_report(move)
+        if move.revision:
             self._revised(move.revision)
             self._try_the_revision(move.key)
-        return move.reading.verdict
+
+    def _take_report(self, move: Moved) -> None:
+        """The faults that the author has found itself."""
+        state, claims = self.state, move.reading.claims
+        if not claims:
+            return
+        self.replay.catch_up()  # the test command may yet take an id
+        key, before = f"{move.key}/faults", len(state.ledger.objections)
+        draft = state.ledger.copy()
+        draft.report(state.round, claims, {}, state.heir)
+        reading = ParsedReply(claims=claims)
+        proofs = state.prover.prove(state.ledger, [reading], draft.objections.values(), self.replay.posted(key))
+        state.ledger.report(state.round, claims, proofs, state.heir)
+        state.recall(list(state.ledger.objections.values())[before:])
+        state.post(key, [])
 
     def _try_the_revision(self, key: str) -> None:
         state = self.state

@@ -1,6 +1,6 @@
 """Who takes part in a review, and what they share: the ledger, and what each has been told of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -9,7 +9,7 @@ from git_debate.core.events import Moved
 from git_debate.core.ledger import Ledger
 from git_debate.core.replay import Ask, BriefContext, Replay
 from git_debate.core.topic import Preset, Role, Topic
-from git_debate.core.values import Given, LedgerSnapshot, Objection, Question, Ruling, Verdict
+from git_debate.core.values import Finder, Given, LedgerSnapshot, Objection, Question, Ruling, Verdict
 from git_debate.formats.review.proofs import Prover
 from git_debate.formats.review.tests import Tester
 
@@ -30,6 +30,8 @@ class Participant:
     verdict: Verdict | None = None  # its latest usable one
     settled: bool = False  # it has agreed for good, and nothing has since happened that concerns it
     uncovered: tuple[str, ...] = ()
+    reader: Finder | None = None  # it makes one blind reading, and a pass then answers for its objections
+    base: str | None = None  # the commit after which its reading begins, if that is not the change's base
 
     def owns(self, objection: Objection) -> bool:
         return self.role is Role.AUTHOR or self.name in objection.owners
@@ -48,13 +50,17 @@ def passes(topic: Topic) -> list[Participant]:
     return found
 
 
+def _pass_for(path: str | None, passes: Sequence[Participant]) -> Participant:
+    return next((each for each in passes if path in (each.paths or ())), passes[0])
+
+
 def handed_over(given: Given, passes: Sequence[Participant]) -> Given:
     """The parts are not those of the earlier debate, so each objection goes to the pass that has its file."""
 
     def heir(objection: Objection, owner: str) -> str:
         reviewer = owner.partition("/")[0]
         same = [each for each in passes if each.name.partition("/")[0] == reviewer] or passes
-        return next((each for each in same if objection.claim.path in (each.paths or ())), same[0]).name
+        return _pass_for(objection.claim.path, same).name
 
     carried = []
     for objection in given.carried:
@@ -81,12 +87,15 @@ class ReviewState:
         self.questions: dict[str, Question] = {}
         self.rulings: list[tuple[str, Ruling]] = []
 
+    def key(self, participant: Participant) -> str:
+        return f"r{self.round}/{participant.name}"
+
     def ask(self, participant: Participant, prompt: str, may_edit: bool = False) -> Ask:
         judges = self.passes if participant is self.author else [participant]
         # Only a dispute over blockers narrows a round. Any other may end in a pass, so it needs a whole reading.
         narrow = any(v.verdict is Verdict.DISAGREE for v in judges) and any(map(participant.owns, self.ledger.blockers))
         return Ask(
-            key=f"r{self.round}/{participant.name}",
+            key=self.key(participant),
             role=participant.role,
             round=self.round,
             prompt=prompt,
@@ -96,9 +105,13 @@ class ReviewState:
             whole_change=not narrow,
             index=participant.index,
             part=participant.part,
+            reader=participant.reader,
+            base=participant.base,
         )
 
     def context(self, participant: Participant) -> BriefContext:
+        if participant.reader is Finder.FIX_REVIEW:
+            return self._blind_context(participant)
         first = self.round == 1
         # The test command runs beside round 1, so what it finds may or may not be known yet.
         objections = [o for o in self.ledger.objections.values() if not (first and o.id == self.tester.raised)]
@@ -117,6 +130,26 @@ class ReviewState:
             since=participant.seen,
             transcript=not first,
         )
+
+    def _blind_context(self, reader: Participant) -> BriefContext:
+        """Nothing of the argument. It has objections only in a retry, and those are its own."""
+        own = tuple(objection for objection in self.ledger.objections.values() if objection.owners == (reader.name,))
+        dismissals = self.replay.given.dismissals
+        return BriefContext(own, runs=self.prover.runs(own), dismissals=dismissals, rulings=tuple(self.rulings))
+
+    def heir(self, path: str | None) -> str:
+        """The pass that answers for a fault which no pass has raised. An analyser could not judge its fix."""
+        judge = min(self.passes, key=lambda each: self.topic.reviewers[each.index].is_checks)
+        return _pass_for(path, [each for each in self.passes if each.index == judge.index]).name
+
+    def recall(self, objections: Iterable[Objection]) -> None:
+        """The passes that now answer for one of these blockers are in a dispute, whatever they said before."""
+        standing = [objection for objection in objections if objection.blocker and objection.stands]
+        for participant in self.passes:
+            if any(map(participant.owns, standing)):
+                participant.settled = False
+                if participant.verdict is Verdict.AGREE:
+                    participant.verdict = Verdict.DISAGREE
 
     def heard(self, participant: Participant, move: Moved) -> None:
         participant.said = move.text
@@ -140,8 +173,7 @@ class ReviewState:
 
     def test_the_change(self) -> None:
         """A reviewer judges the fix of a broken test command, as of any other fault."""
-        judge = min(self.passes, key=lambda each: self.topic.reviewers[each.index].is_checks)
-        if self.tester.judge_the_change(self.ledger, self.round, judge.name):
+        if self.tester.judge_the_change(self.ledger, self.round, self.heir(None)):
             self._post_tests("tests")
 
     def test_the_revision(self, key: str) -> None:

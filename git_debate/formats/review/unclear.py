@@ -23,6 +23,11 @@ def in_context(move: Moved, participant: Participant, state: ReviewState) -> Mov
     if state.topic.reviewers[participant.index].is_checks:
         # The tool wrote this reply, so nothing in it is open to doubt.
         return replace(move, parsed=replace(reading, claims=tuple(c for c in reading.claims if not c.unclear)))
+    if participant.reader:  # it has been shown no objection but its own
+        own = {
+            objection.id for objection in state.ledger.objections.values() if objection.owners == (participant.name,)
+        }
+        reading = replace(reading, responses=tuple(each for each in reading.responses if each.id in own))
     reading = replace(reading, claims=_new_claims(reading, participant, state))
     admissions = [sentence for sentence in reading.unread if _concerns(sentence, participant, state.topic.change.files)]
     if admissions and reading.verdict is not Verdict.NEEDS_USER:
