@@ -127,6 +127,9 @@ class Table:
             )
         locator = Locator(lambda path: [CODE] if path == "stats.py" else [], ["stats.py"], "/checkout")
         reading = locator.locate(read_reply(text, ask.role))
+        goal = self.record.topic.goal
+        found = [replace(r, quoted_from="the goal") if r.quote and r.quote in goal else r for r in reading.responses]
+        reading = replace(reading, responses=tuple(found))
         standing = {objection.id for objection in ask.sees.objections if objection.stands and objection.blocker}
         fixes = tuple(r.id for r in reading.responses if r.word is Disposition.REVISE and r.id in standing)
         revision = Revision(

@@ -112,7 +112,8 @@ class TestAcceptance:
     @pytest.mark.parametrize(("word", "base"), [("resolved", ()), ("withdrawn", ()), ("resolved", ("base",))])
     def test_not_while_the_proof_fails(self, word, base):
         table = self.revised(failing_on("head", "commit-r2/author", *base), f"O1: {word}\n{AGREE}")
-        assert (table.outcome[0], table.states, table.record.tally.accepted) == (3, {"O1": "open"}, None)
+        assert table.outcome == ((3, "needs-user") if word == "withdrawn" else (1, "no-sound-fix"))
+        assert (table.states, table.record.tally.accepted) == ({"O1": "open"}, None)
 
     def test_nor_if_it_could_not_be_run_again(self):
         table = self.revised(lambda t: {"not_run": "setup failed"} if "r2" in t.commit else failing_on("head")(t))
@@ -130,7 +131,7 @@ class TestAcceptance:
 
     def test_never_if_it_breaks_the_tests(self):
         table = self.revised(failing_on("head", tests=["commit-r2/author"]), test="make test")
-        assert (table.outcome, table.record.tally.accepted) == ((3, "round-cap"), None)
+        assert (table.outcome, table.record.tally.accepted) == ((1, "no-sound-fix"), None)
         assert table.rule("Take it.", accept=True).record.tally.accepted is None
         assert "breaks the test command" in " ".join(table.asks["r3/author"].sees.notices)
 
@@ -147,13 +148,14 @@ class TestAcceptance:
 
     @pytest.mark.parametrize("word", ["withdrawn", "resolved"])
     def test_a_proof_that_another_revision_mends_is_resolved_and_not_withdrawn(self, word):
-        moves = {"r1/reviewer": MINOR + PROVED, "r2/author": ("O1: revise\nO2: rebut", "tree1")}
+        moves = {"r1/reviewer": OTHER + PROVED, "r2/author": ("O1: revise\nO2: rebut", "tree1")}
         table = self.revised(failing_on("head", "base"), f"O1: resolved\nO2: {word}\n{AGREE}", moves=moves)
         assert (table.outcome, table.states["O2"]) == ((1, "agreed"), "resolved")
 
     def test_a_later_fix_may_not_undo_an_earlier_one(self):
         moves = {
-            "r2/reviewer": "O1: resolved\n" + OTHER + DISAGREE,
+            "r1/reviewer": BLOCKER + proof() + OTHER + DISAGREE,
+            "r2/reviewer": "O1: resolved\n" + DISAGREE,
             "r3/author": ("O2: revise", "tree2"),
             "r3/reviewer": "O2: resolved\n" + AGREE,
         }
@@ -347,7 +349,7 @@ class TestMending:
         events = self.mended(()).events
         objection = replace(events[-2].tally.objections[0], proofs=both)
         tallied = replace(events[-2], tally=replace(events[-2].tally, objections=(objection,)))
-        assert Table({}, events=[*events[:-2], tallied]).outcome == (3, "round-cap")
+        assert Table({}, events=[*events[:-2], tallied]).outcome == (1, "no-sound-fix")
 
 
 def test_a_shared_setup_is_in_each_script_and_is_shown_once():

@@ -22,6 +22,7 @@ class Oracle:
         self.random = random.Random(seed)
         self.raised, self.tree = 0, "tree0"
         self.blockers = {}  # each with the tree that it was raised against
+        self.trees = {}  # the same, of minor points too
         self.held = set()  # those that the user's commit still has
         self.conceded, self.upheld, self.dismissed, self.revised = set(), set(), set(), set()
         self.last = None  # the last word that could make a pass
@@ -39,7 +40,7 @@ class Oracle:
         lines = [f"{id_}: {word} — stats.py:{self.random.randint(1, 4)}" for id_, word in answers.items()]
         lines += ["So much for that.", self.random.choice(["", "", "", "", "", *VERDICTS[5:]])]
         tree = self.random.choice([None, f"tree{self.random.randint(0, 9)}"])
-        shown = {objection.id for objection in ask.sees.objections if objection.stands}
+        shown = {objection.id for objection in ask.sees.objections if objection.stands and objection.blocker}
         self.conceded |= {id_ for id_, word in answers.items() if word == "concede"} & shown
         revised = {id_ for id_, word in answers.items() if word == "revise"} & shown
         if tree and revised and ask.may_edit:
@@ -61,6 +62,7 @@ class Oracle:
             self.raised += 1
             severity = self.random.choice(["critical", "major", "minor"])
             lines.append(f"[{severity}] stats.py:{self.random.randint(1, 60)} — fault{self.raised}x")
+            self.trees[f"O{self.raised}"] = self.tree
             if severity != "minor":
                 self.blockers[f"O{self.raised}"] = self.tree
                 self.held.add(f"O{self.raised}")
@@ -72,7 +74,8 @@ class Oracle:
         cut = self.random.choice([0, len(ids), len(ids), len(ids) // 2])
         dismissed, upheld = set(ids[:cut]), set(ids[cut:])
         self.dismissed, self.upheld = (self.dismissed - upheld) | dismissed, (self.upheld - dismissed) | upheld
-        self.held = (self.held - dismissed) | (upheld & self.blockers.keys())
+        self.blockers |= {id_: self.trees[id_] for id_ in upheld}
+        self.held = (self.held - dismissed) | upheld
         self.last = "ruling" if ids else self.last
         table.rule("So be it.", ids[:cut], ids[cut:])
 
@@ -103,14 +106,14 @@ def test_no_sequence_of_replies_and_failures_gives_a_false_pass():
                 assert oracle.last in ("VERDICT: AGREE", "ruling"), seed
                 last = [event for event in table.events if isinstance(event, Moved | Ruled)][-1]
                 # Only the opening runs beside the review, and so may end after it.
-                assert isinstance(last, Ruled) or "reviewer" in last.key or last.key == "r1/author", seed
+                assert isinstance(last, Ruled) or "author" not in last.key or last.key == "r1/author", seed
             tally = table.record.tally
             for objection in tally.objections:
                 if objection.blocker and objection.state == "resolved":
                     assert objection.id in oracle.revised, seed
                     assert tally.accepted, seed
     # The walk must reach every ending, or the assertions above say little.
-    endings = [(0, "agreed"), (0, "ruled"), (1, "agreed"), (1, "ruled"), (4, "seat-failed")]
+    endings = [(0, "agreed"), (0, "ruled"), (1, "agreed"), (1, "ruled"), (1, "no-sound-fix"), (4, "seat-failed")]
     endings += [(3, reason) for reason in ("impasse", "round-cap", "needs-user", "malformed")]
     assert min(seen[ending] for ending in endings) >= 10, seen
 

@@ -234,7 +234,7 @@ class TestPooling:
         table = Table(script, preset=Preset.QUICK, **PARTS)
         assert (table.outcome, table.keys[3:]) == (
             (1, "agreed"),
-            ["r2/author", "r2/reviewer/part1", "r2/reviewer/part2"],
+            ["r2/author", "r2/reviewer/part1", "r2/reviewer/part2", "r2/fix"],
         )
 
     def test_no_pass_while_any_pass_has_not_agreed_or_holds_a_blocker(self):

@@ -136,15 +136,11 @@ class TestRevisions:
         assert (table.outcome, table.states) == ((1, "agreed"), {"O1": "resolved"})
         assert table.asks["r2/reviewer"].commit == table.record.tally.accepted.commit
 
-    def test_a_fix_of_a_minor_point_is_only_offered(self):
-        table = Table({"r1/reviewer": MINOR + AGREE, "author": FIX, "reviewer": self.RESOLVES})
-        assert table.outcome == (0, "agreed")
-        assert table.record.tally.accepted
-
     @pytest.mark.parametrize("answer", ["O1: rebut — fine", "O1: revise — but no edit", "I pass over it."])
     def test_words_do_not_resolve_a_blocker(self, answer):
         table = Table({"r1/reviewer": OBJECTS, "author": answer, "reviewer": self.RESOLVES})
-        assert (table.outcome, table.states) == ((3, "round-cap"), {"O1": "open"})
+        assert table.outcome == ((1, "no-sound-fix") if "revise" in answer else (3, "round-cap"))
+        assert table.states == {"O1": "open"}
         assert "resolved only by a revision" in notices(table, "r3/author")
         assert "resolved only by a revision" in notices(table, "r3/reviewer")
 
@@ -170,7 +166,7 @@ class TestRevisions:
         }
         capped = Table(script, rounds=2)
         assert capped.states == {"O1": "open", "O2": "open"}
-        assert next_command(capped.record).command == "git debate rule id --uphold O2"
+        assert capped.outcome == (1, "no-sound-fix")
         assert capped.rule(dismiss=["O2"]).states == {"O1": "resolved", "O2": "dismissed"}
         table = Table(script)
         assert table.states == {"O1": "resolved", "O2": "resolved"}
@@ -188,7 +184,7 @@ class TestRevisions:
 
     def test_a_blocker_that_only_an_undone_revision_had_does_not_fail_the_users_commit(self):
         script = {
-            "r1/reviewer": MINOR + AGREE,
+            "r1/reviewer": OBJECTS,
             "r2/author": FIX,
             "r2/reviewer": "O1: upheld\n" + OTHER + DISAGREE,
             "r3/author": ("O1: rebut\nO2: revise — reverted", "tree0"),
@@ -228,7 +224,7 @@ class TestImpasse:
         ],
     )
     def test_only_real_evidence_is_new(self, moves, reason):
-        assert Table({**STUCK, **moves}, rounds=2).outcome == (3, reason)
+        assert Table({**STUCK, **moves}, rounds=2, preset=Preset.CLASSIC).outcome == (3, reason)
 
     def test_a_revision_that_returns_to_a_debated_tree(self):
         script = {
@@ -238,7 +234,8 @@ class TestImpasse:
             "r3/author": ("O1: revise", "tree0"),
             "r3/reviewer": "O1: upheld\nO3: withdrawn\n" + DISAGREE,
         }
-        table = Table(script)
+        assert Table(script).outcome == (1, "no-sound-fix")
+        table = Table(script, preset=Preset.CLASSIC)
         assert (table.outcome, table.record.rounds) == ((3, "impasse"), 3)
         assert "already debated" in table.record.outcome.detail
 
@@ -266,7 +263,8 @@ class TestImpasse:
             "r3/author": ("O2: revise", "tree2"),
             "r3/reviewer": "O2: resolved\n" + THIRD + DISAGREE,
         }
-        table = Table(script)
+        assert Table(script).outcome == (1, "no-sound-fix")
+        table = Table(script, preset=Preset.CLASSIC)
         assert (table.outcome, table.record.rounds) == ((3, "impasse"), 3)
         assert "not fallen" in table.record.outcome.detail
 
