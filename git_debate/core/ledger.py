@@ -29,6 +29,7 @@ from git_debate.core.values import (
     Ruling,
     State,
     Tests,
+    standing_blockers,
 )
 
 Heir = Callable[[str | None], str]  # names the pass that answers for a fault in this file
@@ -45,17 +46,6 @@ def _touches(revision: Revision, objection: Objection) -> bool:
     if revision.touches is None:
         return objection.claim.path in revision.paths
     return objection.id in revision.touches
-
-
-def _intention(objection: Objection) -> Response | None:
-    """The author's answer that the behaviour is meant, if the tool has found its quote.
-
-    That does not make a broken test command pass, so such a blocker is still the referee's to dismiss.
-    """
-    answer = objection.answer
-    if answer and answer.word is Disposition.INTENDED and answer.quoted_from:
-        return None if any(proof.test for proof in objection.proofs) else answer
-    return None
 
 
 def _why_not_lower(objection: Objection, said: Collection[Response]) -> str | None:
@@ -106,12 +96,7 @@ class Ledger:
 
     @property
     def blockers(self) -> list[Objection]:
-        """The blockers that stand: open, conceded, or upheld by the referee.
-
-        The faults of a fix stop mattering when nothing is left for it to fix, since it is then never taken.
-        """
-        standing = [objection for objection in self.objections.values() if objection.blocker and objection.stands]
-        return [] if all(objection.only_in_a_revision for objection in standing) else standing
+        return standing_blockers(self.objections.values())
 
     @property
     def open_blockers(self) -> list[Objection]:
@@ -443,7 +428,7 @@ class Ledger:
             objection = self.objections[id_]
         if word is Disposition.LOWERED:
             return self._lower(objection, said)
-        if word is Disposition.WITHDRAWN and not objection.revision and (meant := _intention(objection)):
+        if word is Disposition.WITHDRAWN and not objection.revision and (meant := objection.intention):
             self._set(id_, state=State.WITHDRAWN, fix=Fix.NONE, intended=meant.quote, intended_in=meant.quoted_from)
             return []
         if objection.is_regression and word is Disposition.WITHDRAWN and (failing or not objection.revision):

@@ -49,9 +49,8 @@ def outstanding_blockers(tally: LedgerSnapshot, change: Change, applied: str | N
     if tally.accepted and tally.accepted.tree == change.tree:
         taken = commits  # the revisions come to nothing, so the reviewer agreed to the user's own code
     # The user's code has the fault of a fix only once it has that fix.
-    reached = [
-        o for o in tally.objections if o.blocker and (not o.only_in_a_revision or (applied and o.commit in taken))
-    ]
+    brought = tally.revisions[commits.index(applied)].faults if applied else ()
+    reached = [o for o in tally.objections if o.blocker and (not o.only_in_a_revision or o.id in brought)]
     return [objection for objection in reached if is_outstanding(objection, applied=objection.revision in taken)]
 
 

@@ -1,6 +1,7 @@
 """What is said and decided in a debate. These values are stored: add fields with defaults, and never rename one."""
 
 import hashlib
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -281,6 +282,17 @@ class Objection(Struct, frozen=True):
         return said[-1] if said else None
 
     @property
+    def intention(self) -> Response | None:
+        """The author's answer that the behaviour is meant, if the tool has found its quote.
+
+        That does not make a broken test command pass, so such a blocker is still the referee's to dismiss.
+        """
+        answer = self.answer
+        if not answer or answer.word is not Disposition.INTENDED or not answer.quoted_from:
+            return None
+        return None if any(proof.test for proof in self.proofs) else answer
+
+    @property
     def stands(self) -> bool:
         return self.state in (State.OPEN, State.CONCEDED, State.UPHELD)
 
@@ -288,6 +300,15 @@ class Objection(Struct, frozen=True):
     def contested(self) -> bool:
         """An approved fix ends the dispute, even while it waits for the rest of its revision."""
         return self.state is State.OPEN and self.fix is not Fix.APPROVED
+
+
+def standing_blockers(objections: Iterable[Objection]) -> list[Objection]:
+    """Those that are open, conceded, or upheld by the referee.
+
+    The faults of a fix stop mattering when nothing is left for it to fix, since it is then never taken.
+    """
+    standing = [objection for objection in objections if objection.blocker and objection.stands]
+    return [] if all(objection.only_in_a_revision for objection in standing) else standing
 
 
 class Ruling(Struct, frozen=True):
@@ -333,8 +354,7 @@ class LedgerSnapshot(Struct, frozen=True):
 
     @property
     def blockers(self) -> list[Objection]:
-        """Those that stand: open, conceded, or upheld by the referee."""
-        return [objection for objection in self.objections if objection.blocker and objection.stands]
+        return standing_blockers(self.objections)
 
     @property
     def accepted(self) -> Revision | None:

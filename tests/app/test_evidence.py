@@ -293,8 +293,8 @@ class TestWhatEndsIt:
         world.commit({path: faulty.replace(*edit)})
         assert not goes(world)
 
-    @pytest.mark.parametrize(("word", "code"), [("withdrawn", 0), ("resolved", 1)])
-    def test_a_withdrawal_on_the_merits(self, world, word, code):
+    @pytest.mark.parametrize(("word", "code"), [("withdrawn", 0), ("lowered", 0), ("resolved", 1)])
+    def test_a_withdrawal_or_a_lowering_on_the_merits(self, world, word, code):
         blocked(world, DISPUTED)
         amend(world, {"notes.txt": "more\n"})
         world.seats({**RESOLVES, "reviewer": f"O1: {word} — no caller passes one\n" + AGREE})
@@ -325,12 +325,18 @@ class TestWhatEndsIt:
     def test_not_a_withdrawal_after_a_revision_has_touched_its_code(self, world, edit, code):
         amend(world, {"stats.py": BUGGY + OTHER})
         steps = {
-            "r1/reviewer": BLOCKER + MINOR.replace(":1", ":5") + DISAGREE,
+            "r1/reviewer": BLOCKER + objection("stats.py:5", "the longest name is lost", "return sorted") + DISAGREE,
             "author": {"say": "O1: rebut — it gives 0\nO2: revise — tidied", "write": edit},
             "reviewer": "O1: withdrawn — it is guarded\nO2: resolved\n" + AGREE,
         }
-        assert world.debate(steps, "--quick", cache=True).code == code
-        assert push(world).code == code
+        first = world.debate(steps, "--quick", cache=True).json["objections"][0]
+        assert first["state"] == ("resolved" if code else "withdrawn")
+
+    def test_not_an_upheld_minor_point(self, world):
+        assert world.debate({"reviewer": MINOR + AGREE, "author": "O1: concede"}, "--quick", cache=True).code == 0
+        assert push(world, "--dry-run", "origin", "main").code == 0
+        assert world.run("rule", "--uphold", "O1").code == 1
+        assert push(world).code == 1
 
 
 class TestWhatItLeavesAlone:

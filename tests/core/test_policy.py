@@ -33,6 +33,8 @@ SECRET = Claim(Severity.CRITICAL, "a secret is added", "key.txt")
 OPEN = Objection("O1", CLAIM, 1, "tree0", owners=("reviewer",))
 FIXED = replace(OPEN, state=State.RESOLVED, fix=Fix.APPROVED, revision="r1")
 REVISION = Revision("r1", "tree1", ("O1",), accepted=True)
+OF_A_FIX = replace(OPEN, id="O2", proofs=(Proof("p", Result.REGRESSION, on_head=False),))
+LOWERED = replace(OPEN, claim=replace(CLAIM, severity=Severity.MINOR), raised_as=Severity.MAJOR)
 SITE = Site("head", "stats.py", "mean", (), ())
 MEND = Mend("tree1", ())
 PASS = Outcome(Status.CONSENSUS, Decision.PASS, "agreed", "")
@@ -71,6 +73,9 @@ def standing(state=State.OPEN, proved=False, altered=False, by_model=True):
         ([FIXED], [REVISION], (), "r1", 0),
         ([FIXED], [replace(REVISION, tree="tree0")], (), None, 0),
         ([FIXED], [replace(REVISION, commit="r0"), REVISION], (), "r0", 1),
+        ([OF_A_FIX], [replace(REVISION, faults=("O2",))], (), None, 0),
+        ([OF_A_FIX], [replace(REVISION, faults=("O2",))], (), "r1", 1),
+        ([OF_A_FIX], [REVISION], (), "r1", 0),
     ],
 )
 def test_a_debate_passes_only_with_the_change_read_and_no_fault_left_in_it(
@@ -125,6 +130,12 @@ def test_what_later_debates_make_of_a_fault(later, expected):
     ]
     found = [(f.debate, f.objection.state, len(f.sites), len(f.mends)) for f in policy.known_faults(sightings[::-1])]
     assert found == ([expected] if expected else [])
+
+
+@pytest.mark.parametrize(("mend", "known"), [(None, 0), (MEND, 1)])
+def test_a_fault_that_is_lowered_ends_unless_the_reviewer_judged_newer_code(mend, known):
+    sightings = [("0", Sighting(OPEN, 0, True, SITE, None)), ("1", Sighting(LOWERED, 1, True, None, mend))]
+    assert len(policy.known_faults(sightings)) == known
 
 
 @pytest.mark.parametrize(("first", "later", "kept"), [("ab", "B", "ab"), ("a", "b", "b"), ("A", "B", "B")])

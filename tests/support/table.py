@@ -126,7 +126,7 @@ class Table:
                 ask.key, text, ask.read(text), Revision(commit.id, tree, (), commits=(commit,)) if tree else None
             )
         locator = Locator(lambda path: [CODE] if path == "stats.py" else [], ["stats.py"], "/checkout")
-        reading = locator.locate(read_reply(text, ask.role))
+        reading = locator.locate(read_reply(text, ask.role, ask.sees.objections))
         goal = self.record.topic.goal
         found = [replace(r, quoted_from="the goal") if r.quote and r.quote in goal else r for r in reading.responses]
         reading = replace(reading, responses=tuple(found))

@@ -82,7 +82,8 @@ class Prover:
     def doubt(self, ledger: Ledger, readings: Iterable[ParsedReply], word: Disposition, past: bool) -> None:
         """Repeat the proofs of the objections that were answered with this word, since two runs can agree by luck."""
         ids = {response.id for reading in readings for response in reading.responses if response.word is word}
-        doubted = [objection for objection in ledger.objections.values() if objection.id in ids and objection.stands]
+        answered = [objection for objection in ledger.objections.values() if objection.id in ids and objection.stands]
+        doubted = [objection for objection in answered if not objection.intention]
         self._holders = _holders(ledger.objections.values())
         proofs = [proof for objection in doubted for proof in _working(objection)]
         self._replay.each(proofs, lambda proof: self._doubt(proof, past))

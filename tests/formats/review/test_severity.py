@@ -2,7 +2,7 @@
 
 import pytest
 
-from git_debate.core.events import Closed, Ruled
+from git_debate.core.events import Closed, Ruled, Tried
 from git_debate.core.topic import Preset
 from git_debate.core.values import Ruling
 from tests.support.table import SEAT, Table
@@ -111,6 +111,7 @@ class TestIntended:
         table = debate({"r2/author": MEANT, "r2/reviewer": WITHDRAWS})
         assert (table.outcome, table.states) == ((0, "agreed"), {"O1": "withdrawn"})
         assert (first_of(table).intended, first_of(table).intended_in) == (GOAL, "the goal")
+        assert max(run.again for run in table.record.of(Tried)) == 1
 
     @pytest.mark.parametrize("answer", ['O1: intended — "Callers asked for this"', f'O1: rebut — "{GOAL}"'])
     def test_without_that_the_referee_is_asked(self, answer):
