@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from git_debate.core.text import one_line
-from git_debate.core.values import Objection
 from git_debate.repo.git import Git, Repository
 
 _NOBODY = {"NAME": "git-debate", "EMAIL": "git-debate@localhost"}
@@ -36,6 +35,13 @@ def subjects(repo: Repository, *history: str) -> dict[str, str]:
     return {commit: subject for commit, _, subject in rows}
 
 
+def commits_since(repo: Repository, start: str, tip: str) -> list[tuple[str, str]]:
+    """Each with its subject, oldest first. Where a merge keeps them from being one line, the tip stands for all."""
+    found = list(subjects(repo, "--topo-order", f"{start}..{tip}").items())
+    has_merges = repo.git.text("rev-list", "--merges", "--max-count=1", f"{start}..{tip}", "--")
+    return found[:1] if has_merges else found[::-1]
+
+
 def recent_subjects(repo: Repository, commit: str) -> list[str]:
     """A few that people wrote, latest first. Merges, reverts and the work of bots show nothing of their style."""
     if commit == repo.empty_tree:
@@ -57,13 +63,9 @@ def keep(repo: Repository, debate_id: str, commit: str) -> None:
     repo.kept.keep(debate_id, commit)
 
 
-def commit_revision(repo: Repository, debate_id: str, parent: str, tree: str, fixes: Sequence[Objection]) -> str:
-    titles = [one_line(objection.claim.title, 200) for objection in fixes]
-    more = f" (and {len(fixes) - 1} more)" if fixes[1:] else ""
-    subject = one_line(f"Fix: {titles[0]}", 72 - len(more)) + more
-    body = "\n".join(f"- {objection.id}: {title}" for objection, title in zip(fixes, titles, strict=True))
-    trailers = f"Debate: {debate_id}\nObjections: {', '.join(objection.id for objection in fixes)}"
-    return _commit(repo, debate_id, parent, tree, f"{subject}\n\n{body}\n\n{trailers}\n")
+def commit_fix(repo: Repository, debate_id: str, parent: str, tree: str, message: str, ids: Sequence[str]) -> str:
+    trailers = f"Debate: {debate_id}\nObjections: {', '.join(ids)}"
+    return _commit(repo, debate_id, parent, tree, f"{message}\n\n{trailers}\n")
 
 
 def commit_work(repo: Repository, debate_id: str, parent: str, tree: str, subject: str) -> str:

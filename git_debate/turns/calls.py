@@ -51,7 +51,7 @@ class Calls:
         self._repo, self._debate, self._seats, self._timeout, self._stop = repo, debate, seats, timeout, stop
         self._topic = debate.record.topic
         self.diffs = Diffs(repo, self._topic)
-        self._reviser = Reviser(repo, self._topic.change, debate.record.id, self.diffs)
+        self._reviser = Reviser(repo, self._topic, debate.record.id, self.diffs)
         self._masked = MaskedCheckouts(repo, self._topic, stop)
         self.slots = ScriptSlots()
 
@@ -192,6 +192,11 @@ class Calls:
     def _revision(
         self, ask: Ask, parsed: Parsed, scratch: Checkout, edited: list[str]
     ) -> tuple[Revision | None, list[str]]:
+        def discarded(paths: Sequence[str], why: object, purpose: str = "") -> str:
+            names = ", ".join(map(shown_path, paths[:5])) + (f" and {len(paths) - 5} more" if paths[5:] else "")
+            return f"The {ask.role}'s edits to {names}{purpose} were discarded: {why}."
+
+        left_out: list[str] = []
         try:
             if not ask.may_edit:
                 reviewing = ask.role is Role.REVIEWER and self._topic.is_review
@@ -199,13 +204,15 @@ class Calls:
             if ask.work:
                 revision = self._reviser.build(ask.commit, ask.work, scratch, edited)
             elif isinstance(parsed, ParsedReply) and answered_with_revise(ask, parsed):
-                revision = self._reviser.revise(ask, parsed, scratch, edited)
+                revision, left_out = self._reviser.revise(ask, parsed, scratch, edited)
             else:
-                raise Unfit("no objection that a revision can fix was answered with revise")
+                raise Unfit("no blocker that a revision can fix was answered with revise")
         except Unfit as why:
-            names = ", ".join(map(shown_path, edited[:5])) + (f" and {len(edited) - 5} more" if edited[5:] else "")
-            return None, [f"The {ask.role}'s edits to {names} were discarded: {why}."]
-        return revision, self.weakenings(ask.commit, revision.commit) if revision else []
+            return None, [discarded(edited, why)]
+        notes = self.weakenings(ask.commit, revision.commit) if revision else []
+        if left_out:
+            notes.append(discarded(left_out, "only blockers are revised", " for minor points"))
+        return revision, notes
 
     def weakenings(self, old: str, new: str) -> list[str]:
         return [note for diff in self.diffs.between(old, new) if (note := weakening(diff.file, diff.text))]

@@ -1,7 +1,6 @@
 """The seat `me`: its briefs are written to files, and its moves are handed in with the edits that the user made."""
 
 import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,13 +11,13 @@ from git_debate.core.events import Moved
 from git_debate.core.parsed import Worked
 from git_debate.core.replay import Ask
 from git_debate.core.text import shown_path
-from git_debate.core.topic import Change, Role, Source
-from git_debate.core.values import Commit, Fix, Objection, ParsedReply, Revision, State, Verdict, Waiting
+from git_debate.core.topic import Change, Role, Source, Topic
+from git_debate.core.values import Commit, Fix, ParsedReply, Revision, State, Verdict, Waiting
 from git_debate.files import remove, write_atomically
 from git_debate.repo.diffs import read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.leaks import in_diffs
-from git_debate.repo.revisions import changed_paths, commit_revision, commit_work, keep, tree_of
+from git_debate.repo.revisions import changed_paths, commit_work, keep, tree_of
 from git_debate.repo.targets import lookup
 from git_debate.repo.trees import is_ancestor
 from git_debate.repo.worktree import read_status, write_tree
@@ -29,7 +28,8 @@ from git_debate.secrets import masked
 from git_debate.store import Debate
 from git_debate.turns.calls import Calls, checked
 from git_debate.turns.diffs import Diffs
-from git_debate.turns.revisions import answered_with_revise, with_touches
+from git_debate.turns.revisions import answered_with_revise, revision_of
+from git_debate.turns.series import SeriesMaker
 
 _AGAIN = "Mend it, then hand it in again."
 
@@ -40,7 +40,7 @@ class ManualSeat:
         self._debate = debate
         self._calls = calls
         self._topic = debate.record.topic
-        self._user_work = _UserWork(repo, self._topic.change, debate.record.id, calls.diffs)
+        self._user_work = _UserWork(repo, self._topic, debate.record.id, calls.diffs)
 
     def write_brief(self, ask: Ask) -> Path:
         """Write the brief, and the files that it points to."""
@@ -147,28 +147,21 @@ class _UserWork:
     """The branch, index or work tree that the change came from, in which the user makes their edits."""
 
     repo: Repository
-    change: Change
+    topic: Topic
     debate_id: str
     diffs: Diffs
 
+    @property
+    def change(self) -> Change:
+        return self.topic.change
+
     def revision(self, ask: Ask, reply: ParsedReply) -> Revision | None:
         """What the user's work has gained over the commit under debate."""
-        fixes = answered_with_revise(ask, reply)
-        commit = self._committed(ask) if self._on_a_branch else self._uncommitted(ask, fixes)
-        if not commit:
+        commits = self._committed(ask, reply) if self._on_a_branch else self._uncommitted(ask, reply)
+        if not commits:
             return None
-        keep(self.repo, self.debate_id, commit)
-        paths = changed_paths(self.repo, ask.commit, commit)
-        ids = tuple(objection.id for objection in fixes)
-        revision = Revision(
-            commit=commit,
-            tree=tree_of(self.repo, commit),
-            objections=ids,
-            paths=paths,
-            commits=(Commit(commit, ids, paths),),
-            differs=changed_paths(self.repo, self.change.head, commit),
-        )
-        return with_touches(self.repo, self.change, ask, revision)
+        keep(self.repo, self.debate_id, commits[-1].id)
+        return revision_of(self.repo, self.change, ask, commits)
 
     def undebated_notes(self, ask: Ask) -> list[str]:
         """A note, if the user's work has moved on in a turn that revises nothing."""
@@ -220,12 +213,20 @@ class _UserWork:
         staged_only = self.change.source is Source.STAGED
         return write_tree(self.repo, read_status(self.repo), staged_only)
 
-    def _committed(self, ask: Ask) -> str | None:
+    @property
+    def _series(self) -> SeriesMaker:
+        return SeriesMaker(self.repo, self.topic, self.debate_id)
+
+    def _committed(self, ask: Ask, reply: ParsedReply) -> list[Commit]:
         tip = self._tip()
         if not tip or not is_ancestor(self.repo, ask.commit, tip):
             raise self._diverged(ask)
-        tree = tree_of(self.repo, tip)
-        return tip if self._is_new(ask, tree) else None
+        if not self._is_new(ask, tree_of(self.repo, tip)):
+            return []
+        return [self._work(ask, tip)] if ask.work else self._series.of_commits(ask, reply, tip)
+
+    def _work(self, ask: Ask, commit: str) -> Commit:
+        return Commit(commit, (), changed_paths(self.repo, ask.commit, commit))
 
     def _diverged(self, ask: Ask) -> UsageError:
         short = ask.commit[:12]
@@ -239,13 +240,14 @@ class _UserWork:
             f"Put your edits in new commits on top of it ({how}), and hand the move in again.",
         )
 
-    def _uncommitted(self, ask: Ask, fixes: Sequence[Objection]) -> str | None:
+    def _uncommitted(self, ask: Ask, reply: ParsedReply) -> list[Commit]:
         tree = self._uncommitted_tree()
         if not tree or not self._is_new(ask, tree):
-            return None
+            return []
         if ask.work:
-            return commit_work(self.repo, self.debate_id, ask.work.parent, tree, ask.work.subject)
-        return commit_revision(self.repo, self.debate_id, ask.commit, tree, fixes)
+            return [self._work(ask, commit_work(self.repo, self.debate_id, ask.work.parent, tree, ask.work.subject))]
+        # The edits are in the user's files already, so what is debated must hold them all.
+        return self._series.of_tree(ask, reply, tree, whole=True).commits
 
     def _is_new(self, ask: Ask, tree: str) -> bool:
         """Whether this tree holds edits for this turn. It is refused if they add a secret."""

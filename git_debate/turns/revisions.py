@@ -1,72 +1,53 @@
 """From an author's edits in its checkout to the commits of a revision."""
 
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from git_debate.core.diffs import is_test, stem
 from git_debate.core.replay import Ask, Work
 from git_debate.core.sites import is_touched, site_of
 from git_debate.core.source_text import is_cosmetic, rests_on_text
-from git_debate.core.topic import Change
+from git_debate.core.topic import Change, Topic
 from git_debate.core.values import Commit, Disposition, Objection, ParsedReply, Revision
 from git_debate.repo.git import Repository
 from git_debate.repo.labels import CannotUnmask
-from git_debate.repo.revisions import changed_paths, commit_revision, commit_work, executables, tree_of
+from git_debate.repo.revisions import changed_paths, commit_work, executables, tree_of
 from git_debate.repo.scratch import Checkout
 from git_debate.repo.unmasking import Unmasker
 from git_debate.repo.versions import compare
 from git_debate.turns.diffs import Diffs
+from git_debate.turns.series import SeriesMaker
 
 
 class Unfit(Exception):
     """Why an author's edits cannot become a revision."""
 
 
-class _Group(Struct):
-    objections: list[Objection]
-    paths: set[str]
-
-
 def answered_with_revise(ask: Ask, reading: ParsedReply) -> list[Objection]:
+    """Only blockers are revised, since each fix may bring in a fault of its own."""
     said = {response.id: response.word for response in reading.responses}
-    return [o for o in ask.sees.objections if o.stands and o.owners and said.get(o.id) is Disposition.REVISE]
+    blockers = [o for o in ask.sees.objections if o.blocker and o.stands and o.owners]
+    return [objection for objection in blockers if said.get(objection.id) is Disposition.REVISE]
 
 
 class Reviser(Struct, frozen=True):
     repo: Repository
-    change: Change
+    topic: Topic
     debate_id: str
     diffs: Diffs
 
-    def revise(self, ask: Ask, reading: ParsedReply, scratch: Checkout, edited: Sequence[str]) -> Revision | None:
-        restored = restored_edits(self.repo, ask.commit, scratch, edited)
-        if why := self.diffs.why_unreadable(ask.commit, scratch.snapshot(ask.commit, edited, restored)):
+    def revise(
+        self, ask: Ask, reading: ParsedReply, scratch: Checkout, edited: Sequence[str]
+    ) -> tuple[Revision | None, list[str]]:
+        """It also gives the files with edits that were left out, as they were for minor points alone."""
+        tree = scratch.snapshot(ask.commit, edited, restored_edits(self.repo, ask.commit, scratch, edited))
+        if why := self.diffs.why_unreadable(ask.commit, tree):
             raise Unfit(why)
-        groups = _groups(answered_with_revise(ask, reading), reading, edited)
-        commits = []
-        parent = ask.commit
-        tree = tree_of(self.repo, parent)
-        for group in groups:
-            if (after := scratch.snapshot(tree, sorted(group.paths), restored)) != tree:
-                commit = commit_revision(self.repo, self.debate_id, parent, after, group.objections)
-                ids = tuple(objection.id for objection in group.objections)
-                commits.append(Commit(commit, ids, changed_paths(self.repo, parent, commit)))
-                parent, tree = commit, after
-        if not commits:
-            return None
-        revision = Revision(
-            commit=parent,
-            tree=tree,
-            objections=tuple(id_ for commit in commits for id_ in commit.objections),
-            paths=tuple(sorted(path for commit in commits for path in commit.paths)),
-            commits=tuple(commits),
-            differs=changed_paths(self.repo, self.change.head, parent),
-        )
-        return with_touches(self.repo, self.change, ask, revision)
+        commits, left_out = SeriesMaker(self.repo, self.topic, self.debate_id).of_tree(ask, reading, tree)
+        return revision_of(self.repo, self.topic.change, ask, commits) if commits else None, left_out
 
     def build(self, start: str, work: Work, scratch: Checkout, edited: Sequence[str]) -> Revision | None:
         """All the edits as one commit. It replaces `start`, if that was a failed attempt at the same work."""
@@ -105,7 +86,20 @@ def _content(file: Path) -> bytes | None:
     return file.read_bytes() if file.resolve() == file and file.is_file() else None
 
 
-def with_touches(repo: Repository, change: Change, ask: Ask, revision: Revision) -> Revision:
+def revision_of(repo: Repository, change: Change, ask: Ask, commits: Sequence[Commit]) -> Revision:
+    tip = commits[-1].id
+    revision = Revision(
+        commit=tip,
+        tree=tree_of(repo, tip),
+        objections=tuple(dict.fromkeys(id_ for commit in commits for id_ in commit.objections)),
+        paths=changed_paths(repo, ask.commit, tip),
+        commits=tuple(commits),
+        differs=changed_paths(repo, change.head, tip),
+    )
+    return _with_touches(repo, change, ask, revision)
+
+
+def _with_touches(repo: Repository, change: Change, ask: Ask, revision: Revision) -> Revision:
     """Note which other objections the revision may have fixed, whatever the author called it.
 
     Otherwise the reviewer could withdraw one on seeing the fix, and the unfixed commit would pass.
@@ -132,23 +126,3 @@ def _cosmetic_for(repo: Repository, ask: Ask, revision: Revision) -> tuple[str, 
         if is_cosmetic(objection.claim, objection.proofs, compare(repo, objection.commit, revision.commit, files)):
             ids.append(objection.id)
     return tuple(ids)
-
-
-def _groups(fixes: Sequence[Objection], reading: ParsedReply, edited: Sequence[str]) -> list[_Group]:
-    """One for each objection whose files are its own. One for all, if any edit cannot be put down to an objection."""
-    said = {response.id: response.text for response in reading.responses}
-    groups: list[_Group] = []
-    for objection in fixes:
-        group = _Group([objection], _files_of(objection, said, edited))
-        for other in [other for other in groups if other.paths & group.paths]:
-            groups.remove(other)
-            group = _Group(other.objections + group.objections, other.paths | group.paths)
-        groups.append(group)
-    if all(group.paths for group in groups) and set(edited) == {path for group in groups for path in group.paths}:
-        return groups
-    return [_Group(list(fixes), set(edited))]
-
-
-def _files_of(objection: Objection, said: Mapping[str, str], edited: Sequence[str]) -> set[str]:
-    named = {path for path in edited if path == objection.claim.path or path in said.get(objection.id, "")}
-    return named | {path for path in edited if is_test(path) and stem(path) in map(stem, named)}

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.formats import CLOSING, SCRIPT, SUPPORT
 from tests.support.terminal import Terminal
-from tests.support.world import AGREE, FIXED, REVISED, ROOT
+from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, REVISED, ROOT
 
 REVISE = "O1: revise — the divisor is never zero now"
 
@@ -61,6 +61,28 @@ def test_the_author_of_a_review_revises_by_committing(world):
     assert world.user_state() == before
     assert not (world.folders[0] / "waiting").exists()
     assert "No move is waiting" in world.run("next").out
+
+
+TWO_FAULTS = {
+    "r1/reviewer": BLOCKER + "[major] notes.txt:2 — the second note is wrong\n\n" + DISAGREE,
+    "r2/reviewer": "O1: resolved\nO2: resolved\n" + AGREE,
+}
+
+
+def test_each_of_the_users_own_commits_is_put_down_to_its_fault(world):
+    defending(world, script=TWO_FAULTS)
+    notes = world.commit({"notes.txt": "one\n2\nthree\n"}, "Mend the note")
+    mean = world.commit({"stats.py": FIXED}, "Guard mean")
+    run = move(world, "r2/author", "O1: revise\nO2: revise")
+    assert [(each["commit"], each["objections"]) for each in run.json["revisions"]] == [(notes, ["O2"]), (mean, ["O1"])]
+    assert (run.code, run.json["applied"]) == (0, mean)
+
+
+def test_uncommitted_edits_become_one_commit_for_each_fault(world):
+    world.git("reset", "-q", "HEAD~1")
+    defending(world, "--worktree", TWO_FAULTS).write({"stats.py": FIXED, "notes.txt": "one\n2\nthree\n"})
+    run = move(world, "r2/author", "O1: revise\nO2: revise")
+    assert (run.code, [each["objections"] for each in run.json["revisions"]]) == (0, [["O1"], ["O2"]])
 
 
 def test_an_amended_commit_or_a_secret_is_refused(world):

@@ -35,15 +35,38 @@ def test_one_commit_for_each_objection_whose_files_are_its_own(world):
     )
 
 
-@pytest.mark.parametrize(("say", "more"), [("O2: revise — also in stats.py", {}), ("O2: revise", {"other.txt": "x"})])
-def test_one_for_both_where_they_overlap_or_an_edit_is_nobodys(world, say, more):
-    result = revise(world, f"O1: revise\n{say}", {"stats.py": FIXED, "notes.txt": "2\n", **more})
-    assert [ids for ids, *_ in commits(world, result)] == [["O1", "O2"]]
+def test_a_minor_point_gets_no_revision(world):
+    steps = {
+        "r1/reviewer": BLOCKER + "[minor] notes.txt:2 — a typo\n\n" + DISAGREE,
+        "r2/author": {"say": "O1: rebut — it is guarded\nO2: revise", "write": {"notes.txt": "2\n"}},
+        "r3/author": {"say": "O1: revise\nO2: revise", "write": {"stats.py": FIXED, "notes.txt": "2\n"}},
+        "r2/reviewer": "O1: upheld — see stats.py:1\n" + DISAGREE,
+        "r3/reviewer": "O1: resolved\n" + AGREE,
+    }
+    assert commits(world, world.debate(steps, "--quick")) == [(["O1"], ["stats.py"], True)]
+    transcript = world.read("transcript.md")
+    assert "edits to notes.txt were discarded: no blocker that a revision can fix" in transcript
+    assert "edits to notes.txt for minor points were discarded" in transcript
+
+
+def test_a_subject_follows_the_history_from_before_the_change_whose_secrets_are_masked(empty):
+    password = "c0rrect" + "Horse9"
+    empty.commit({"conf.py": f'password = "{password}"\n'}, f"chore: log in with {password}")
+    empty.commit({"stats.py": FIXED}, "feat(stats): add a mean")
+    empty.git("commit", "-q", "--allow-empty", "--author=dependabot[bot] <b@example.invalid>", "-m", "Bump a")
+    empty.commit({}, "fixup! Something")
+    empty.commit({"stats.py": BUGGY}, "Simplify mean")
+    result = empty.debate(REVISED, "--quick")
+    subject = empty.git("log", "-1", "--format=%s", result.json["revisions"][0]["commit"])
+    assert subject == "fix(stats): mean() divides by zero on an empty list"
+    events = empty.read("events.jsonl")
+    assert '"subjects":["feat(stats): add a mean","chore: log in with [REDACTED' in events
+    assert password not in events
 
 
 def test_a_quiet_fix_beside_a_disputed_line_does_not_pass_the_unfixed_commit(world):
     steps = {
-        "r1/reviewer": BLOCKER + "[minor] notes.txt:2 — a typo\n\n" + DISAGREE,
+        "r1/reviewer": TWO,
         "r2/author": {
             "say": "O1: rebut — it is guarded\nO2: revise",
             "write": {"stats.py": BUGGY.replace(":\n", ":\n    xs = xs or [0]\n"), "notes.txt": "2\n"},
@@ -69,7 +92,7 @@ def test_line_endings_and_modes_survive_a_careless_tool_and_build_output_is_left
     (world.repo / "stats.py").chmod(0o755)
     world.commit({})
     files = {"new.py": FIXED, "dist/a.js": "x", "a.o": "x", "pkg/target/b": "x", "build/source.txt": "x"}
-    result = revise(world, "O1: revise\nO2: revise", files, sh="rm stats.py; cat new.py > stats.py; rm new.py")
+    result = revise(world, "O1: revise", files, sh="rm stats.py; cat new.py > stats.py; rm new.py")
     commit = result.json["revisions"][0]["commit"]
     assert commits(world, result)[0][1] == ["build/source.txt", "stats.py"]
     assert world.git("cat-file", "blob", f"{commit}:stats.py") + "\n" == FIXED.replace("\n", "\r\n")

@@ -26,7 +26,7 @@ class Checks:
 
     def answer(self, call: Call) -> Reply:
         standing = [objection for objection in call.ask.sees.objections if objection.stands]
-        if call.ask.role is Role.AUTHOR and not standing:
+        if call.ask.role is Role.AUTHOR and not any(objection.blocker for objection in standing):
             return Reply(
                 f"{_NO_MODEL} It has no case to make for the change, and will apply what safe fixes there are."
             )
@@ -130,7 +130,9 @@ class _Turn:
         return Reply("\n\n".join([*parts, f"VERDICT: {verdict}"]), uncovered=uncovered, notes=notes)
 
     def _revise(self, call: Call, head: Tree, before: Sequence[Finding], standing: list[Objection]) -> Reply:
-        targets, _ = _pair(standing, self._introduced(call, head, before))
+        paired, _ = _pair(standing, self._introduced(call, head, before))
+        blockers = [objection for objection in standing if objection.blocker]
+        targets = {objection.id: paired[objection.id] for objection in blockers if objection.id in paired}
         remaining = targets
         if call.ask.may_edit and targets:
             for checker in self._all:
@@ -140,7 +142,7 @@ class _Turn:
             f"{objection.id}: revise — applied the safe fix that {targets[objection.id].analyser} offers"
             if objection.id in targets and objection.id not in remaining
             else f"{objection.id}: concede — {'there is no safe fix' if call.ask.may_edit else 'revising is off'}"
-            for objection in standing
+            for objection in blockers
         ]
         return Reply("\n\n".join([_NO_MODEL, *answers]))
 
