@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.events import Moved
+from git_debate.core.intentions import notes_on_quotes
 from git_debate.core.parsed import Worked
 from git_debate.core.replay import Ask
 from git_debate.core.text import shown_path
@@ -109,16 +110,17 @@ class ManualSeat:
 
     def _with_user_work(self, ask: Ask, move: Moved) -> Moved:
         """For a move whose text made no revision, take the edits from the user's own work."""
-        if move.notes:
-            # The notes say why its edit blocks did not apply.
-            raise UsageError(" ".join(move.notes), _AGAIN)
+        on_quotes = notes_on_quotes(move.reading)
+        if problems := [note for note in move.notes if note not in on_quotes]:
+            # These say why its edit blocks did not apply.
+            raise UsageError(" ".join(problems), _AGAIN)
         fixes = answered_with_revise(ask, move.reading)
         claims_edit = bool(fixes) or (ask.work is not None and not move.read_as(Worked).declined)
         if not claims_edit:
             return move
         if revision := self._user_work.revision(ask, move.reading):
             weakenings = self._calls.weakenings(ask.commit, revision.commit)
-            return replace(move, revision=revision, notes=tuple(weakenings))
+            return replace(move, revision=revision, notes=(*move.notes, *weakenings))
         fixed_earlier = all(objection.fix in (Fix.UNJUDGED, Fix.APPROVED) for objection in fixes)
         if ask.work or not fixed_earlier:
             raise self._user_work.nothing_new(ask)
@@ -136,9 +138,9 @@ def _fault(ask: Ask, move: Moved) -> str:
     for response in reply.responses:
         if response.id not in known:
             return f"This turn has no objection {response.id} to answer."
-    still_open = [objection.id for objection in ask.sees.objections if objection.state is State.OPEN]
+    still_open = [o.id for o in ask.sees.objections if o.blocker and o.state is State.OPEN]
     if still_open and not reply.responses and reply.verdict is not Verdict.NEEDS_USER:
-        return f"It answers none of {', '.join(still_open)} with revise, rebut or concede."
+        return f"It answers none of {', '.join(still_open)} with revise, rebut, contest, intended or concede."
     return ""
 
 

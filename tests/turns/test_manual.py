@@ -95,14 +95,21 @@ def test_an_amended_commit_or_a_secret_is_refused(world):
 
 
 def test_a_withdrawal_after_a_commit_that_touches_the_fault_clears_that_commit_alone(world):
-    script = {"r1/reviewer": "[minor] notes.txt:1 — a typo\n\n" + REVISED["r1/reviewer"]}
+    script = {"r1/reviewer": "[major] notes.txt:1 — a typo\n\n" + REVISED["r1/reviewer"]}
     script["reviewer"] = "O1: resolved\nO2: withdrawn\n" + AGREE
     defending(world, script=script).commit({"stats.py": FIXED, "notes.txt": "One\n"})
     run = move(world, "r2/author", "O1: revise — in notes.txt\nO2: rebut — it cannot happen")
     assert run.code == 0
     world.git("reset", "-q", "--hard", world.head)
-    assert [blocker["id"] for blocker in world.run("status", "--json").json["blockers"]] == ["O2"]
-    assert world.debate({"reviewer": AGREE}, "--quick").states == {"O1": "open"}
+    assert [blocker["id"] for blocker in world.run("status", "--json").json["blockers"]] == ["O1", "O2"]
+    assert world.debate({"reviewer": AGREE}, "--quick").states == {"O1": "open", "O2": "open"}
+
+
+def test_a_quote_that_is_not_found_is_noted_and_refuses_no_move(world):
+    defending(world, script=TWO_FAULTS).commit({"stats.py": FIXED})
+    run = move(world, "r2/author", f'{REVISE}\nO2: intended — "the notes are meant to be wrong"')
+    assert [each["objections"] for each in run.json["revisions"]] == [["O1"]]
+    assert "the notes are meant to be wrong" in world.brief("r2/reviewer")
 
 
 def test_a_commit_that_no_answer_claims_is_said_to_be_left_out(world):

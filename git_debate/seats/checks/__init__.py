@@ -121,7 +121,7 @@ class _Turn:
             parts.append(f"No analyser covers {_listed(uncovered)}.")
         # The silence of a linter that could not work closes nothing.
         unheard = {o.id for o in known for linter in failed if o.claim.title.endswith(f"({linter.name})")}
-        parts += [_closing(o, o.id in reported) for o in known if o.stands and o.id not in unheard]
+        parts += [_closing(o, o.id in reported) for o in known if o.blocker and o.stands and o.id not in unheard]
         parts += map(_objection, raised)
         if len(blockers + minor) > len(raised):
             parts.append(f"It left out {count(len(blockers + minor) - len(raised), 'further finding')}.")
