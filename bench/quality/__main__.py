@@ -1,4 +1,4 @@
-"""python -m bench.quality run|report"""
+"""python -m bench.quality draw|run|report"""
 
 import sys
 import threading
@@ -9,10 +9,11 @@ from typing import Annotated
 import typer
 
 from bench.quality.arms import ARMS, RESERVED_FLAGS, Result, Seats, begun, play
-from bench.quality.cases import Case, find_clone, prepare, read_cases
+from bench.quality.cases import Case, Draw, Manifest, find_clone, prepare, read_cases, read_json
+from bench.quality.draw import with_draw
 from bench.quality.labels import read_sheet, updated_sheet
 from bench.quality.report import report
-from bench.quality.study import Plan, Study
+from bench.quality.study import Plan, Study, write_json
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 
@@ -20,6 +21,21 @@ CASES = Path(__file__).with_name("cases.json")
 INCOMPLETE, WAITING = 4, 5
 Folder = Annotated[Path, typer.Argument(help="Where the study's repositories and debates are kept.")]
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+
+
+@app.command()
+def draw(
+    clones: Annotated[Path, typer.Option(help="A folder with a clone of each project.")],
+    seed: Annotated[int, typer.Option()],
+    count: Annotated[int, typer.Option(min=1)] = 20,
+    window: Annotated[int, typer.Option(min=1, help="How many of each project's latest changes to draw from.")] = 500,
+    manifest: Annotated[Path, typer.Option(help="The cases.", show_default=False)] = CASES,
+) -> None:
+    """Draw everyday merged changes from the manifest's Python projects, in place of those that it has."""
+    drawn = with_draw(read_json(manifest, Manifest), clones, Draw(seed, count, window))
+    write_json(manifest, drawn)
+    for case in drawn.cases[-count:]:
+        print(f"{case.id} {case.repo} {case.head[:12]} {case.changed_lines} lines")
 
 
 @app.command()

@@ -18,18 +18,36 @@ Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}\Z")]
 T = TypeVar("T")
 
 
-class Case(Struct, frozen=True):
+class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: Annotated[str, Meta(pattern=r"^\w[\w-]*\Z")]  # it names a folder
+    size: str = ""
+    language: str
     repo: Annotated[str, Meta(pattern=r"^\w[\w.-]*/[\w.-]*\w\Z")]
-    kind: Literal["regression", "control"]
+    kind: Literal["regression", "control", "everyday"]
     base: Commit
     head: Commit
     fix: Commit | None = None
-    size: str = ""
+    changed_lines: int | None = None
+    path: str | None = None
+    lines: tuple[int, ...] = ()
     defect: str | None = None
+    needs: str | None = None
 
 
-class _Manifest(Struct):
+class Draw(Struct, frozen=True):
+    """All that is needed to draw the everyday cases again."""
+
+    seed: int
+    count: int
+    window: int
+    min_lines: int = 40
+    max_lines: int = 400
+    tips: dict[str, Commit] = {}
+
+
+class Manifest(Struct, frozen=True, kw_only=True):
+    about: str = ""
+    draw: Draw | None = None
     cases: list[Case]
 
 
@@ -44,7 +62,7 @@ def read_json(path: Path, kind: type[T]) -> T:
 
 def read_cases(manifest: Path, wanted: Sequence[str]) -> list[Case]:
     """`wanted` holds ids, sizes and kinds. With none, every case is wanted."""
-    cases = read_json(manifest, _Manifest).cases
+    cases = read_json(manifest, Manifest).cases
     if not cases or len({case.id for case in cases}) < len(cases):
         raise UsageError(f"{manifest} has no case, or two with one id.", "Give each case an id of its own.")
     for word in wanted:

@@ -25,8 +25,8 @@ class Bench:
         self.fix = world.commit({"stats.py": GUARDED + "# mended\n"}, "Fix the empty list")
         world.git("tag", "v2")
         self.cases = [
-            {"id": "bug", "repo": "o/repo", "kind": "regression", "base": base, "head": head, "fix": self.fix},
-            {"id": "sound", "repo": "o/repo", "kind": "control", "base": head, "head": later, "size": "small"},
+            {"id": "bug", "repo": "o/repo", "language": "Python", "kind": "regression", "base": base, "head": head, "fix": self.fix},
+            {"id": "sound", "repo": "o/repo", "language": "Python", "kind": "control", "base": head, "head": later, "size": "small"},
         ]
         self.cases[0]["defect"] = "An empty list raises."
         self.manifest.write_text(json.dumps({"cases": self.cases}), encoding="utf-8-sig")
