@@ -1,1 +1,1 @@
-"""Whether a debate finds more than a single review, on real changes. docs/benchmarks.md has the method."""
+"""What a review blocks, what its fixes break and what it costs, on real changes. docs/benchmarks.md has the method."""

@@ -1,8 +1,10 @@
 """The ways of reviewing that are compared. Each is run through the command line, as a user would run it."""
 
+import re
+import shlex
 import subprocess
 import sys
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -11,24 +13,24 @@ from msgspec import Struct
 from bench.quality.cases import Case
 from git_debate.core.errors import UsageError
 
+# -P: a case's own modules must not stand in for the tool's dependencies.
+THIS_BUILD = (sys.executable, "-P", "-m", "git_debate")
+NAME = re.compile(r"\w[\w-]*")  # of an arm or a build, each of which names a folder
 
-@dataclass(frozen=True)
-class Arm:
-    title: str
+
+class Arm(Struct, frozen=True):
     flags: tuple[str, ...] = ()
     reviewers: int = 1
 
 
 ARMS = {
-    "single": Arm("Single pass", ("--quick", "--rounds", "1")),
-    "classic": Arm("`--classic`", ("--classic",)),
-    "debate": Arm("Debate"),
-    "pair": Arm("Debate, two reviewers", reviewers=2),
+    "debate": Arm(),
+    "single": Arm(("--quick", "--rounds", "1")),
+    "pair": Arm(("--quick", "--rounds", "1"), reviewers=2),
 }
 
-
-# These would turn one arm into another. The single pass's own --rounds comes last, and so holds.
-RESERVED_FLAGS = ("--quick", "--classic", "--author", "--reviewer")
+# Given to every review, these would turn one arm into another. An arm's own --rounds comes last, and so holds.
+RESERVED_FLAGS = ("--quick", "--thorough", "--classic", "--author", "--reviewer")
 
 
 class Seats(Struct, frozen=True):
@@ -37,93 +39,44 @@ class Seats(Struct, frozen=True):
     flags: list[str]
 
 
-class Run(Struct, frozen=True):
-    script: str
-    commit: str
-    exit: int | None
-
-
-class Objection(Struct, frozen=True):
-    id: str
-    severity: str
-    path: str | None
-    line: int | None
-    title: str
-    text: str
-    round: int
-    state: str
-    proof: str | None
-    runs: list[Run]
-
-    @property
-    def blocker(self) -> bool:
-        return self.severity != "minor"
-
-    @property
-    def kept(self) -> bool:
-        """The user is told that the change, as submitted, has this fault."""
-        return self.state not in ("withdrawn", "dismissed")
-
-
-class Revision(Struct, frozen=True):
-    objections: list[str]
-    accepted: bool
-
-
-class Move(Struct, frozen=True):
-    seat: str
-
-
-class Usage(Struct, frozen=True):
-    calls: int
-    input_tokens: int | None
-    output_tokens: int | None
-
-
-class Result(Struct, frozen=True):
-    """What the benchmark reads of `--json`."""
+class Ending(Struct, frozen=True):
+    """What is read of `--json`, which every build prints alike."""
 
     status: str
-    reason: str
     detail: str
-    objections: list[Objection]
-    revisions: list[Revision]
-    moves: list[Move]
-    usage: Usage
 
     @property
     def finished(self) -> bool:
         return self.status in ("CONSENSUS", "ESCALATED")
 
-    @property
-    def calls(self) -> int:
-        """The tool counts no move of `me` as a call, but whoever sat there did a call's work."""
-        return self.usage.calls + sum(move.seat == "me" for move in self.moves)
+
+def read_arm(word: str) -> tuple[str, Arm]:
+    """`word` is the name of an arm, or NAME=FLAGS."""
+    name, has_flags, flags = word.partition("=")
+    if not has_flags and name in ARMS:
+        return name, ARMS[name]
+    way_out = f"The arms are: {', '.join(ARMS)}. Write another as NAME=FLAGS, such as classic=--classic."
+    if not has_flags or not NAME.fullmatch(name):
+        raise UsageError(f"There is no arm '{name}'.", way_out)
+    try:
+        return name, Arm(tuple(shlex.split(flags)))
+    except ValueError as error:
+        raise UsageError(f"Cannot read the flags of the arm '{name}': {error}.", way_out) from error
 
 
 def begun(folder: Path) -> bool:
     return any(folder.glob(".debate/*/events.jsonl"))
 
 
-def play(folder: Path, case: Case, arm: Arm, seats: Seats) -> Result:
+def play(folder: Path, case: Case, arm: Arm, seats: Seats, build: Sequence[str] = THIS_BUILD) -> Ending:
     """Starts the debate, or carries it on. Nobody referees: an escalation ends it."""
-    if begun(folder):
-        return _debate(folder, "resume", "--json")
     reviewers = (seats.reviewers * arm.reviewers)[: arm.reviewers]
     seated = [f"--author={seats.author}", *(f"--reviewer={seat}" for seat in reviewers)]
-    return _debate(folder, "review", f"{case.base}..change", "--json", "--yes", *seated, *seats.flags, *arm.flags)
-
-
-def read(folder: Path) -> Result:
-    return _debate(folder, "show", "--format", "json")
-
-
-def _debate(folder: Path, *args: str) -> Result:
-    # -P: a case's own modules must not stand in for the tool's dependencies.
-    argv = [sys.executable, "-P", "-m", "git_debate", *args]
-    done = subprocess.run(argv, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    review = ["review", f"{case.base}..change", "--yes", *seated, *seats.flags, *arm.flags]
+    args = ["resume"] if begun(folder) else review
+    done = subprocess.run([*build, *args, "--json"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
     try:
-        return msgspec.json.decode(done.stdout, type=Result)
+        return msgspec.json.decode(done.stdout, type=Ending)
     except msgspec.DecodeError as error:
         said = " ".join(done.stderr.decode(errors="replace").strip().splitlines()[-2:])
         cause = f"`git debate {args[0]}` exited {done.returncode} in {folder}: {said}"

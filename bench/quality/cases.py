@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
+from git_debate.files import write_atomically
 
 HISTORY = 50  # commits kept below the base, for a seat that reads the log
 Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40}\Z")]
@@ -32,6 +33,11 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     lines: tuple[int, ...] = ()
     defect: str | None = None
     needs: str | None = None
+
+    @property
+    def tags(self) -> set[str]:
+        """The words by which it can be chosen."""
+        return {self.id, self.size, self.kind, self.language}
 
 
 class Draw(Struct, frozen=True):
@@ -60,16 +66,20 @@ def read_json(path: Path, kind: type[T]) -> T:
         raise UsageError(f"Cannot use {path}: {error}.", "Mend that, and save it as UTF-8.") from error
 
 
+def write_json(path: Path, value: object) -> None:
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+
+
 def read_cases(manifest: Path, wanted: Sequence[str]) -> list[Case]:
-    """`wanted` holds ids, sizes and kinds. With none, every case is wanted."""
+    """`wanted` holds ids, sizes, kinds and languages. With none, every case is wanted."""
     cases = read_json(manifest, Manifest).cases
     if not cases or len({case.id for case in cases}) < len(cases):
         raise UsageError(f"{manifest} has no case, or two with one id.", "Give each case an id of its own.")
     for word in wanted:
-        if not any(word in (case.id, case.size, case.kind) for case in cases):
+        if not any(word in case.tags for case in cases):
             ids = ", ".join(case.id for case in cases)
-            raise UsageError(f"No case has the id, size or kind '{word}'.", f"The ids are: {ids}.")
-    return [case for case in cases if not wanted or {case.id, case.size, case.kind} & {*wanted}]
+            raise UsageError(f"No case has the id, size, kind or language '{word}'.", f"The ids are: {ids}.")
+    return [case for case in cases if not wanted or not case.tags.isdisjoint(wanted)]
 
 
 def git(folder: Path, *args: str) -> str:

@@ -1,76 +1,64 @@
-"""One folder of debates: `study.json`, `labels.json`, and a repository for each case and arm."""
+"""One folder of debates, with a repository at CASE/ARM for each."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from bench.quality import arms
-from bench.quality.arms import ARMS, Result, Seats
-from bench.quality.cases import Case, read_cases, read_json
+from bench.quality.arms import NAME, Arm, Seats, begun
+from bench.quality.cases import Case, read_cases, read_json, write_json
+from bench.quality.debates import Debate
 from git_debate.core.errors import UsageError
-from git_debate.files import write_atomically
 
 
 class Plan(Struct, frozen=True):
+    """It holds nothing of the cases, since a seat can read beside its repository."""
+
     seats: Seats
-    clones: str
-    manifest: str
-    cases: list[Case]  # without their answers, since a seat can read beside its repository
+    arms: dict[str, Arm]
 
 
-def write_json(path: Path, value: object) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
+def record_plan(folder: Path, seats: Seats, arms: Mapping[str, Arm]) -> None:
+    """Cases and arms can be added later. Other seats or flags cannot, or one figure would mix two set-ups."""
+    path, kept = folder / "study.json", {}
+    if path.exists() and (held := _arms_in(folder)):
+        before = read_json(path, Plan)
+        kept = {name: arm for name, arm in before.arms.items() if name in held}
+        if before.seats != seats or any(kept.get(name, arm) != arm for name, arm in arms.items()):
+            cause = f"{folder} holds a study with other seats or flags."
+            raise UsageError(cause, f"Give those in {path}, or another folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_json(path, Plan(seats, {**kept, **arms}))
 
 
 @dataclass(frozen=True)
 class Study:
-    folder: Path
-    plan: Plan
+    """The debates on the cases that every arm has finished, since a failed call is not a missed defect."""
+
+    debates: dict[str, list[Debate]]  # by arm, each in the order of `cases`
+    cases: list[Case]
+    left_out: list[Case]
 
     @classmethod
-    def open(cls, folder: Path) -> "Study":
-        if not (folder / "study.json").exists():
-            raise UsageError(f"{folder} holds no study.", "Start one with `python -m bench.quality run`.")
-        return cls(folder.resolve(), read_json(folder / "study.json", Plan))
+    def read(cls, folder: Path, manifest: Path, wanted_cases: Sequence[str], wanted_arms: Sequence[str]) -> "Study":
+        held = _arms_in(folder)
+        present = [case for case in read_cases(manifest, wanted_cases) if (folder / case.id).is_dir()]
+        if not held or not present:
+            raise UsageError(f"{folder} holds no debate on those cases.", "Start with `python -m bench.quality run`.")
+        if unknown := [name for name in wanted_arms if name not in held]:
+            raise UsageError(f"{folder} has no arm '{unknown[0]}'.", f"Its arms are: {', '.join(held)}.")
+        debates: dict[str, list[Debate]] = {name: [] for name in wanted_arms or held}
+        cases = []
+        for case in present:
+            places = [folder.resolve() / case.id / name for name in debates]
+            found = [Debate.read(case, place) for place in places if begun(place)]
+            if len(found) == len(places) and all(debate.finished for debate in found):
+                cases.append(case)
+                for of_the_arm, debate in zip(debates.values(), found, strict=True):
+                    of_the_arm.append(debate)
+        return cls(debates, cases, [case for case in present if case not in cases])
 
-    @classmethod
-    def extend(cls, folder: Path, plan: Plan) -> "Study":
-        """Cases and arms can be added later. Other seats cannot, or one table would mix two models."""
-        cases = {case.id: replace(case, fix=None, defect=None) for case in plan.cases}
-        if any(folder.glob("*/*/.debate")):
-            before = cls.open(folder).plan
-            same = replace(before, cases=plan.cases) == plan
-            if not same or any(cases.setdefault(case.id, case) != case for case in before.cases):
-                raise UsageError(
-                    f"{folder} holds a study with other seats, flags, clones or cases.",
-                    f"Give those in {folder / 'study.json'}, or another folder.",
-                )
-        plan = replace(plan, cases=sorted(cases.values(), key=lambda case: case.id))
-        folder.mkdir(parents=True, exist_ok=True)
-        write_json(folder / "study.json", plan)
-        return cls(folder.resolve(), plan)
 
-    def repository(self, case: Case, arm: str) -> Path:
-        return self.folder / case.id / arm
-
-    def with_answer(self, case: Case) -> Case:
-        for known in read_cases(Path(self.plan.manifest), [case.id]):
-            if (known.id, known.base, known.head) == (case.id, case.base, case.head):
-                return known
-        raise UsageError(f"Case {case.id} has changed in {self.plan.manifest}.", "Put its commits back.")
-
-    @cached_property
-    def results(self) -> dict[tuple[Case, str], Result]:
-        places = {(case, arm): self.repository(case, arm) for case in self.plan.cases for arm in ARMS}
-        return {key: arms.read(folder) for key, folder in places.items() if arms.begun(folder)}
-
-    @property
-    def compared(self) -> tuple[list[str], list[Case]]:
-        """The arms that were run, and the cases that all of them finished. A failed call is not a missed defect."""
-        ran = [arm for arm in ARMS if any(name == arm for _, name in self.results)]
-        done = {key for key, result in self.results.items() if result.finished}
-        return ran, [case for case in self.plan.cases if ran and all((case, arm) in done for arm in ran)]
+def _arms_in(folder: Path) -> list[str]:
+    return sorted({place.name for place in folder.glob("*/*") if NAME.fullmatch(place.name) and begun(place)})
