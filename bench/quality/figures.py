@@ -58,7 +58,7 @@ class Score:
 
     @cached_property
     def must_fix(self) -> set[str]:
-        return {entry.cause for entry in self.labelled.blockers.values() if entry.label == "must-fix"}
+        return {entry.cause for entry in _in_the_change(self.labelled.blockers.values()) if entry.label == "must-fix"}
 
     def causes(self, moves: Sequence[Move]) -> set[str]:
         entries = (self.labelled.blockers[raised] for raised in self.debate.blockers_in(moves))
@@ -172,7 +172,9 @@ def _fate(objection: Objection) -> str:
 
 # A figure of None does not apply, or is not known.
 ROWS: dict[str, Figure] = {
-    "Known defects that block": _share(lambda s: s.blocks_the_known_defect, lambda s: s.debate.case.kind == "regression"),
+    "Known defects that block": _share(
+        lambda s: s.blocks_the_known_defect, lambda s: s.debate.case.kind == "regression"
+    ),
     "Changes blocked": _share(lambda s: s.blocked),
     "Of those, with a must-fix blocker": _share(
         lambda s: any(entry.label == "must-fix" for entry in s.standing), among=lambda s: s.blocked
