@@ -11,7 +11,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.events import Failed, Moved, Started
 from git_debate.core.record import Record
 from git_debate.core.setups import split_setup
-from git_debate.core.topic import Role, Severity
+from git_debate.core.topic import Role
 from git_debate.core.values import Claim, Finder, Objection, Response, Status
 from git_debate.repo.git import Repository
 from git_debate.store import Store
@@ -108,4 +108,4 @@ def with_whole_proof(said: Claim | Response) -> str:
 
 
 def _blockers(move: Moved) -> list[Claim]:
-    return [claim for claim in move.reading.claims if claim.severity is not Severity.MINOR and not claim.unclear]
+    return [claim for claim in move.reading.claims if claim.blocks and not claim.unclear]
