@@ -33,6 +33,7 @@ from git_debate.core.replay import (
 from git_debate.core.running import Running
 from git_debate.core.text import count
 from git_debate.core.values import Decision, Outcome, Ruling, Status, Waiting
+from git_debate.sandbox.cores import usable_cores
 from git_debate.store import Debate
 
 _WATCH_SECONDS = 0.1
@@ -80,7 +81,7 @@ class Watcher(Protocol):
 
 
 class Pace(Struct, frozen=True):
-    jobs: int
+    jobs: int  # calls at a time
     deadline: float | None = None  # seconds from now
 
 
@@ -100,6 +101,8 @@ class Runner:
     ) -> None:
         self._debate, self._rules, self._seats, self._referee, self._watcher = debate, rules, seats, referee, watcher
         self._pace, self._ends = pace, time.monotonic() + pace.deadline if pace.deadline else None
+        # The seats run one script for each core. One more stands ready, so that no core waits while a result is stored.
+        self._most_scripts = usable_cores() + 1
         self._flying: dict[Future[Done], Job] = {}
         self._failures: list[str] = []
         self._offered: set[str] = set()
@@ -112,7 +115,7 @@ class Runner:
         for event in given:
             self._debate.append(event)
         try:
-            with ThreadPoolExecutor(self._pace.jobs) as pool:
+            with ThreadPoolExecutor(self._pace.jobs + self._most_scripts) as pool:
                 try:
                     while not (outcome := self._advance(pool)):
                         pass
@@ -210,10 +213,11 @@ class Runner:
         return step
 
     def _has_room(self, wanted: Job) -> bool:
-        if len(self._flying) >= self._pace.jobs:
+        scripts = sum(isinstance(other, ScriptRun) for other in self._flying.values())
+        if isinstance(wanted, ScriptRun):
+            return scripts < self._most_scripts
+        if len(self._flying) - scripts >= self._pace.jobs:
             return False
-        if isinstance(wanted, ScriptRun):  # more of them than cores would turn slow proofs into broken ones
-            return sum(isinstance(other, ScriptRun) for other in self._flying.values()) < (os.cpu_count() or 1)
         return isinstance(wanted, Surveying) or not (self._failures or overspent(self._debate.record))
 
     def _put_to_referee(self, outcome: Outcome) -> Outcome | None:

@@ -3,7 +3,6 @@
 No model is called here, and nothing is decided. core/policy.py weighs what is found.
 """
 
-import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -34,6 +33,7 @@ from git_debate.repo import leaks, versions
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import tree_of
 from git_debate.repo.trees import all_present, fingerprint, missing_commits
+from git_debate.sandbox.cores import usable_cores
 
 if TYPE_CHECKING:
     from git_debate.turns.scripts import ScriptRunner
@@ -87,7 +87,7 @@ class Blockers:
 
     @contextmanager
     def _pool(self) -> Iterator[ThreadPoolExecutor]:
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(usable_cores()) as pool:
             try:
                 yield pool
             finally:

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from git_debate.sandbox.cores import usable_cores
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED
 
 CALL = f"{sys.executable} -Sc 'import stats; stats.mean([])'"
@@ -53,3 +54,14 @@ def test_an_open_blocker_stands_only_while_the_branch_has_its_faulty_edit(world)
     assert world.run("status").code == 1
     world.commit({"stats.py": GUARDED})
     assert world.run("status").code == 0
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="one core runs one script")
+def test_scripts_use_the_cores_however_few_calls_run_at_a_time(world):
+    met = world.root / "met"
+    met.mkdir()
+    # Each run waits for a second one to begin.
+    script = f": > {met}/$$; until set -- {met}/*; [ $# -gt 1 ]; do sleep 0.05; done; {CALL}"
+    flags = ("--quick", "--rounds", "1", "--proofs", "unsandboxed", "--jobs", "1", "--timeout", "20")
+    result = world.debate({"reviewer": objection(script)}, *flags)
+    assert result.json["objections"][0]["proof"] == "regression"
