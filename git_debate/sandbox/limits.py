@@ -5,6 +5,7 @@ Resource limits cannot do it. RLIMIT_NPROC does not bind root, and RLIMIT_AS bre
 
 import json
 import os
+import resource
 import shutil
 import signal
 import time
@@ -25,6 +26,9 @@ _MIN_FILE_BYTES = 4096  # what even an empty file is taken to cost
 _FILES_PER_CHECK = 50
 _UNCOUNTED_SECONDS = 1  # most runs are over by then, and counting their files would be much of what they cost
 _FILES_PER_URGENT_CHECK = 10_000
+# In /proc/PID/stat, counted from the field after the name.
+_THREADS_FIELD = 17
+_RESIDENT_PAGES_FIELD = 21
 
 
 class ProcessTree:
@@ -35,10 +39,17 @@ class ProcessTree:
         self._root: psutil.Process | None = None
         self._earlier_pids = set() if in_namespace else set(psutil.pids())
         self._known: set[psutil.Process] = set()
+        self._own_proc: str | None = None
 
     def follow(self, root: int) -> None:
         with suppress(psutil.Error):
             self._root = psutil.Process(root)
+
+    def note_entry(self) -> None:
+        """The sandbox is up. Its first process is bubblewrap's, whose mounts no script can change."""
+        if self._in_namespace:
+            for first in self._survivors():
+                self._own_proc = f"/proc/{first.pid}/root/proc"
 
     def open_mount_namespace(self) -> int | None:
         """None if the run is over already."""
@@ -48,6 +59,8 @@ class ProcessTree:
         return None
 
     def exceeded_cap(self, caps: Caps) -> str | None:
+        if self._is_plainly_within(caps):
+            return None
         processes = self._processes()
         if len(processes) > caps.processes:
             return f"started more than {caps.processes:,} processes"
@@ -65,6 +78,20 @@ class ProcessTree:
             if proportional > caps.memory:
                 return f"used more than {format_size(caps.memory)} of memory"
         return None
+
+    def _is_plainly_within(self, caps: Caps) -> bool:
+        """The sandbox's own /proc lists its processes. That costs far less than finding the children of each thread."""
+        if self._own_proc is None:
+            return False
+        try:
+            pids = [name for name in os.listdir(self._own_proc) if name.isdigit()]
+            usage = [_threads_and_memory(f"{self._own_proc}/{pid}/stat") for pid in pids[: caps.processes]]
+        except OSError:
+            return False
+        threads = sum(threads for threads, _ in usage)
+        resident = sum(resident for _, resident in usage)
+        # bubblewrap has one more process, outside the sandbox.
+        return 0 < len(pids) < caps.processes and threads < caps.threads and resident < caps.memory
 
     def kill(self) -> None:
         if self._root and self._root.is_running():
@@ -202,6 +229,16 @@ def _children(pid: int) -> list[int]:
             with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as listing:
                 pids += map(int, listing.read().split())
     return pids
+
+
+def _threads_and_memory(stat_file: str) -> tuple[int, int]:
+    try:
+        with open(stat_file, "rb", buffering=0) as file:
+            # The program's name comes before these fields, and may hold anything.
+            fields = file.read(4096).rpartition(b")")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return 0, 0
+    return int(fields[_THREADS_FIELD]), int(fields[_RESIDENT_PAGES_FIELD]) * resource.getpagesize()
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -146,8 +146,10 @@ class Monitor:
         self._has_ended = not chunk
         had_entered, had_started = self._output.entered, self._output.started
         self._output.add(chunk)
-        if self._output.entered and not had_entered and self._folders.history:
-            self.namespace = self._processes.open_mount_namespace()
+        if self._output.entered and not had_entered:
+            self._processes.note_entry()
+            if self._folders.history:
+                self.namespace = self._processes.open_mount_namespace()
         # The time that `setup` took does not count against the script.
         if self._output.started and not had_started:
             self._began = time.monotonic()
