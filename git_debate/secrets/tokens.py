@@ -1,6 +1,7 @@
 """Tokens that are known by their format: the commonest by our own patterns, and the rest by Kingfisher's rules."""
 
 import re
+import threading
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from git_debate.secrets.values import Secret, is_made_up, is_random
 if TYPE_CHECKING:
     from kingfisher_sdk import Finding, Scanner
 
+_LOADING = threading.Lock()
 # The scanner misses several of these where they stand alone. Each begins with a literal, which makes the search quick.
 # Issuers lengthen their tokens, so most patterns take the rest of the word too.
 _FORMATS = {
@@ -77,7 +79,7 @@ def _aws_secret_keys(text: str, lowered: str) -> Iterator[Secret]:
 
 def _needs_the_scanner(text: str, known: list[Secret]) -> bool:
     """Loading it takes half a second, and most changes hold no word that could be a token."""
-    if _scanner.cache_info().currsize:
+    if _load_scanner.cache_info().currsize:
         return True
     values = {secret.value for secret in known}
     return any(word[0] not in values and _could_be_a_token(word[0]) for word in _LONG_WORD.finditer(text))
@@ -87,8 +89,14 @@ def _could_be_a_token(word: str) -> bool:
     return not _DIGEST.fullmatch(word) and is_random(word[:200])
 
 
-@cache
 def _scanner() -> "Scanner":
+    """Loading it is slow, and the outputs of scripts that run side by side need it at the same moment."""
+    with _LOADING:
+        return _load_scanner()
+
+
+@cache
+def _load_scanner() -> "Scanner":
     # Only its offline search is used. Nothing that it finds is ever checked with the issuer.
     from kingfisher_sdk import Scanner
 

@@ -3,10 +3,13 @@
 import base64
 import random
 import string
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import pytest
 
-from git_debate.secrets import PLACEHOLDER, find, masked
+from git_debate.secrets import PLACEHOLDER, find, masked, tokens
 from git_debate.secrets.added import added_secrets
 
 HEX, BASE32 = "0123456789abcdef", string.ascii_uppercase + "234567"
@@ -140,3 +143,14 @@ def test_a_comment_before_or_after_a_private_key_allows_all_of_it():
     assert len(blockers(*key)) == 1
     assert not blockers("# pragma: allowlist nextline secret", *key)
     assert not blockers(*key[:-1], f"{key[-1]}  # gitleaks:allow")
+
+
+def test_threads_that_need_the_scanner_at_once_share_one(monkeypatch):
+    def load():
+        time.sleep(0.1)
+        return object()
+
+    monkeypatch.setattr(tokens, "_load_scanner", cache(load))
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda _: tokens._scanner(), range(2))
+    assert first is second
