@@ -57,7 +57,7 @@ def test_go_work_that_git_ignores_is_used_only_if_the_tree_has_its_modules(home,
 def test_go_large_module_is_built_only_near_the_change(home, packages, built):
     files = FilesInMemory(home, {"go.mod": ""} | {f"p{number}/a_test.go": "" for number in range(packages)})
     build = Go().build_near(files, Go().find(files, "x.go"), ["p1/a.go", "deleted/a.go"])
-    assert build == f"go list -export -test {built} > /dev/null && go test -exec=true {built}"
+    assert build == f"go list -export -test {built} > /dev/null && go test -exec='/bin/sh -c :' {built}"
 
 
 def test_go_settings_come_from_the_environment_and_then_from_go_env(home, monkeypatch):

@@ -43,6 +43,12 @@ def test_go_example_proof_tells_head_from_base_and_leaves_the_users_caches(modul
     assert state_of(*folders) == before
 
 
+def test_go_builds_without_true_on_the_path_and_prepares_no_usage_reports(module):
+    (module.bin / "true").unlink(missing_ok=True)
+    ran = Project(module, MEAN, True).run("go version; [ ! -e ~/.config/go/telemetry/local/upload.token ]", "HEAD")
+    assert (ran.code, ran.warning) == (0, None), ran
+
+
 def test_go_compiles_nothing_again_with_caches_and_flags_from_go_env(empty, unavailable):
     install_go(empty, unavailable)
     shutil.move(empty.home / ".cache/go-build", empty.root / "built")

@@ -34,7 +34,8 @@ _TOOLCHAIN = Toolchain(
     ),
     installation_variables=("GOROOT",),
     installation_marks=("pkg/tool",),
-    offline_variables={"GOPROXY": "off"},
+    # In a new home folder, go would start a second process each time, to prepare its usage reports.
+    offline_variables={"GOPROXY": "off", "GO_TELEMETRY_CHILD": "2"},
     dependency_folders=("vendor",),
     generated_files=("go.work", "go.work.sum"),
 )
@@ -217,7 +218,7 @@ def _nearest(packages: Collection[str], changed: Sequence[str], folder: str) -> 
 
 def _build(go: str, packages: str) -> str:
     """The first command compiles each package with and without its tests. The second caches the checks of `go test`."""
-    return f"{go} list -export -test {packages} > /dev/null && {go} test -exec=true {packages}"
+    return f"{go} list -export -test {packages} > /dev/null && {go} test -exec='/bin/sh -c :' {packages}"
 
 
 def _all_packages(files: Files, folder: str) -> str:
