@@ -26,6 +26,7 @@ class Survey(Struct, frozen=True):
     missing: tuple[str, ...] = ()  # why others cannot be run, in sentences
     edits_tests: bool = False
     rewrites_tests: bool = False  # it takes lines out of them, and does not only add some
+    writes_tests: bool | None = None  # it adds lines to them; None in a debate that does not try them without the fix
 
 
 class SuiteResults(Struct, frozen=True):
@@ -62,11 +63,21 @@ class FixReport(Struct, frozen=True):
     flaky: tuple[str, ...] = ()
     failed_before: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()  # what could not judge it and why, in sentences
+    failing_without: tuple[str, ...] | None = None  # its tests that fail without it; None if that is not known
 
     def passes(self, ran: str = "") -> str:
         """What a revision that breaks nothing does. A command may still exit 1, for a test that does not count."""
         verb = "breaks no test of" if self.failed_before or self.flaky else "passes"
         return f"{verb} {ran or listed(self.ran)}"
+
+    @property
+    def without_the_fix(self) -> list[str]:
+        """A sentence on whether the fix has a test that fails without it, if that is known."""
+        if self.failing_without is None:
+            return []
+        if self.failing_without:
+            return [f"It has a test that fails without it: {listed(self.failing_without)}."]
+        return ["It brings no test that fails without it."]
 
     @property
     def remarks(self) -> list[str]:
@@ -79,7 +90,8 @@ class FixReport(Struct, frozen=True):
             "Flaky, and so not counted": self.flaky,
             "Failing before too, and so not counted": self.failed_before,
         }
-        return [*(f"{what}: {listed(names)}." for what, names in lists.items() if names), *self.gaps]
+        named = [f"{what}: {listed(names)}." for what, names in lists.items() if names]
+        return [*named, *self.gaps, *self.without_the_fix]
 
 
 def listed(names: Sequence[str]) -> str:

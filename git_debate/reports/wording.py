@@ -330,7 +330,7 @@ def tests_of(topic: Topic, revision: Revision, as_before: bool = False) -> str |
     if revision.tests is None:
         return None
     if topic.test or report is None:
-        return _TESTS[revision.tests]
+        return ". ".join([_TESTS[revision.tests], *(report.without_the_fix if report else ())])
     passes = report.passes("the same commands" if as_before else "")
     result = _DETECTED_TESTS[revision.tests].format(passes=passes, broken=listed(report.broken))
     return " ".join([f"{result}.", *report.remarks]) if report.remarks else result

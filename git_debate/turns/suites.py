@@ -58,9 +58,11 @@ class Surveyor:
         """What the revision does to the tests, with no suites. `crossed` is its code with the head's tests."""
         revision = self._wanted.revision
         counts = self._repo.git.text("diff-tree", "-r", "--numstat", "--no-renames", crossed, revision)
+        rows = [line.split("\t") for line in counts.split("\n") if line]
         return Survey(
             edits_tests=crossed != revision,
-            rewrites_tests=any(line.split("\t")[1] != "0" for line in counts.split("\n") if line),
+            rewrites_tests=any(removed != "0" for _, removed, *_ in rows),
+            writes_tests=any(added != "0" for added, *_ in rows),
         )
 
     @property

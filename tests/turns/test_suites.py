@@ -67,6 +67,14 @@ def test_a_new_failure_is_named_among_old_ones_and_its_secret_is_not(world):
         assert "it breaks" in text and "test_two[" in text
 
 
+def test_the_test_that_fails_without_the_fix_is_named(world):
+    python(world)
+    added = "\n\ndef test_one():\n    assert mean([1]) == 1\n\n\ndef test_empty():\n    assert mean([]) == 0\n"
+    run = revise(world, {"stats.py": FIXED, "test_stats.py": TEST + added})
+    assert (run.code, report(run)) == (0, {"result": "passed", "failing_without": ["test_stats::test_empty"]}), run.err
+    assert "It has a test that fails without it: `test_stats::test_empty`." in run.err
+
+
 @pytest.mark.slow
 def test_a_secret_that_the_runner_shortens_is_masked(world):
     password = "c0rrectHorse9" + "Battery7Staple3xyzXYZ"
@@ -80,7 +88,7 @@ def test_a_secret_that_the_runner_shortens_is_masked(world):
 def test_a_sound_fix_may_rewrite_the_test_that_pinned_the_fault(world):
     python(world, head={"test_empty.py": RAISES})
     run = revise(world, {"stats.py": FIXED, "test_empty.py": IS_ZERO})
-    assert (run.code, list(report(run))) == (0, ["result", "replaced"]), run.err
+    assert (run.code, list(report(run))) == (0, ["result", "replaced", "failing_without"]), run.err
     assert "test_empty" in world.brief("r2/reviewer").partition("From the tool")[2]
 
 
@@ -177,5 +185,5 @@ def test_turning_tests_on_judges_an_earlier_revision_and_asks_only_a_reviewer_wh
         "r2/reviewer": "O1: resolved\n" + AGREE,
     }
     assert world.debate(steps, "--quick", "--no-detected-tests", cache=True).json["revisions"][0]["tests"] is None
-    assert list(report(world.debate(steps, "--quick", cache=True))) == ["result", "replaced"]
+    assert list(report(world.debate(steps, "--quick", cache=True))) == ["result", "replaced", "failing_without"]
     assert world.keys == ["r1/reviewer", "r2/author", "r2/reviewer", "r2/reviewer"]

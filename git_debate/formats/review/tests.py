@@ -89,7 +89,7 @@ class Tester:
                 notices.append(f"`{command}`, which the change breaks, does not pass with the head's tests.")
         if topic.test:
             tests, report = self._given(topic.test, ledger)
-            notices.append(_GIVEN[tests])
+            notices += [_GIVEN[tests], *report.without_the_fix]
         elif topic.test_budget:
             report = self._judged(self._survey(ledger), ledger, topic.test_budget)
             tests = result_of(report)
@@ -140,7 +140,10 @@ class Tester:
 
     def _judged(self, survey: Survey, ledger: Ledger, budget: float | None, must_pass: bool = False) -> FixReport:
         change = self._topic.change
-        judge = RevisionJudge(self._runs, survey, ledger.commit, change.head, change.base, budget, must_pass)
+        # A command that only an earlier debate was given is run as a blocker's proof, and nothing else is asked of it.
+        is_reported = budget is not None or survey.suites[0].command == self._topic.test
+        commits = ledger.commit, change.head, change.base
+        judge = RevisionJudge(self._runs, survey, *commits, budget, must_pass, tries_without=is_reported)
         report = judge.report()
         self._evidence += judge.evidence
         return report

@@ -10,6 +10,7 @@ from git_debate.core.suites import FixReport, FoundSuite, Survey
 from git_debate.core.text import one_line
 from git_debate.core.values import Tests
 from git_debate.formats.shared.suite_runs import SuiteRuns, failed_in, passed_in, reported_in, vouched_in
+from git_debate.formats.shared.suites_without_fix import RunsWithoutFix
 
 _MIN_SECONDS = 1  # no suite is begun with less of the budget left
 _HANG_FACTOR = 3  # a suite that is stopped after this many times as long as it took on the head has hung
@@ -39,9 +40,15 @@ class RevisionJudge:
     base: str | None  # None if the revision is free to change the tests, so that the head's are not held against it
     budget: float | None  # None for a command that the user gave, which has a time limit of its own
     must_pass: bool = False  # the head breaks that command, so failing there too is no excuse
+    tries_without: bool = False  # whether its tests are also run without the fix, which decides nothing
     evidence: list[Tried] = field(default_factory=list)  # the runs that show what is held against the revision
     _found: _Findings = field(default_factory=_Findings)
     _seconds: float | None = None  # for each run of the suite at hand
+    _without: RunsWithoutFix = field(init=False)
+
+    def __post_init__(self) -> None:
+        writes_tests = self.survey.writes_tests if self.tries_without else None
+        self._without = RunsWithoutFix(self.runs, writes_tests, self.budget)
 
     def report(self) -> FixReport:
         found = self._found
@@ -59,6 +66,8 @@ class RevisionJudge:
             if left is not None:
                 left -= took
         names = self.runs.names
+        is_whole = len(found.ran) == len(self.survey.suites)
+        failing_without = self._without.failing(found.flaky, is_whole) if found.ran and not found.broken else None
         return FixReport(
             ran=tuple(found.ran),
             broken=names(found.broken),
@@ -69,6 +78,7 @@ class RevisionJudge:
             flaky=names(found.flaky - found.broken - found.altered),
             failed_before=names(found.failed_before),
             gaps=tuple(found.gaps),
+            failing_without=None if failing_without is None else names(failing_without),
         )
 
     def _wanted(self, suite: FoundSuite, commit: str, tests_of: str | None = None) -> ScriptRun:
@@ -87,13 +97,16 @@ class RevisionJudge:
             own = crossed
         # Only the head's own run shows which tests there were, since source code can generate them.
         beside = [self._wanted(suite, self.head)] if holds_to_the_head and suite.reports else []
-        own_run, crossed_run, *_ = self.runs.each([own, crossed, *beside])
+        without = [] if suite.deleted else self._without.wanted(self._wanted(suite, self.head, tests_of=self.revision))
+        own_run, crossed_run, *_ = self.runs.each([own, crossed, *beside, *without])
 
         gap = self._cut_off(suite, own_run) or self._cut_off(suite, crossed_run)
         if not (suite.deleted or self._cut_off(suite, own_run)):
             gap = self._judge_own_tests(suite, own, crossed) or gap
         if holds_to_the_head and not (self._found.broken or self._cut_off(suite, crossed_run)):
             gap = self._judge_head_tests(suite, own, crossed) or gap
+        for wanted in without:
+            self._without.compare(wanted, self.runs.best(own), None if crossed == own else crossed_run)
         if gap and not self._found.broken:
             self._found.gaps.append(f"`{suite.command}` {gap}.")
         else:

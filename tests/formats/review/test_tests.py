@@ -48,9 +48,9 @@ def scripted(places):
     return run
 
 
-def debate(places, suites=(ALL,), moves=(), missing=(), edits=None, rewrites=None, **topic):
+def debate(places, suites=(ALL,), moves=(), missing=(), edits=None, rewrites=None, writes=None, **topic):
     edits = CROSSED in places if edits is None else edits
-    survey = Survey(tuple(suites), missing, edits, edits if rewrites is None else rewrites)
+    survey = Survey(tuple(suites), missing, edits, edits if rewrites is None else rewrites, writes)
     topic = {"preset": Preset.QUICK, "rounds": 2, "test_budget": 90, **topic}
     return Table(MOVES | dict(moves), runs=scripted(places), survey=survey, **topic)
 
@@ -122,6 +122,59 @@ def test_what_counts_against_a_revision(revision, head, expected):
     table = debate({FIX: revision, "head": head})
     assert judged(table) == expected
     assert (table.outcome[1] == "needs-user") == (expected[0] == "altered")
+
+
+WITHOUT = ("head", FIX)  # the revision's tests without the fix
+
+
+def with_a_new_test(without, writes=True, **options):
+    places = {FIX: "+a +new", CROSSED: "+a", "head": "+a", WITHOUT: without}
+    return debate(places, rewrites=False, writes=writes, **options)
+
+
+def failing_without(table):
+    (revision,) = result(table.record)["revisions"]
+    assert revision["accepted"]
+    return revision["test_report"]["failing_without"]
+
+
+@pytest.mark.parametrize(
+    ("without", "expected"),
+    [
+        ("+a -new", ("new",)),
+        ("+a +new", ()),
+        ("-file", ("new",)),
+        (FAILS, ("new",)),
+        (reporting("+a", seconds=500), ("new",)),
+        (UNRUN, None),
+    ],
+)
+def test_the_tests_of_a_fix_are_run_without_it_and_that_is_no_obstacle(without, expected):
+    table = with_a_new_test(without)
+    assert failing_without(table) == expected
+    said = {("new",): "It has a test that fails without it: `new`.", (): "It brings no test that fails without it."}
+    notices = [notice for event in table.record.of(Tallied) for notice in event.tally.notices]
+    for key, sentence in said.items():
+        assert (sentence in notices, sentence in verdict_document(table.record)) == (key == expected,) * 2
+
+
+def test_a_hang_without_the_fix_takes_no_time_from_the_suites_that_judge_it():
+    table = with_a_new_test(reporting("+a", seconds=500), suites=[NEAR, ALL])
+    assert result(table.record)["revisions"][0]["test_report"]["ran"] == ("near", "all")
+    assert [run.script for run in table.record.of(Tried) if run.tests_of == FIX] == ["near"]
+
+
+@pytest.mark.parametrize(("writes", "expected"), [(False, ()), (None, None)])
+def test_nothing_more_is_run_without_a_new_test_or_after_a_survey_of_an_earlier_release(writes, expected):
+    table = with_a_new_test("+a -new", writes)
+    assert (failing_without(table), [run for run in table.record.of(Tried) if run.tests_of == FIX]) == (expected, [])
+
+
+def test_the_users_command_is_run_without_the_fix_too():
+    places = {FIX: PASSES, CROSSED: PASSES, "head": PASSES, WITHOUT: FAILS}
+    table = debate(places, writes=True, test="check", test_budget=None, cross_checks=True)
+    assert (failing_without(table), table.record.tally.tested) == (("check",), "passed")
+    assert "It has a test that fails without it: `check`." in verdict_document(table.record)
 
 
 def test_the_head_is_not_run_for_a_command_that_passes_and_reports_no_tests():
