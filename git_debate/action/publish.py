@@ -170,7 +170,7 @@ def _next(record: Record) -> str:
         return "" if outcome.reason == "unreviewed" else "A maintainer can go on by commenting `/debate resume`. "
     if outcome.decision is Decision.PASS:
         return ""
-    standing = next((objection.id for objection in record.objections if objection.stands), None)
+    standing = next((objection.id for objection in record.objections if objection.stands and objection.blocker), None)
     example = f"--dismiss {standing}` or `--uphold {standing}" if standing else '-m "..."'
     example = "--accept" if any(question.revision for question in outcome.questions) else example
     return f"A maintainer can rule by commenting `/debate rule {example}`. "

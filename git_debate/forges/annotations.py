@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from git_debate.core.record import Record
 from git_debate.core.text import visible
-from git_debate.reports import wording
-from git_debate.reports.objections import head_lines, in_the_change
+from git_debate.reports import points, wording
+from git_debate.reports.objections import head_lines, in_the_change, state_word
 
 # GitHub shows ten of each level, and the result and our own warnings need room too.
 _MAX_PER_LEVEL = 8
@@ -24,8 +24,9 @@ def annotations(record: Record, patches: Mapping[str, str]) -> Iterator[str]:
     for level, objections in by_level.items():
         for objection in objections[:_MAX_PER_LEVEL]:
             claim = objection.claim
-            message = claim.title + wording.remark(objection)
-            title = f"{objection.id}, {claim.severity}, {objection.state}"
+            facts = [f"{label}: {text}" for label, text in points.facts(objection, record)]
+            message = "\n".join([claim.title + wording.remark(objection), *facts])
+            title = f"{objection.id}, {claim.severity}, {state_word(objection)}"
             yield annotation(level, message, file=claim.path, line=lines[objection.id], title=title)
 
 

@@ -8,10 +8,10 @@ from git_debate.core.text import count, place, shown_path
 from git_debate.core.topic import ChangedFile
 from git_debate.core.values import Objection, State
 from git_debate.forges.text import block, folded, length, words
-from git_debate.reports import wording
+from git_debate.reports import points, wording
 from git_debate.reports.html import Patches
 from git_debate.reports.markdown import code
-from git_debate.reports.objections import prose
+from git_debate.reports.objections import prose, state_word
 from git_debate.reports.rounds import rounds
 
 MAX_CHARACTERS = 60_000  # GitHub's limit is 65,536; the rest is for the marker, the folds and the last line
@@ -56,15 +56,17 @@ def verdict(record: Record, patches: Patches, notes: Sequence[str] = ()) -> str:
     return "\n\n".join(parts)
 
 
-def title(objection: Objection) -> str:
+def title(objection: Objection, record: Record) -> str:
+    """With the facts that a reader must see without opening a fold."""
     claim = objection.claim
     is_fixed = objection.state is State.RESOLVED and objection.revision
-    state = "fixed by a revision" if is_fixed else objection.state
+    state = "fixed by a revision" if is_fixed else state_word(objection)
     text = f"**{objection.id}, {claim.severity}, {state}:**"
     if claim.path:
         where = place(claim.path, claim.line)
         text += f" {code(where[-300:])}"
-    return f"{text} {words(claim.title)}{wording.remark(objection)}"
+    facts = [f"- {label}: {words(fact, 500)}" for label, fact in points.facts(objection, record)]
+    return "\n".join([f"{text} {words(claim.title)}{wording.remark(objection)}", *facts])
 
 
 def evidence(objection: Objection, record: Record) -> Iterator[str]:
@@ -123,16 +125,18 @@ def _skipped_files(files: Sequence[ChangedFile]) -> str:
 
 
 def _objections(record: Record, room: _Room) -> list[str]:
-    objections = record.objections
-    if not objections:
-        return []
+    groups = points.grouped(record)
+    objections = groups.all
+    headings = {group[0].id: heading for heading, group in groups.headed}
     # Every objection is named before any is given room for its proof.
-    titles = room.take((title(objection) for objection in objections), reserve=5_000)
+    titles = room.take((title(objection, record) for objection in objections), reserve=5_000)
     named = objections[: len(titles)]
     folds = room.take(_details(objection, record) for objection in named)
 
-    parts = ["### Objections"]
-    for line, fold in zip_longest(titles, folds, fillvalue=""):
+    parts = []
+    for objection, (line, fold) in zip(named, zip_longest(titles, folds, fillvalue=""), strict=True):
+        if objection.id in headings:
+            parts.append(f"### {headings[objection.id]}")
         parts.append(line)
         if fold:
             parts.append(fold)
@@ -146,7 +150,8 @@ def _details(objection: Objection, record: Record) -> str:
     parts = list(evidence(objection, record))
     for argument in objection.arguments[-4:]:
         response = argument.response
-        parts.append(f"Round {argument.round}, {argument.role}: **{response.word}**")
+        role = "" if response.merged else f", {argument.role}"
+        parts.append(f"Round {argument.round}{role}: **{points.said(argument, objection, record)}**")
         if response.text:
             parts.append(block(response.text, 800))
     if not parts:
@@ -161,8 +166,7 @@ def _revisions(record: Record, patches: Patches) -> Iterator[str]:
     if revisions := wording.revisions(record):
         lines = ["### Revisions", ""]
         for commit, state in revisions:
-            objections = ", ".join(commit.objections)
-            lines.append(f"- {code(commit.id[:12])} for {objections}: {words(state, 1000)}")
+            lines.append(f"- {code(commit.id[:12])} {words(wording.purpose(commit))}: {words(state, 1000)}")
         yield "\n".join(lines)
     if patches.revised:
         diff = "".join(text for _, text in patches.revised)

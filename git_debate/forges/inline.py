@@ -46,7 +46,7 @@ def _objection_comments(record: Record, patches: Patches, anchors: Mapping[str, 
             continue
         if not in_the_change(objection, record):
             continue
-        text = title(objection)
+        text = title(objection, record)
         details = "\n\n".join(evidence(objection, record))
         if length(details) < _MAX_CHARACTERS:
             text += f"\n\n{details}"

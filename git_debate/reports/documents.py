@@ -10,8 +10,9 @@ from git_debate.core.notes import Clarified
 from git_debate.core.record import Record
 from git_debate.core.topic import Role, Topic, TournamentTerms
 from git_debate.core.values import Objection, State
-from git_debate.reports import wording
+from git_debate.reports import points, wording
 from git_debate.reports.next_step import next_command
+from git_debate.reports.objections import own_blockers, state_word
 from git_debate.reports.templates import render
 
 _SETTLES = re.compile(r"^[\W_]{0,6}settled by\W{1,4}(.+)", re.IGNORECASE | re.MULTILINE)
@@ -29,6 +30,7 @@ class Dispute(Struct, frozen=True):
 def _best(objection: Objection, role: Role) -> str:
     """The argument with the most evidence behind it; of equals, the latest."""
     said = [argument.response for argument in objection.arguments if argument.role is role]
+    said = [response for response in said if not response.merged]
     best = max(reversed(said), key=lambda response: len(response.cites) + bool(response.proof), default=None)
     return f"{best.word} — {best.text}".removesuffix(" — ") if best else ""
 
@@ -69,7 +71,7 @@ def _result_document(record: Record) -> str:
 def verdict_document(record: Record) -> str:
     if not record.topic.is_review:
         return _result_document(record)
-    objections = record.objections
+    groups = points.grouped(record)
     return render(
         "documents/verdict",
         record=record,
@@ -81,6 +83,10 @@ def verdict_document(record: Record) -> str:
         step=next_command(record),
         author=Role.AUTHOR,
         reviewer=Role.REVIEWER,
-        by_state={state: [objection for objection in objections if objection.state is state] for state in State},
-        disputes=[dispute(objection) for objection in objections if objection.contested],
+        points=points,
+        groups=groups,
+        state_word=state_word,
+        blockers=own_blockers(record),
+        by_state={state: [objection for objection in groups.main if objection.state is state] for state in State},
+        disputes=[dispute(objection) for objection in record.objections if objection.contested and objection.blocker],
     )

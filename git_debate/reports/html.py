@@ -10,9 +10,9 @@ from git_debate.core.record import Record
 from git_debate.core.text import count, place, shown_path, visible
 from git_debate.core.topic import ChangedFile
 from git_debate.core.values import Objection
-from git_debate.reports import wording
+from git_debate.reports import points, wording
 from git_debate.reports.next_step import next_command
-from git_debate.reports.objections import head_lines, prose
+from git_debate.reports.objections import came_with_a_fix, head_lines, prose, state_word
 from git_debate.reports.rounds import rounds
 from git_debate.reports.templates import shipped
 
@@ -66,7 +66,9 @@ def page(record: Record, patches: Patches) -> str:
     style_digest = hashlib.sha256(style.encode()).digest()
 
     changed_paths = {file.path for file in record.files}
-    placed = _place_objections(record, patches.change)
+    of_fixes = [objection for objection in record.objections if came_with_a_fix(objection)]
+    of_the_change = [objection for objection in record.objections if not came_with_a_fix(objection)]
+    placed = _place_objections(of_the_change, head_lines(record, patches.change))
     revised_files = [file for file, _ in patches.revised]
     revised_patches = {file.path: text for file, text in patches.revised}
     html = environment.get_template("page.html.j2").render(
@@ -76,7 +78,10 @@ def page(record: Record, patches: Patches) -> str:
         tone=_TONES.get(record.outcome.exit_code, "open"),
         listings=_listings(record.files, patches.change, placed),
         revised=_listings(revised_files, revised_patches, {}),
-        outside=[objection for objection in record.objections if objection.claim.path not in changed_paths],
+        outside=[objection for objection in of_the_change if objection.claim.path not in changed_paths],
+        of_fixes=of_fixes,
+        points=points,
+        state_word=state_word,
         missing=patches.missing,
         rounds=rounds(record),
         step=next_command(record),
@@ -90,11 +95,10 @@ def page(record: Record, patches: Patches) -> str:
     return visible(html).encode("ascii", "xmlcharrefreplace").decode()
 
 
-def _place_objections(record: Record, patches: Mapping[str, str]) -> Mapping[str, _ByLine]:
+def _place_objections(objections: Sequence[Objection], lines: Mapping[str, int | None]) -> Mapping[str, _ByLine]:
     """By path, then by line."""
-    lines = head_lines(record, patches)
     placed: dict[str, dict[int | None, list[Objection]]] = {}
-    for objection in record.objections:
+    for objection in objections:
         by_line = placed.setdefault(objection.claim.path or "", {})
         line = lines[objection.id]
         by_line.setdefault(line, []).append(objection)

@@ -10,6 +10,7 @@ from git_debate.core.proofs import without_repeats
 from git_debate.core.record import Record
 from git_debate.core.topic import ChangedFile, Role, Topic
 from git_debate.core.values import Claim, Objection, Revision, State, Tests, Usage
+from git_debate.reports import points
 from git_debate.reports.next_step import next_command
 
 SCHEMA = 1
@@ -40,8 +41,11 @@ def result(record: Record) -> Json:
         "revisions": [
             {
                 "commit": commit.id,
+                "subject": commit.subject or None,
                 "objections": commit.objections,
                 "accepted": revision.accepted,
+                "review": _review(revision),
+                "faults": revision.faults,
                 "tests": _tests(revision),
                 "test_report": _test_report(revision),
             }
@@ -149,6 +153,7 @@ def _move(move: Moved, started: Started, runs: Sequence[SeatRan]) -> Json:
     return {
         "key": move.key,
         "role": started.role,
+        "reader": started.reader,
         "seat": started.seat,
         "round": started.round,
         "seconds": move.seconds,
@@ -156,6 +161,15 @@ def _move(move: Moved, started: Started, runs: Sequence[SeatRan]) -> Json:
         "runs": [{**_run(run), "edits": run.edits} for run in runs],
         **_usage(move.usage),
     }
+
+
+def _review(revision: Revision) -> str | None:
+    """How its blind review came out."""
+    if revision.read is None:
+        return None
+    if revision.faults:
+        return "blocked"
+    return "passed" if revision.read else "no-verdict"
 
 
 def _tests(revision: Revision) -> Tests | None:
@@ -193,6 +207,13 @@ def _objection(objection: Objection, runs: Sequence[Tried]) -> Json:
         "state": objection.state,
         "proof": objection.proof and objection.proof.result,
         "located": claim.found,
+        "who": points.who(claim) or None,
+        "intended": objection.intended or None,
+        "intended_in": objection.intended_in or None,
+        "raised_as": objection.raised_as,
+        "lowered": points.why_lowered(objection) or None,
+        "found_by": objection.finder,
+        "only_in_a_revision": objection.only_in_a_revision,
         "runs": [{**_run(run), "tests_of": run.tests_of} for run in without_repeats(runs)],
     }
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from git_debate.core.diffs import numbered
 from git_debate.core.policy import is_outstanding
 from git_debate.core.record import Record
-from git_debate.core.values import Objection
+from git_debate.core.values import Finder, Fix, Objection, State
 
 _PROOF = re.compile(r"^ *(`{3,}|~{3,}) *proof\b.*?^ *\1 *$", re.MULTILINE | re.DOTALL)
 
@@ -40,8 +40,40 @@ def _head_line(objection: Objection, shown: Mapping[int, str], head: str) -> int
     return min(alike, key=lambda number: abs(number - line), default=None)
 
 
+def is_advice(objection: Objection) -> bool:
+    """A minor point that stands. It waits for nobody's answer."""
+    return not objection.blocker and objection.stands
+
+
+def came_with_a_fix(objection: Objection) -> bool:
+    """The review of a fix reads nothing else, so what it finds is that fix's, unless a proof shows otherwise."""
+    if objection.finder is Finder.FIX_REVIEW:
+        return not any(proof.on_head for proof in objection.proofs if proof.confirmed)
+    return objection.only_in_a_revision
+
+
+def own_blockers(record: Record) -> list[Objection]:
+    """Those that stand against the user's code."""
+    return [objection for objection in record.tally.blockers if in_the_change(objection, record)]
+
+
+def state_word(objection: Objection) -> str:
+    if objection.intended:
+        return "intended"
+    is_left_as_it_is = objection.state is State.OPEN and objection.fix is not Fix.APPROVED
+    return "advice" if is_advice(objection) and is_left_as_it_is else objection.state
+
+
+def _has_been_taken(commit: str, record: Record) -> bool:
+    commits = [revision.commit for revision in record.tally.revisions]
+    applied = record.applied.revision if record.applied else None
+    return applied in commits and commit in commits[: commits.index(applied or "") + 1]
+
+
 def in_the_change(objection: Objection, record: Record) -> bool:
     """A fault that a revision resolves is still there until that revision is applied."""
+    if came_with_a_fix(objection) and not _has_been_taken(objection.commit, record):
+        return False
     return is_outstanding(objection, applied=record.to_apply is None)
 
 

@@ -10,15 +10,15 @@ from git_debate.core.record import Record
 from git_debate.core.text import place, shown_path, visible
 from git_debate.core.topic import Severity
 from git_debate.core.values import Objection, State, Status
-from git_debate.reports import wording
+from git_debate.reports import points, run_lines, wording
 from git_debate.reports.json_result import Json
-from git_debate.reports.objections import fingerprinted, head_lines, in_the_change, prose
+from git_debate.reports.objections import came_with_a_fix, fingerprinted, head_lines, in_the_change, prose
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _RULES = {
     Severity.CRITICAL: ("error", "A critical objection, which blocks the change"),
     Severity.MAJOR: ("error", "A major objection, which blocks the change"),
-    Severity.MINOR: ("warning", "A minor objection, which does not block the change"),
+    Severity.MINOR: ("warning", "A minor point: advice, which does not block the change"),
 }
 
 
@@ -28,7 +28,7 @@ def sarif(record: Record, patches: Mapping[str, str], dismissed: bool = True) ->
     results = [
         _result(objection, record, lines[objection.id], fingerprint)
         for objection, fingerprint in fingerprinted(record)
-        if in_the_change(objection, record) or (dismissed and objection.state is State.DISMISSED)
+        if in_the_change(objection, record) or (dismissed and _is_suppressed(objection))
     ]
     rules = [
         {"id": _rule_id(severity), "shortDescription": {"text": text}, "defaultConfiguration": {"level": level}}
@@ -50,6 +50,10 @@ def sarif(record: Record, patches: Mapping[str, str], dismissed: bool = True) ->
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
+def _is_suppressed(objection: Objection) -> bool:
+    return objection.state is State.DISMISSED and not came_with_a_fix(objection)
+
+
 def _rule_id(severity: Severity) -> str:
     return f"objection/{severity}"
 
@@ -65,6 +69,9 @@ def _result(objection: Objection, record: Record, line: int | None, fingerprint:
     path = claim.path if claim.path and not {"", ".", ".."} & set(claim.path.split("/")) else None
     # GitHub refuses a whole file for one result without a place.
     location = _location(path, line) if path else _location(record.files[0].path, None)
+    origins = "; ".join(wording.origins(objection))
+    lowered = points.why_lowered(objection)
+    failure = run_lines.proved_by(objection, record)
     result: Json = {
         "ruleId": _rule_id(claim.severity),
         "ruleIndex": claim.severity.rank,
@@ -74,6 +81,9 @@ def _result(objection: Objection, record: Record, line: int | None, fingerprint:
             prose(objection),
             None if path else f"Its place is {place(claim.path, claim.line) or 'the change as a whole'}.",
             f"Its proof is {wording.meaning(proof)}." if proof else None,
+            failure and f"It fails with: {failure}",
+            origins and f"{origins.capitalize()}.",
+            lowered and f"The reviewer's reason: {lowered}",
             "An accepted revision fixes it, and is not applied yet." * (objection.state is State.RESOLVED),
         ),
         "locations": [location],

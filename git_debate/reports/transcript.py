@@ -24,6 +24,7 @@ from git_debate.core.topic import Topic
 from git_debate.core.values import LedgerSnapshot
 from git_debate.reports import run_lines, wording
 from git_debate.reports.markdown import code, fence, inline
+from git_debate.reports.objections import state_word
 from git_debate.reports.templates import render
 from git_debate.reports.wording import budget, changes, describe, duration, no_model_notice, turn_usage
 
@@ -66,14 +67,18 @@ def transcript(record: Record, seat_runs: bool = True) -> str:
     return "\n".join(f"{section}\n" for section in ready if section)
 
 
+def _speaker(started: Started) -> str:
+    return wording.READERS[started.reader] if started.reader else started.role
+
+
 def _move(started: Started, move: Moved) -> str:
-    heading = f"## Round {started.round} — {started.role} ({inline(started.seat)})"
-    parts = [f"### {started.role.capitalize()} format retry" if started.retry else heading]
+    heading = f"## Round {started.round} — {_speaker(started)} ({inline(started.seat)})"
+    parts = [f"### {_speaker(started).capitalize()} format retry" if started.retry else heading]
     if started.stage:
         parts.append(
             f"{inline((started.name or started.role).capitalize())}, {inline(started.stage)}: {code(started.key)}."
         )
-    elif (voice := started.key.partition("/")[2].removesuffix("/retry")) != started.role:
+    elif (voice := started.key.partition("/")[2].removesuffix("/retry")) not in (started.role, "fix"):
         parts.append(f"Pass {code(voice)}.")
     parts.append(fence(move.text))
     for commit in move.revision.commits if move.revision else ():
@@ -85,7 +90,7 @@ def _move(started: Started, move: Moved) -> str:
 
 
 def _failure(started: Started, failed: Failed) -> str:
-    who = inline(started.name) or started.role
+    who = inline(started.name) or _speaker(started)
     return f"### Failed call — round {started.round}, {who} ({inline(started.seat)})\n\n{fence(failed.cause)}"
 
 
@@ -110,7 +115,7 @@ def _seat_run(run: SeatRan, topic: Topic) -> str:
 
 
 def _tally(before: LedgerSnapshot, tally: LedgerSnapshot) -> str:
-    lines = [f"- {o.id} is {o.state}: {inline(describe(o))}" for o in changes(before, tally)]
+    lines = [f"- {o.id} is {state_word(o)}: {inline(describe(o))}" for o in changes(before, tally)]
     lines += [f"- {inline(notice)}" for notice in tally.notices]
     return "\n".join([f"### Ledger — round {tally.round}\n", *lines]) if lines else ""
 

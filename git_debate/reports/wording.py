@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from git_debate.core.events import Moved, SeatRan, Tried
+from git_debate.core.events import Moved, SeatRan, Started, Tried
 from git_debate.core.record import Record, Spending
 from git_debate.core.running import Running
 from git_debate.core.source_text import has_a_proof_of_fixes
 from git_debate.core.suites import listed
 from git_debate.core.text import count, one_line, place, shown_path
-from git_debate.core.topic import Budget, ChangedFile, Preset, Proofs, SeatSpec, Topic
+from git_debate.core.topic import Budget, ChangedFile, Preset, Proofs, Role, SeatSpec, Topic
 from git_debate.core.values import (
     Commit,
     Decision,
+    Finder,
     LedgerSnapshot,
     Objection,
     Proof,
@@ -22,6 +23,7 @@ from git_debate.core.values import (
     Tests,
     Usage,
 )
+from git_debate.reports.objections import came_with_a_fix, own_blockers
 
 _MAX_COMMANDS = 4
 _PRESETS = {
@@ -37,6 +39,7 @@ _ENDINGS = {
     "baseline-won": "your old answer is the better one",
     "baseline-tied": "the new answer is no better than your old one",
 }
+READERS = {Finder.FIX_REVIEW: "review of the fix", Finder.SECOND_READING: "second reading"}
 SKIPPED = {
     "lfs": "a version of its content in Git LFS is not on this machine, or is larger than 1 MB",
     "submodule": "its commits are not on this machine, or their diff is too large",
@@ -64,13 +67,38 @@ def describe(objection: Objection) -> str:
 
 def remark(objection: Objection) -> str:
     remarks = [f"proof: {objection.proof.result}"] if objection.proof else []
+    remarks += origins(objection)
     if unclear := objection.claim.unclear:
         remarks.append(f"counted as major: {unclear.description}")
     if objection.state is State.OPEN and not objection.contested:
-        remarks.append("fix approved; its revision is not accepted yet")
+        remarks.append("its fix is in a revision that is not accepted")
     elif not objection.claim.found:
         remarks.append("place or quote not found")
     return f" ({'; '.join(remarks)})" if remarks else ""
+
+
+def origins(objection: Objection) -> list[str]:
+    """Where it comes from, if that is not simply the reviewer's reading of the change."""
+    found = []
+    if objection.finder is Finder.AUTHOR:
+        found.append("reported by the author")
+    if objection.only_in_a_revision:
+        found.append("only in a fix, not in the change as submitted")
+    elif came_with_a_fix(objection):
+        found.append("raised against a fix")
+    if objection.raised_as:
+        found.append("made a blocker by the referee" if objection.blocker else f"lowered from {objection.raised_as}")
+    return found
+
+
+def speaker(started: Started, topic: Topic) -> str:
+    """Whose turn of a review it is."""
+    name = READERS[started.reader] if started.reader else str(started.role)
+    if started.role is Role.REVIEWER and len(topic.reviewers) > 1 and not started.reader:
+        name += f" {started.index + 1}"
+    if started.part is not None:
+        name += f", part {started.part + 1} of {len(topic.parts_of(started.index))}"
+    return name
 
 
 def changes(before: LedgerSnapshot, after: LedgerSnapshot) -> list[Objection]:
@@ -98,6 +126,12 @@ def revisions(record: Record) -> list[tuple[Commit, str]]:
             # The tests ran once, on the tree at the end of the turn.
             found.append((commit, f"{state}; {tests}" if tests and commit is revision.commits[-1] else state))
     return found
+
+
+def purpose(commit: Commit) -> str:
+    """What follows a commit's id in a list of revisions."""
+    subject = f' ("{commit.subject}")' if commit.subject else ""
+    return f"for {', '.join(commit.objections)}{subject}"
 
 
 def file_line(file: ChangedFile) -> str:
@@ -228,7 +262,7 @@ def headline(record: Record) -> str:
         return "this is not a pass"
     if outcome.decision is Decision.PASS:
         return "the change may go as it now stands" if record.applied else "the change may go as it stands"
-    if record.tally.blockers or outcome.reason == "known-blocker":
+    if own_blockers(record) or not record.tally.accepted or outcome.reason == "known-blocker":
         return "changes are needed"
     return "changes are needed, and a revision makes them"
 
@@ -262,7 +296,10 @@ _TESTED = {
 
 
 def meaning(proof: Proof) -> str:
-    return f"{proof.result}: {_RESULTS[proof.result]}" + (f" ({proof.why.rstrip('.')})" if proof.why else "")
+    shows = _RESULTS[proof.result]
+    if proof.confirmed and proof.on_head is False:
+        shows = "it passes on the change as submitted, and fails as predicted on a fix"
+    return f"{proof.result}: {shows}" + (f" ({proof.why.rstrip('.')})" if proof.why else "")
 
 
 def setups(objections: Iterable[Objection]) -> dict[str, str]:
@@ -321,6 +358,11 @@ def revision_state(revision: Revision, named: tuple[Objection, ...], offered: bo
     elif revision.failing:
         proofs = "proofs of {} have" if revision.failing[1:] else "proof of {} has"
         parts.append(f"the {proofs.format(', '.join(revision.failing))} not passed on it")
+    if revision.faults:
+        blockers = "blockers" if revision.faults[1:] else "a blocker"
+        parts.append(f"it has {blockers} of its own, {', '.join(revision.faults)}")
+    elif revision.read is not None:
+        parts.append("its blind review found no blocker" if revision.read else "its blind review has given no verdict")
     return "; ".join(parts)
 
 

@@ -44,7 +44,7 @@ def test_three_runs_leave_one_comment_and_no_duplicates(world, github, runner):
     assert job.summary.startswith("## CONSENSUS: changes are needed")
     assert [command.split("::")[1] for command in job.commands[1:]] == [
         "error file=stats.py,line=2,title=O1%2C major%2C resolved",
-        "warning file=stats.py,line=1,title=O2%2C minor%2C open",
+        "warning file=stats.py,line=1,title=O2%2C minor%2C advice",
     ]
     assert job.commands[2].endswith("::100%25 ## [add-mask]x")
     kept = {path.name: path.read_bytes() for path in Path(job.outputs["folder"]).iterdir()}

@@ -125,7 +125,7 @@ def test_a_consensus_lists_what_stands_and_what_was_withdrawn(world):
     sections = {part.partition("\n")[0]: part for part in world.read("verdict.md").split("\n## ")}
     assert "O1" in sections["Blockers that stand"]
     assert "made up (place or quote not found)" in sections["Withdrawn"]
-    assert "O3" in sections["Minor items accepted as they are"]
+    assert "O3" in sections["Advice, which does not block"]
     assert "In all: 4 calls, tokens not reported" in sections["Seats and cost"]
 
 

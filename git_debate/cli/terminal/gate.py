@@ -13,8 +13,9 @@ from git_debate.core.faults import Standing
 from git_debate.core.record import Record
 from git_debate.core.text import count, place, shown_path
 from git_debate.core.values import Claim, Decision
-from git_debate.reports import run_lines, wording
+from git_debate.reports import points, run_lines, wording
 from git_debate.reports.next_step import next_command
+from git_debate.reports.objections import own_blockers
 
 _STOPPED_BY_A_TAG = (
     "git debate: The push is stopped, since a tag or a note holds a secret. Revoke it, and make the tag or the notes "
@@ -92,7 +93,7 @@ def _what_is_known(result: PushResult) -> list[str]:
 
 
 def _way_on(record: Record) -> str:
-    standing = record.tally.blockers
+    standing = own_blockers(record)
     dismiss = f" --dismiss {standing[0].id}" if standing else ' -m "..."'
     rule = f"`git debate rule {record.id}{dismiss}`"
     take = f"Run `{next_command(record).command}`"
@@ -151,6 +152,8 @@ def _blocker_rows(blocker: Standing, status: Status) -> Iterator[Row]:
     else:
         why = "Nothing that bears on it has changed."
     yield Row.of(f"{fault.objection.id} of {fault.debate}. {why}", "dim", indent)
+    if hurt := points.who(blocker.claim):
+        yield Row.of(f"{points.WHO}: {hurt}", "dim", indent)
     record = status.debates.get(fault.debate)
     name = shlex.quote(fault.debate)
     if record and not record.outcome.finished:

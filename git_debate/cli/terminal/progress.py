@@ -9,7 +9,15 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from git_debate.cli.terminal.output import console, is_fancy
-from git_debate.cli.terminal.rows import BLANK, Row, objection_row, print_rows, quoted_rows, section_rows
+from git_debate.cli.terminal.rows import (
+    BLANK,
+    Row,
+    objection_row,
+    objection_rows,
+    print_rows,
+    quoted_rows,
+    section_rows,
+)
 from git_debate.core.events import Closed, Event, Failed, Moved, Noted, Ruled, SeatRan, Started, Tallied, Tried
 from git_debate.core.notes import Attendance, Dealt, Note
 from git_debate.core.record import Record
@@ -159,7 +167,7 @@ class View:
         return self.topic.format == "panel" and started.stage == "opening"
 
     def _changed_objections(self, objections: list[Objection]) -> list[Row]:
-        return [objection_row(objection) for objection in objections]
+        return objection_rows(objections)
 
     def _move_rows(self, started: Started, move: Moved) -> Iterator[Row]:
         costs = [wording.duration(move.seconds), wording.turn_usage(move)]
@@ -185,12 +193,7 @@ class View:
         return _stage_title(started) if started.stage else self._review_title(started)
 
     def _review_title(self, started: Started) -> str:
-        title = f"Round {started.round} · {started.role}"
-        if started.role is Role.REVIEWER and len(self.topic.reviewers) > 1:
-            title += f" {started.index + 1}"
-        if started.part is not None:
-            parts = self.topic.parts_of(started.index)
-            title += f", part {started.part + 1} of {len(parts)}"
+        title = f"Round {started.round} · {wording.speaker(started, self.topic)}"
         if started.retry:
             title += ", format retry"
         return title
@@ -245,7 +248,7 @@ class LiveView(View):
     def paused(self) -> Iterator[None]:
         with self._drawing:
             self._live.stop()
-        rows = [objection_row(objection) for objection in self.tally.objections]
+        rows = objection_rows(self.tally.objections)
         if rows:
             print_rows([*rows, BLANK])
         try:

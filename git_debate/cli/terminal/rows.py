@@ -2,15 +2,16 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TextIO
 
 from msgspec import Struct
 
 from git_debate.cli.terminal.output import console, is_fancy, write
-from git_debate.core.text import one_line, place, visible, without_colour
+from git_debate.core.text import count, one_line, place, visible, without_colour
 from git_debate.core.topic import Severity
 from git_debate.core.values import Objection, State
+from git_debate.reports.objections import is_advice, state_word
 from git_debate.reports.wording import remark
 
 if TYPE_CHECKING:
@@ -20,16 +21,22 @@ if TYPE_CHECKING:
 
 Span = tuple[str, str]  # text, and a style of rich's
 
-_SEVERITY_STYLES = {Severity.CRITICAL: "bold red", Severity.MAJOR: "red", Severity.MINOR: "yellow"}
-_STATE_STYLES = {State.OPEN: "bold", State.RESOLVED: "green", State.CONCEDED: "magenta", State.UPHELD: "magenta"}
+_SEVERITY_STYLES = {Severity.CRITICAL: "bold red", Severity.MAJOR: "red", Severity.MINOR: "blue"}
+_STATE_STYLES: dict[str, str] = {
+    State.OPEN: "bold",
+    State.RESOLVED: "green",
+    State.CONCEDED: "magenta",
+    State.UPHELD: "magenta",
+}
 _LINE_STYLES = (
     (r"\W*(VERDICT\W+AGREE|STANCE\W+SUPPORT|CONVERGED\W*$)", "bold green"),
     (r"\W*(VERDICT|STANCE)\W", "bold yellow"),
     (r"\W*\[(critical|major)\]", "red"),
-    (r"\W*\[minor\]", "yellow"),
+    (r"\W*\[minor\]", "blue"),
     (r"\W*(O\d+\W|POSITION:)", "bold"),
     (r"\s*(>|```)", "dim"),
 )
+MAX_ADVICE = 5
 _MAX_LINES = 40
 _MAX_LINE_LENGTH = 1000
 _LAST_LINES = 3  # These are always shown, since a reply ends on its verdict.
@@ -97,10 +104,11 @@ def print_rows(rows: Iterable[Row], stream: TextIO | None = None) -> None:
 
 def objection_row(objection: Objection, short: bool = False) -> Row:
     claim = objection.claim
+    state = state_word(objection)
     lead = (
         (f"  {objection.id:<4}", "bold"),
         (f"{claim.severity:<9}", _SEVERITY_STYLES[claim.severity]),
-        (f"{objection.state:<10}", _STATE_STYLES.get(objection.state, "dim")),
+        (f"{state:<10}", _STATE_STYLES.get(state, "dim")),
     )
     path = claim.path or ""
     if short:
@@ -111,6 +119,18 @@ def objection_row(objection: Objection, short: bool = False) -> Row:
         # This goes first, since the end of the line may be cut off.
         return Row(lead, (("proved ", "green"), *body))
     return Row(lead, (*body, (remark(objection), "dim")))
+
+
+def objection_rows(objections: Sequence[Objection]) -> list[Row]:
+    """All of them but the advice, of which there may be any amount."""
+    advice = sorted(filter(is_advice, objections), key=lambda objection: objection.weight)
+    shown = [*(objection for objection in objections if not is_advice(objection)), *advice[:MAX_ADVICE]]
+    more = [Row.of(more_advice(advice), "dim", lead="  ")] if advice[MAX_ADVICE:] else []
+    return [*map(objection_row, shown), *more]
+
+
+def more_advice(advice: Sequence[Objection]) -> str:
+    return f"and {count(len(advice) - MAX_ADVICE, 'more minor point')}"
 
 
 def quoted_rows(text: str, colour: str, shorten: bool = True) -> Iterator[Row]:

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 import typer
 
 from git_debate.cli.terminal.output import print_json, print_lines, tell
-from git_debate.cli.terminal.rows import BLANK, Row, objection_row, print_rows
+from git_debate.cli.terminal.rows import BLANK, MAX_ADVICE, Row, more_advice, objection_row, print_rows
 from git_debate.core.notes import Document
-from git_debate.core.policy import is_outstanding
 from git_debate.core.record import Record
 from git_debate.core.text import count, shown_path
-from git_debate.core.topic import Change
-from git_debate.core.values import Objection
-from git_debate.reports import json_result, run_lines, wording
+from git_debate.core.topic import Change, Role
+from git_debate.core.values import Finder, Objection
+from git_debate.reports import json_result, points, run_lines, wording
 from git_debate.reports.next_step import next_command
 
 _COLOURS = {0: "green", 1: "red", 3: "yellow", 4: "yellow", 5: "cyan"}
@@ -53,14 +52,7 @@ def _summary(record: Record, arguments: bool) -> Iterator[Row]:
         yield Row.of(
             f"{record.topic.title} ({change.base[:12]}..{change.head[:12]}; {wording.size(record.topic)})", "dim"
         )
-    if record.tally.objections:
-        yield BLANK
-    for objection in record.objections:
-        yield objection_row(objection)
-        if arguments:
-            yield from _arguments(objection, record)
-        elif is_outstanding(objection, applied=bool(record.applied)):
-            yield from _failure(objection, record)
+    yield from _objections(record, arguments)
     for question in outcome.questions:
         yield from (BLANK, Row.of(question.text, "bold", f"The {question.asker} asks: "))
     yield BLANK
@@ -73,12 +65,25 @@ def _summary(record: Record, arguments: bool) -> Iterator[Row]:
     yield from (BLANK, Row.of(f"{step.why}:"), Row((("  ", ""),), ((step.command, "bold cyan"),), whole=True))
 
 
+def _objections(record: Record, arguments: bool) -> Iterator[Row]:
+    for heading, objections in points.grouped(record).headed:
+        yield BLANK
+        if heading != points.MAIN:
+            yield Row.of(f"{heading}:", "bold")
+        is_cut = heading == points.ADVICE and not arguments and len(objections) > MAX_ADVICE
+        for objection in objections[:MAX_ADVICE] if is_cut else objections:
+            yield objection_row(objection)
+            yield from _arguments(objection, record) if arguments else _facts(objection, record)
+        if is_cut:
+            yield Row.of(f"{more_advice(objections)}, which `git debate show` lists", "dim", lead="  ")
+
+
 def _reviewed(record: Record) -> Iterator[Row]:
     yield from _unread(record)
     if tested := wording.tested(record):
         yield Row.of(tested, lead="Tests     ")
     for commit, state in wording.revisions(record):
-        yield Row.of(f"{commit.id[:12]} for {', '.join(commit.objections)}: {state}", lead="Revision  ")
+        yield Row.of(f"{commit.id[:12]} {wording.purpose(commit)}: {state}", lead="Revision  ")
 
 
 def _results(record: Record, whole: bool) -> Iterator[Row]:
@@ -91,19 +96,25 @@ def _results(record: Record, whole: bool) -> Iterator[Row]:
         yield Row.of(f"{record.folder}/{name}", lead="Written   ")
 
 
-def _failure(objection: Objection, record: Record) -> Iterator[Row]:
-    if line := run_lines.proved_by(objection, record):
-        yield Row.of(line, "dim", lead="      fails with ")
+def _facts(objection: Objection, record: Record) -> Iterator[Row]:
+    for label, text in points.facts(objection, record):
+        if label == points.FAILURE:
+            yield Row.of(text, "dim", lead="      fails with ")
+        else:
+            yield Row.of(f"{label}: {text}", "dim", lead="      ")
 
 
 def _arguments(objection: Objection, record: Record) -> Iterator[Row]:
+    if objection.intended:
+        yield from _facts(objection, record)
     if objection.claim.text:
-        yield Row.of(objection.claim.text, lead="      reviewer  ")
+        raiser = Role.AUTHOR if objection.finder is Finder.AUTHOR else Role.REVIEWER
+        yield Row.of(objection.claim.text, lead=f"      {raiser:<10}")
     for proof in objection.proofs:
         runs = [run_lines.outcome(run, record.topic) + run_lines.detail(run) for run in record.runs(proof.script)]
         yield Row.of("\n".join([wording.meaning(proof), *runs]), lead="      proof     ")
     for argument in objection.arguments:
-        said = f"{argument.response.word} — {argument.response.text}".removesuffix(" — ")
+        said = f"{points.said(argument, objection, record)} — {argument.response.text}".removesuffix(" — ")
         yield Row.of(said, lead=f"      {argument.role:<10}")
 
 
