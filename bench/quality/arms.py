@@ -1,10 +1,10 @@
 """The ways of reviewing that are compared. Each is run through the command line, as a user would run it."""
 
+import os
 import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -68,13 +68,17 @@ def begun(folder: Path) -> bool:
     return any(folder.glob(".debate/*/events.jsonl"))
 
 
-def play(folder: Path, case: Case, arm: Arm, seats: Seats, build: Sequence[str] = THIS_BUILD) -> Ending:
+def play(folder: Path, case: Case, arm: Arm, seats: Seats, other_build: Path | None = None) -> Ending:
     """Starts the debate, or carries it on. Nobody referees: an escalation ends it."""
     reviewers = (seats.reviewers * arm.reviewers)[: arm.reviewers]
     seated = [f"--author={seats.author}", *(f"--reviewer={seat}" for seat in reviewers)]
     review = ["review", f"{case.base}..change", "--yes", *seated, *seats.flags, *arm.flags]
     args = ["resume"] if begun(folder) else review
-    done = subprocess.run([*build, *args, "--json"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    argv = [*([str(other_build)] if other_build else THIS_BUILD), *args, "--json"]
+    env = dict(os.environ)
+    if other_build:
+        env.pop("PYTHONPATH", None)  # one that leads to this checkout would make that build run our code
+    done = subprocess.run(argv, cwd=folder, env=env, stdin=subprocess.DEVNULL, capture_output=True)
     try:
         return msgspec.json.decode(done.stdout, type=Ending)
     except msgspec.DecodeError as error:

@@ -49,7 +49,7 @@ def replay(debate: Debate, name: str, build: Path) -> Ending:
     _lend_dependencies(debate.folder, repository)
     write_json(folder / "turns.json", script_of(debate, folder))
     seat = "cmd:" + shlex.join([sys.executable, "-IS", str(Path(__file__).with_name("replay_seat.py")), str(folder)])
-    ending = play(repository, debate.case, Arm(), Seats(seat, [seat], []), [str(build)])
+    ending = play(repository, debate.case, Arm(), Seats(seat, [seat], []), build)
     write_json(folder / "ending.json", ending)
     return ending
 

@@ -19,6 +19,7 @@ SLOW = "[major] sums.py:1 — summing is too slow for long lists\n\n"
 NOISE = "[major] stats.py:1 — importing it prints\n"
 NOISE += "```proof\n# expect: noise\ntest -z \"$(python -c 'import stats')\" || { echo noise; exit 1; }\n```\n\n"
 WITH_AN_OPENING = "--no-revise"
+OTHER_BUILD = f'test -z "$PYTHONPATH" && PYTHONPATH={ROOT} exec {sys.executable} -P -m git_debate "$@"'
 LABELS = {
     "zero": (" Known", "must-fix"),
     "slow": ("slow", "real"),
@@ -216,7 +217,7 @@ def test_a_replay_gives_another_build_the_same_objections_and_edits_in_words_tha
     (bench.study / "bug/debate/vendor/lib.txt").write_text("installed\n")
     assert bench.run(world.seats(ARGUED), "--case", "bug").code == 0
     calls = len(world.calls)
-    world.program("other", f'exec {sys.executable} -P -m git_debate "$@"')
+    world.program("other", OTHER_BUILD)
     for _ in range(2):
         result = bench.on_the_study("replay", "--build", "other", "--name", "old")
         assert result.code == 0, result.err
@@ -243,7 +244,7 @@ def test_a_replay_gives_another_build_the_same_objections_and_edits_in_words_tha
 def test_a_turn_that_only_the_other_build_asks_for_ends_its_debate_and_is_counted_apart(bench):
     world = bench.world
     assert bench.run(world.seats({"reviewer": SLOW + DISAGREE}), "--case", "bug", "--arm", "single").code == 0
-    world.program("other", f'exec {sys.executable} -P -m git_debate "$@"')
+    world.program("other", OTHER_BUILD)
     assert bench.on_the_study("replay", "--build", "other", "--name", "old").code == 0
     moves = [event for event in bench.record("bug/single.replays/old/repository") if event["event"] == "moved"]
     assert (moves[-1]["key"], moves[-1]["text"]) == ("r2/author", "O1: concede")
