@@ -8,6 +8,8 @@ from msgspec import Struct
 from git_debate.core.diffs import HUNK, Line, is_test, numbered, size, stem
 from git_debate.core.topic import Part, Piece
 
+_REACH = 3  # lines of a diff on each side of a disputed one
+
 
 class Cut(Struct, frozen=True):
     """A piece of one file's diff, with its first and last line in the new file."""
@@ -79,6 +81,26 @@ def cut(patch: str, count: int) -> list[Cut]:
         pieces[index].append(line)
         done += size(line.text) + 1
     return [_as_diff(header, piece) for piece in pieces]
+
+
+def around(patch: str, places: Iterable[tuple[int, str]]) -> str:
+    """The diff near these lines of the new file. Each comes with its text, by which it is found if it has moved."""
+    lines = list(numbered(patch))
+    new = [index for index, line in enumerate(lines) if line.in_hunk and line.text[:1] in " +"]
+    kept: set[int] = set()
+    for number, source in places:
+        alike = [index for index in new if source and lines[index].text[1:].split() == source.split()]
+        near = alike or [index for index in new if abs(lines[index].new - number) <= _REACH]
+        if near:
+            centre = min(near, key=lambda index: abs(lines[index].new - number))
+            kept.update(range(centre - _REACH, centre + _REACH + 1))
+    if not kept:
+        return ""
+    header = "\n".join(line.text for line in lines if not line.in_hunk and line.text.startswith(("--- ", "+++ ")))
+    # A blank line that is in no hunk ends one, so each stretch gets a header with its own numbers.
+    gap = Line("", 0, 0, False)
+    shown = [line if index in kept and line.in_hunk else gap for index, line in enumerate(lines)]
+    return _as_diff(header, shown).text
 
 
 def _as_diff(header: str, lines: list[Line]) -> Cut:

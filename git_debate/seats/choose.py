@@ -57,7 +57,7 @@ def split_seats(text: str) -> list[str]:
 def options_of(kind: str) -> frozenset[str]:
     """The fields of SeatSpec that a seat of this kind may be given."""
     if kind not in BACKENDS:
-        return frozenset(["context"] if kind == "cmd" else [])
+        return frozenset(["context", "tools"] if kind == "cmd" else [])
     return BACKENDS[kind].options | {"model", "context", "input_price", "output_price", "cheap_model", "strong_model"}
 
 
@@ -163,7 +163,9 @@ def build_seat(spec: SeatSpec, analysers: Sequence[Analyser], project: Project =
     if spec.is_me:
         return _Me()
     if spec.kind == "cmd":
-        return Command(_command(spec.argv, f"The seat '{one_line(spec.name, 80)}'"))
+        return Command(
+            _command(spec.argv, f"The seat '{one_line(spec.name, 80)}'"), reads_files=spec.tools is not False
+        )
     if spec.is_checks:
         from git_debate.seats.checks import Checks  # its scanners are slow to import
 

@@ -11,15 +11,17 @@ from git_debate.secrets.failures import credentials_in, without_keys_said
 
 class Command(Struct, frozen=True):
     argv: tuple[str, ...]
+    reads_files: bool = True  # if not, its brief must point to none
 
     def answer(self, call: Call) -> Reply:
+        brief = call.brief if self.reads_files else call.bare_brief("")
         done = process.run(
             self.argv,
             cwd=call.checkout,
             env=call.env,
             timeout=call.timeout,
             stop=call.stop,
-            stdin=call.brief.encode(),
+            stdin=brief.encode(),
             limit=MAX_REPLY_BYTES,
         )
         if done.code != 0:

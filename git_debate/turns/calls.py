@@ -27,7 +27,7 @@ from git_debate.core.values import ParsedReply, Revision, Usage
 from git_debate.repo.git import Repository
 from git_debate.repo.masked_checkout import MaskedCheckouts
 from git_debate.repo.scratch import Checkout, checkout, seat_home
-from git_debate.reports.briefs import Material, brief
+from git_debate.reports.briefs import Material, background, brief, is_narrow
 from git_debate.reports.transcript import transcript
 from git_debate.sandbox import sandbox_problem
 from git_debate.seats.base import Call, Reply, Seat
@@ -101,7 +101,10 @@ class Calls:
             material.transcript_file = notes / "transcript.md"
             text = transcript(self._debate.record, seat_runs=False)
             material.transcript_file.write_bytes(masked(text, known, ()).encode())
-        if material.narrow:
+        if self._topic.is_review and is_narrow(ask):
+            material.background_file = notes / "background.md"
+            material.background_file.write_bytes(masked(background(self._topic, ask, material), known, ()).encode())
+        if material.narrow or material.hunks is not None:
             material.diff_file = notes / "change.diff"
             with material.diff_file.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
                 file.writelines(masked(diff.text, known, ()) for diff in self.diffs.at(ask.commit).values())

@@ -1,28 +1,32 @@
 """The diffs that go into briefs: read once, with their secrets masked, and cut to what each turn is to see."""
 
 import math
+import re
 import threading
 from collections.abc import Sequence
 
-from git_debate.core.diffs import new_side, size
+from git_debate.core.diffs import is_test, new_side, size, weakening
 from git_debate.core.limits import MAX_REVISION_BYTES
 from git_debate.core.long_lines import fitted
 from git_debate.core.notebooks import is_notebook
-from git_debate.core.parts import Cut, cut
+from git_debate.core.parts import Cut, around, cut
 from git_debate.core.replay import Ask
-from git_debate.core.topic import ChangedFile, Piece, Role, Topic
-from git_debate.core.values import Finder
+from git_debate.core.topic import ChangedFile, Piece, Role, Source, Topic
+from git_debate.core.values import Claim, Finder, Fix
 from git_debate.repo.diffs import FileDiff, read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import subjects
 from git_debate.repo.shown import as_shown, under_debate
-from git_debate.reports.briefs import Material
+from git_debate.repo.targets import Span, messages
+from git_debate.reports.briefs import Material, is_narrow
 from git_debate.secrets import key_values, masked
 
-# Up to this size a narrow round repeats the whole diff, which costs less than a seat's looking things up.
+# Up to this size a seat without tools is shown the whole diff in a narrow round too.
 _SMALL_DIFF = 30_000
 _EXCERPT = 8_000
 _MAX_SUBJECTS = 30
+_PLAIN_HEADER = re.compile(r"\Adiff --git .*\nindex \S+ 100644\n(?=--- )")
+_HUNK_BYTES = 4_000  # of all the disputed places together, for a seat that can open the files
 
 
 class Diffs:
@@ -79,13 +83,31 @@ class Diffs:
         shown = [self._text(piece, diffs) for piece in pieces]
         total, limit = sum(map(size, shown)), self._topic.part_size
         narrow = (not ask.whole_change and total > _SMALL_DIFF) or (ask.role is Role.AUTHOR and total > limit)
+        revised = self._revision(ask.sees.since or ask.commit, ask.commit)
+        # The blind review of a fix reads these.
+        new_tests = [
+            diff.file.path for diff in revised if self._topic.fix_reviewer is not None and _only_adds_tests(diff)
+        ]
         return Material(
             files=self._ordered([diff.file for diff in diffs.values()], ask),
             diff="".join(self._disputed(ask, diffs) if narrow else shown),
-            since=self._revised(ask.sees.since or ask.commit, ask.commit),
+            since="".join(diff.text for diff in revised),
             pieces=[] if narrow or ask.part is None else pieces,
             narrow=narrow,
+            hunks=_hunks_in_dispute(ask, diffs) if is_narrow(ask) else None,
+            fixes="".join(_lean(diff) for diff in revised if diff.file.path not in new_tests),
+            new_tests=new_tests,
+            messages=self._messages() if ask.role is Role.AUTHOR and is_narrow(ask) else "",
         )
+
+    def _messages(self) -> str:
+        """An author may quote them, and its checkout has no history."""
+        change = self._topic.change
+        if change.source is not Source.COMMITS:
+            return ""
+        _, found = messages(self._repo, Span(change.target, change.base, change.head))
+        texts = [masked(message, self.secrets) for message in found]
+        return "" if all(text in self._topic.goal for text in texts) else "\n\n".join(texts)
 
     def _fix(self, old: str, new: str) -> Material:
         """All of it, as a change of its own."""
@@ -94,7 +116,7 @@ class Diffs:
         latest = subjects(self._repo, f"--max-count={_MAX_SUBJECTS}", f"{old}..{new}")
         return Material(
             files=[diff.file for diff in diffs],
-            diff="".join(diff.text for diff in diffs),
+            diff="".join(map(_lean, diffs)),
             subjects=[masked(subject, self.secrets) for subject in reversed(latest.values())],
         )
 
@@ -156,6 +178,32 @@ class Diffs:
                     texts.append(piece.text)
                     room -= size(piece.text)
         return texts
+
+
+def _only_adds_tests(diff: FileDiff) -> bool:
+    file = diff.file
+    return is_test(file.path) and file.removed == 0 and not file.old_path and not weakening(file, diff.text)
+
+
+def _lean(diff: FileDiff) -> str:
+    """Without the two lines of a header that only repeat the file's name, and give the ids of its versions."""
+    return _PLAIN_HEADER.sub("", diff.text)
+
+
+def _hunks_in_dispute(ask: Ask, diffs: dict[str, FileDiff]) -> str:
+    """The lines around each blocker, as far as they fit. A revision shows the place of those that it is to fix."""
+    claims: dict[str, list[Claim]] = {}
+    for objection in ask.sees.objections:
+        is_revised = objection.fix in (Fix.UNJUDGED, Fix.APPROVED)
+        if objection.blocker and objection.stands and objection.claim.path in diffs and not is_revised:
+            claims.setdefault(objection.claim.path, []).append(objection.claim)
+    texts, room = [], _HUNK_BYTES
+    for path, own in claims.items():
+        text = around(diffs[path].text, [(claim.line or 1, claim.source) for claim in own])
+        if size(text) <= room:
+            texts.append(text)
+            room -= size(text)
+    return "".join(texts)
 
 
 def shown_change(diffs: Diffs, topic: Topic, ask: Ask) -> Material:
