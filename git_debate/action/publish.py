@@ -23,7 +23,7 @@ from git_debate.forges.client import Client
 from git_debate.forges.posting import Poster
 from git_debate.forges.text import words
 from git_debate.repo import remotes
-from git_debate.repo.apply import Applier
+from git_debate.repo.copies import pushable
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import tree_of
 from git_debate.reports import wording
@@ -158,8 +158,7 @@ def _pushed(repo: Repository, job: Job, record: Record) -> list[str]:
         branch = f"debate/pr-{job.pull.number}-{record.to_apply.commit[:12]}"
         with _warning("The revisions are not pushed."):
             git = remotes.signed_in(repo, os.environ["GITHUB_SERVER_URL"], os.environ["GITHUB_TOKEN"])
-            stored = Applier(repo, record.topic.change, record.id, record.to_apply.commit).stored()
-            remotes.push_branch(git, stored, branch)
+            remotes.push_branch(git, pushable(repo, record), branch)
             return [f"To take the accepted revisions: {code(f'git pull --ff-only origin {branch}')}"]
     return []
 

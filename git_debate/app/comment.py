@@ -38,7 +38,7 @@ def post_comment(
     """Gives the comment's address."""
     patches = read_patches(repo, record)
     client = sites.connect(os.environ, remote_url(repo), repository)
-    heads = _heads(record)
+    heads = record.heads
     here = lookup(repo, "HEAD")
     if here and not number and _for_equal_change(repo, record, here):
         heads.append(here)
@@ -56,13 +56,9 @@ def post_comment(
     return address
 
 
-def _heads(record: Record) -> list[str]:
-    return [record.topic.change.head, *([record.applied.commit] if record.applied else [])]
-
-
 def _as_pushed(repo: Repository, record: Record, pull: pulls.Pull) -> Record:
     """A pass that rests on applied revisions is not the pull request's until they are pushed."""
-    if pull.head in _heads(record):
+    if pull.head in record.heads:
         unapplied = record.applied and pull.head != record.applied.commit
         return policy.as_submitted(record) if unapplied else record
     if equal := _for_equal_change(repo, record, pull.head):

@@ -330,7 +330,7 @@ def with_known_blockers(repo: Repository, record: Record, had: Sequence[str] = (
     if all(sighting.objection.fault_key in own for entry in entries for sighting in entry.sightings):
         return record
     change = record.recalled_for or topic.change
-    if record.applied and not record.recalled_for:
+    if record.applied and not record.recalled_for and all_present(repo, [record.applied.commit]):
         change = replace(change, head=record.applied.commit, tree=tree_of(repo, record.applied.commit))
     if not all_present(repo, [change.base, change.head]):
         return record

@@ -32,7 +32,7 @@ def read_patches(repo: Repository, record: Record) -> Patches:
         return Patches(missing=True)
     if all_present(repo, [change.base, change.head]):
         whole = {path: without_known(repo, record.topic, text) for path, text in whole.items()}
-    if not accepted or not all_present(repo, [change.base, change.head, accepted.commit]):
+    if not accepted or record.against_applying or not all_present(repo, [change.base, change.head, accepted.commit]):
         return Patches(whole)
     revised = diffs.between(change.head, accepted.commit)
     return Patches(whole, [(it.file, without_known(repo, record.topic, it.text, accepted.commit)) for it in revised])

@@ -31,8 +31,8 @@ def read_ruling(record: Record, text: str, dismiss: Sequence[str], uphold: Seque
         way_out = f"Run `{next_command(record).command}`."
         raise UsageError(f"{record.id} is not finished, so there is nothing to rule on.", way_out)
     known = [objection.id for objection in record.tally.objections]
-    dismissed = _ids(dismiss)
-    upheld = _ids(uphold)
+    dismissed = read_ids(dismiss)
+    upheld = read_ids(uphold)
     if unknown := [id_ for id_ in (*dismissed, *upheld) if id_ not in known]:
         way_out = f"Its objections are {', '.join(known)}." if known else "It has none; rule with -m TEXT."
         raise UsageError(f"{record.id} has no objection '{one_line(unknown[0], 40)}'.", way_out)
@@ -67,7 +67,7 @@ def _waits_for_acceptance(record: Record) -> bool:
     return any(not each.accepted and each.tests and each.tests.needs_ruling for each in latest)
 
 
-def _ids(given: Sequence[str]) -> tuple[str, ...]:
+def read_ids(given: Sequence[str]) -> tuple[str, ...]:
     """O1, o1, 1 and 01 are the same, and a comma separates several."""
     parts = [part for text in given for part in re.split(r"[,\s]+", text) if part]
     return tuple(dict.fromkeys(re.sub(r"^[oO]?0*(?=[1-9]\d*$)", "O", part) for part in parts))

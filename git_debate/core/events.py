@@ -138,11 +138,14 @@ class Budgeted(_Event, frozen=True, tag="budgeted"):
 
 
 class Applied(_Event, frozen=True, tag="applied"):
-    """The revisions up to this one are now in the work that was reviewed."""
+    """The revisions up to this one are now in the work that was reviewed, but for what is `left`."""
 
     revision: str
-    commit: str  # another, if it had to be signed
+    commit: str  # another, if they were folded, converted or signed
     where: str
+    left: tuple[str, ...] = ()  # the objections whose fixes were not taken
+    left_commits: tuple[str, ...] = ()  # and the commits that hold those
+    moved: bool = False  # the work has changed since the review, so the debate's outcome says nothing of `commit`
 
 
 class Permitted(_Event, frozen=True, tag="permitted"):

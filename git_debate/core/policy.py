@@ -65,7 +65,8 @@ def conclusion(tally: LedgerSnapshot, change: Change, reason: str, detail: str, 
 
 def closing(record: Record, judged: Outcome) -> Closed:
     """A format judges the change as it was submitted. The outcome is that of the change as the user now has it."""
-    if not record.applied or judged.status is not Status.CONSENSUS:
+    # A reviewer has read the accepted revisions together, and never a part of them.
+    if not record.applied or record.applied.left or judged.status is not Status.CONSENSUS:
         return Closed(judged)
     now = conclusion(record.tally, record.topic.change, judged.reason, judged.detail, record.applied.revision)
     if now.decision is Decision.PASS:

@@ -108,17 +108,44 @@ class Record:
 
     @property
     def applied(self) -> Applied | None:
-        return next(reversed(self.of(Applied)), None)
+        """The latest time that fixes were put on the very work that was reviewed."""
+        return next((event for event in reversed(self.of(Applied)) if not event.moved), None)
+
+    @property
+    def heads(self) -> list[str]:
+        """The commit that was debated, and the one that applying has made of it."""
+        return [self.topic.change.head, *([self.applied.commit] if self.applied else [])]
+
+    @property
+    def unapplied(self) -> Revision | None:
+        """The last accepted revision, if it would change the user's work."""
+        accepted, applied = self.tally.accepted, self.applied
+        if not accepted:
+            return None
+        if applied:
+            return None if applied.revision == accepted.commit and not applied.left else accepted
+        return None if accepted.tree == self.topic.change.tree else accepted
+
+    @property
+    def against_applying(self) -> list[Objection]:
+        """The accepted revisions' own blockers. Only an earlier release accepted a revision that has one."""
+        accepted = self.tally.accepted
+        if not accepted or accepted.tree == self.topic.change.tree:
+            return []
+        return [objection for objection in self.tally.faults_of_the_fixes if objection.stands]
 
     @property
     def to_apply(self) -> Revision | None:
-        """The last accepted revision, if it would change the user's work."""
-        accepted, applied = self.tally.accepted, self.applied
-        if not accepted or (
-            applied.revision == accepted.commit if applied else accepted.tree == self.topic.change.tree
-        ):
-            return None
-        return accepted
+        """What may be offered to the user, by any route."""
+        return None if self.against_applying else self.unapplied
+
+    def has_the_fix(self, objection: Objection) -> bool:
+        """Whether the user's work holds whatever the accepted revisions do for this objection."""
+        if not self.unapplied:
+            return True
+        if not self.applied or objection.id in self.applied.left:
+            return False
+        return objection.revision in self.tally.commits_up_to(self.applied.revision)
 
     def runs(self, script: str) -> list[Tried]:
         """The base's first, then the head's, then the revisions'."""

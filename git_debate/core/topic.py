@@ -1,6 +1,7 @@
 """The confirmed scope of a debate. These values are stored: add fields with defaults, and never rename one."""
 
 import hashlib
+import re
 import shlex
 from enum import StrEnum
 from typing import TypeVar
@@ -210,6 +211,11 @@ class Change(Struct, frozen=True):
     branch: str | None = None  # the local branch whose tip the head was, by its short name
     paths: tuple[str, ...] = ()  # pathspecs from the top of the work tree; empty is everything
     patch: str | None = None  # for TEXT, the id of the blob that holds the clean diff
+
+    @property
+    def end(self) -> str:
+        """The name by which the target gave its head."""
+        return re.split(r"\.\.\.?", self.target, maxsplit=1)[-1].removesuffix("^!") or "HEAD"
 
     @property
     def diff_command(self) -> str:

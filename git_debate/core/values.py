@@ -263,6 +263,11 @@ class Objection(Struct, frozen=True):
         return {proof.on_head for proof in self.proofs if proof.confirmed} == {False}
 
     @property
+    def is_shown_on_the_head(self) -> bool:
+        """It was raised against a revision, but its proof shows that the change as submitted has the fault too."""
+        return {proof.on_head for proof in self.proofs if proof.confirmed} == {True}
+
+    @property
     def weight(self) -> tuple[int, ...]:
         """For sorting: blockers first, and among them the proved ones."""
         return not self.blocker, not self.is_regression, not self.proved, self.claim.severity.rank
@@ -360,6 +365,18 @@ class LedgerSnapshot(Struct, frozen=True):
     def accepted(self) -> Revision | None:
         """The last accepted revision. Nothing after it is ever offered."""
         return next((revision for revision in reversed(self.revisions) if revision.accepted), None)
+
+    def commits_up_to(self, commit: str | None) -> list[str]:
+        """Of this revision and of those before it. There are none if it is no revision."""
+        commits = [revision.commit for revision in self.revisions]
+        return commits[: commits.index(commit) + 1] if commit in commits else []
+
+    @property
+    def faults_of_the_fixes(self) -> list[Objection]:
+        """The blockers, mended or not, that the revisions on offer may have brought in."""
+        offered = self.commits_up_to(self.accepted.commit) if self.accepted else []
+        held = [o for o in self.objections if o.blocker and (o.stands or o.state is State.RESOLVED)]
+        return [objection for objection in held if objection.commit in offered and not objection.is_shown_on_the_head]
 
 
 class Status(StrEnum):

@@ -1,22 +1,31 @@
-"""Putting revisions into the user's work: where they go, and what stands in their way. publish.py does the writing."""
+"""Where fixes go, what that work holds already, and what stands in their way. publish.py does the writing."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from git_debate.core.errors import UsageError
+from git_debate.core.events import Applied
+from git_debate.core.record import Record
 from git_debate.core.text import one_line, shown_path
 from git_debate.core.topic import Change, Source
-from git_debate.repo.copies import PICKED, STORED, picked_copy, stored_copy
+from git_debate.repo import leaks
+from git_debate.repo.copies import TRAILER, Ground, as_reviewed, stored_with
+from git_debate.repo.folding import RevisionLine
 from git_debate.repo.git import Git, Repository
-from git_debate.repo.publish import Publisher, RefMove, publishing
-from git_debate.repo.revisions import changed_paths, patch_between, tree_of
+from git_debate.repo.merging import literal
+from git_debate.repo.publish import Publisher, RefMove
+from git_debate.repo.revisions import changed_paths, tree_of
 from git_debate.repo.trees import is_ancestor
-from git_debate.repo.worktree import private_index
+from git_debate.repo.versions import revision_range
+from git_debate.repo.worktree import commit_tree, private_index, read_status, write_tree
 
 # Git keeps one of these in a work tree's git directory while the operation is under way.
 _UNDER_WAY = {
@@ -28,104 +37,169 @@ _UNDER_WAY = {
     "BISECT_LOG": "bisect",
 }
 _MAX_NAMED_PATHS = 5
+_COPY_OF = re.compile(rf"^(?:{TRAILER}|Picked-from: )(\w+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class ApplyResult:
-    commit: str
+class Target:
     where: str
-    already: bool = False
+    ground: Ground
+    publish: Callable[[str], None]  # takes it from the ground's commit to this one
+    keeps_commits: bool = True  # and not only the edits that they make
+    is_fixed: bool = False  # it is a branch that was to be made, and so must not be moved
 
 
 @dataclass(frozen=True)
-class Applier:
+class Targets:
+    """They are read under the publisher's lock, so no other `apply` changes one before it is published."""
+
     repo: Repository
-    change: Change
-    debate_id: str
-    revision: str  # the last accepted one
-    earlier: tuple[str, str] | None = None  # a revision that was applied before, and the commit that it became
+    record: Record
+    line: RevisionLine
+    publisher: Publisher
 
-    def to_branch(self) -> ApplyResult:
-        """Fast-forward the reviewed branch, and with it the work tree that has it checked out."""
-        with publishing(self.repo) as publisher:
-            ref = self._reviewed_ref()
-            where = ref.removeprefix("refs/heads/")
-            tip = self._tip(ref)
-            if tip and (applied := self._applied_commit(tip)):
-                return ApplyResult(applied, where, already=True)
-            start = self._start(tip, where)
-            assert tip
-            new = stored_copy(self.repo, self.change.head, start, self.revision, tip, self._signs)
-            self._advance(publisher, ref, tip, new)
-        return ApplyResult(new, where)
+    @property
+    def change(self) -> Change:
+        return self.record.topic.change
 
-    def to_current_branch(self) -> ApplyResult:
-        """As a cherry-pick would, but through the filters, and with no conflict left behind."""
-        with publishing(self.repo) as publisher:
-            ref = _checked_out(self.repo.git)
-            where = ref.removeprefix("refs/heads/")
-            tip = self._tip(ref)
-            if not tip:
-                raise UsageError(f"{where} has no commit to put the revisions on.", "Commit your work first.")
-            if applied := self._applied_commit(tip) or self._copy_in(tip, PICKED):
-                return ApplyResult(applied, where, already=True)
-            start = self.change.head
-            if self.earlier and is_ancestor(self.repo, self.earlier[1], tip):
-                start = self.earlier[0]
-            new = picked_copy(self.repo, start, self.revision, tip, self._signs)
-            if not new:
-                way_out = f"Run `git debate apply {self.debate_id} --branch NAME`, and cherry-pick from that branch."
-                raise UsageError(
-                    f"The revisions conflict with {where}, so nothing was changed.",
-                    way_out if self.change.source is Source.COMMITS else self._by_diff(),
-                )
-            if new != tip:
-                self._advance(publisher, ref, tip, new)
-        return ApplyResult(new, where, already=new == tip)
+    @property
+    def by_diff(self) -> str:
+        revision = self.line.accepted.commit
+        return f"Merge by hand from `git diff {self.change.head[:12]} {revision[:12]}`, or review again."
 
-    def to_new_branch(self, name: str) -> ApplyResult:
+    def reviewed_branch(self) -> Target:
+        """Or, where no local branch was reviewed, the one that plainly stands for the reviewed commit."""
+        change = self.change
+        if change.branch and self._tip(f"refs/heads/{change.branch}"):
+            return self._branch(f"refs/heads/{change.branch}")
+        tracking = self._tracking()
+        if len(tracking) == 1 and is_ancestor(self.repo, change.head, tracking[0]):
+            return self._branch(tracking[0])
+        if self._tip("HEAD") and not change.branch:
+            current = self._branch(_checked_out(self.repo.git))
+            is_still_detached = change.end == "HEAD" and current.where == "HEAD"
+            if current.ground.is_reviewed or current.ground.taken or is_still_detached:
+                return current
+        raise self._no_branch(tracking)
+
+    def current_branch(self) -> Target:
+        return self._branch(_checked_out(self.repo.git))
+
+    def new_branch(self, name: str) -> Target:
         ref = f"refs/heads/{name}"
         if name.startswith("-") or name == "HEAD" or self.repo.git.ask("check-ref-format", ref) is None:
             raise UsageError(f"'{one_line(name, 80)}' cannot be the name of a branch.", "Choose another.")
-        with publishing(self.repo) as publisher:
-            if tip := self._tip(ref):
-                if applied := self._applied_commit(tip):
-                    return ApplyResult(applied, name, already=True)
-                raise UsageError(f"The branch {name} already exists.", "Choose a new name.")
-            new = self.stored(self._signs)
-            publisher.move_ref(self._move(ref, "", new))
-        return ApplyResult(new, name)
+        if self._tip(ref):
+            return replace(self._branch(ref), is_fixed=True)
+        return Target(name, as_reviewed(self.record), lambda new: self.publisher.move_ref(self._move(ref, "", new)))
 
-    def as_edits(self) -> ApplyResult:
-        """Into the files, and for staged work into the index too."""
+    def uncommitted_work(self) -> Target:
+        """The files, and for staged work the index too."""
         staged = self.change.source is Source.STAGED
-        where = "the index and the work tree" if staged else "the work tree"
-        with publishing(self.repo) as publisher:
-            if self._has_edits(self.revision, staged):  # the user has made them, in the seat `me`
-                return ApplyResult(self.revision, where, already=True)
-            start = old = self.change.head
-            if self.earlier and not self._has_edits(self.change.head, staged):
-                start = self.earlier[0]
-                old = stored_copy(self.repo, self.change.head, self.change.head, start, self.change.head, signed=False)
-            new = stored_copy(self.repo, self.change.head, start, self.revision, old, signed=False)
-            if self._has_edits(new, staged):
-                return ApplyResult(self.revision, where, already=True)
+        ground = self._reviewed_ground(frozenset(), partial(self._has_edits, staged=staged))
+        if ground is None:
+            tree = write_tree(self.repo, read_status(self.repo), staged_only=staged)
+            ground = Ground(tree, tree, frozenset(), is_reviewed=False)
+        if ground.commit == self.change.tree:
+            ground = structs.replace(ground, commit=self.change.head)
+        else:
+            work = commit_tree(self.repo, ground.commit, self.change.head, "Uncommitted work")
+            ground = structs.replace(ground, commit=work)
+        old = ground.commit
+
+        def publish(new: str) -> None:
             check = partial(self._require_no_overlap, old=old, new=new, cached=staged)
-            publisher.publish([self.repo.git], old, new, check, staged)
-        return ApplyResult(self.revision, where)
+            self.publisher.publish([self.repo.git], old, new, check, staged)
 
-    def patch(self) -> bytes:
-        return patch_between(self.repo, self.change.head, self.stored())
+        return Target(
+            "the index and the work tree" if staged else "the work tree", ground, publish, keeps_commits=False
+        )
 
-    def stored(self, signed: bool = False) -> str:
-        """The last revision as a commit that may be pushed."""
-        return stored_copy(self.repo, self.change.head, self.change.head, self.revision, self.change.head, signed)
+    def accepted_within(self, tip: str) -> str | None:
+        """The commit of this history that is the reviewed work with all the fixes."""
+        commits = self.repo.git.text("rev-list", "--no-commit-header", "--format=%T %H", *self._since_the_base(tip))
+        alike = [line.split()[1] for line in commits.splitlines() if line.startswith(self.line.accepted.tree)]
+        return next((commit for commit in reversed(alike) if self._has_a_sound_history(commit)), None)
 
-    @property
-    def _signs(self) -> bool:
-        return self.repo.git.ask("config", "--type=bool", "commit.gpgsign") == "true"
+    def _branch(self, ref: str) -> Target:
+        where, tip = ref.removeprefix("refs/heads/"), self._tip(ref)
+        if not tip:
+            raise UsageError(f"{where} has no commit to put the revisions on.", "Commit your work first.")
+        tree, taken = tree_of(self.repo, tip), self._taken_in(tip)
+        ground = self._reviewed_ground(taken, lambda stored: stored == tree)
+        if ground is None or not self._has_a_sound_history(tip):
+            ground = Ground(tip, tree, taken, is_reviewed=False)
+        return Target(where, structs.replace(ground, commit=tip), partial(self._advance, ref, tip))
 
-    def _advance(self, publisher: Publisher, ref: str, tip: str, new: str) -> None:
+    def _reviewed_ground(self, likeliest: frozenset[str], holds: Callable[[str], bool]) -> Ground | None:
+        """If the work is the reviewed one with some of the fixes. For its commit, the ground has the tree as stored."""
+        earlier = [self._taken_by(applied) for applied in reversed(self.record.of(Applied))]
+        for taken in dict.fromkeys([*filter(None, [likeliest]), *earlier, frozenset(), self.line.commits]):
+            if tree := self.line.tree_with(taken):
+                for stored in self._forms_of(taken, tree):
+                    if holds(stored):
+                        return Ground(stored, tree, taken, is_reviewed=True)
+        return None
+
+    def _forms_of(self, taken: frozenset[str], tree: str) -> Iterator[str]:
+        yield tree
+        # Fixes that the filters refuse cannot be what the work holds.
+        with suppress(UsageError):
+            if taken:
+                yield stored_with(self.repo, self.record, self.line, taken, tree)
+
+    def _taken_in(self, tip: str) -> frozenset[str]:
+        """The debate's commits that this history holds, or holds copies of."""
+        search = (f"--grep=^{TRAILER}", "--grep=^Picked-from: ", "--no-commit-header", "--format=%B")
+        copied = _COPY_OF.findall(self.repo.git.text("rev-list", *search, *self._since_the_base(tip)))
+        lacking = self.repo.git.text("rev-list", self.line.accepted.commit, f"^{tip}", f"^{self.change.head}").split()
+        taken = self.line.commits.difference(lacking) | self.line.commits.intersection(copied)
+        for applied in self.record.of(Applied):
+            if is_ancestor(self.repo, applied.commit, tip):
+                taken |= self._taken_by(applied)
+        return taken
+
+    def _taken_by(self, applied: Applied) -> frozenset[str]:
+        return frozenset(step.commit for step in self.line.up_to(applied.revision)).difference(applied.left_commits)
+
+    def _has_a_sound_history(self, commit: str) -> bool:
+        """Other commits may end in the reviewed code, as after an autosquash, if they bring no secret of their own."""
+        change = self.change
+        applied = [each.commit for each in self.record.of(Applied) if not each.moved]
+        if commit in (change.head, *self.line.commits, *applied):
+            return True
+        if change.base != self.repo.empty_tree and not is_ancestor(self.repo, change.base, commit):
+            return False
+        return not leaks.in_history(self.repo, [change.base], commit, (), self.record.opened.given.findings)
+
+    def _since_the_base(self, tip: str) -> list[str]:
+        return [*revision_range(self.repo, [self.change.base], tip), "--"]
+
+    def _tracking(self) -> list[str]:
+        """The local branches that follow the remote's branch that was reviewed."""
+        git = self.repo.git
+        reviewed = git.ask("rev-parse", "--verify", "-q", "--symbolic-full-name", "--end-of-options", self.change.end)
+        if not (reviewed or "").startswith("refs/remotes/"):
+            return []
+        rows = git.text("for-each-ref", "--format=%(refname) %(upstream)", "refs/heads").split("\n")
+        return [row.split()[0] for row in rows if row.split()[1:] == [reviewed]]
+
+    def _no_branch(self, tracking: Sequence[str]) -> UsageError:
+        name = shlex.quote(self.record.id)
+        cause = "The reviewed commit is not the tip of a branch here"
+        way_out = (
+            f"Run `git debate apply {name}` with --branch NAME for a new branch that has it and the fixes, "
+            "with --here to put the fixes on the current one, or with --patch for a file."
+        )
+        if self.change.branch:
+            cause = f"{self.change.branch} no longer exists"
+        elif len(tracking) == 1:
+            branch = tracking[0].removeprefix("refs/heads/")
+            cause = f"{branch} tracks {self.change.end} but lacks the reviewed commit"
+            way_out += f" Or pull into {branch} first."
+        return UsageError(f"{cause}, so nothing was changed.", way_out)
+
+    def _advance(self, ref: str, tip: str, new: str) -> None:
         work_trees = self._work_trees(ref)
         self._require_nothing_under_way(ref, work_trees)
 
@@ -134,54 +208,13 @@ class Applier:
                 raise UsageError("Another branch has just been checked out, so nothing was changed.", "Apply again.")
             self._require_no_overlap(git, tip, new, cached=True, stashable=True)
 
-        publisher.publish(work_trees, tip, new, check, move=self._move(ref, tip, new))
+        self.publisher.publish(work_trees, tip, new, check, move=self._move(ref, tip, new))
 
     def _move(self, ref: str, old: str, new: str) -> RefMove:
-        return RefMove(ref, old, new, f"debate: apply {self.debate_id}")
+        return RefMove(ref, old, new, f"debate: apply {self.record.id}")
 
     def _tip(self, ref: str) -> str | None:
         return self.repo.git.ask("rev-parse", "--verify", "-q", ref)
-
-    def _reviewed_ref(self) -> str:
-        if self.change.branch:
-            return f"refs/heads/{self.change.branch}"
-        tip = self._tip("HEAD")
-        if tip and (tip == self.change.head or self._applied_commit(tip)):
-            return _checked_out(self.repo.git)
-        raise UsageError(
-            "The reviewed commit is not the tip of a branch here, so nothing was changed.", self._elsewhere()
-        )
-
-    def _elsewhere(self) -> str:
-        return f"Run `git debate apply {self.debate_id} --here` where the fixes belong, or use --branch NAME."
-
-    def _by_diff(self) -> str:
-        return f"Merge by hand from `git diff {self.change.head[:12]} {self.revision[:12]}`, or review again."
-
-    def _applied_commit(self, tip: str) -> str | None:
-        """The revision, or the signed or converted copy of it, if that is in this history."""
-        if is_ancestor(self.repo, self.revision, tip):
-            return self.revision
-        tree = tree_of(self.repo, self.revision)
-        flags = ("--no-commit-header", "--format=%T %H", "-F", f"--grep=Debate: {self.debate_id}")
-        copies = self.repo.git.text("rev-list", *flags, tip, f"^{self.change.head}", "--")
-        for line in copies.splitlines():
-            if line.startswith(tree):
-                return line.split()[1]
-        return self._copy_in(tip, STORED)
-
-    def _copy_in(self, tip: str, trailer: str) -> str | None:
-        search = ("-1", f"--grep=^{trailer}{self.revision}$")
-        return self.repo.git.text("rev-list", *search, tip, f"^{self.change.head}", "--") or None
-
-    def _start(self, tip: str | None, where: str) -> str:
-        """The commit of the debate's own line at which the branch stands."""
-        if tip and self.earlier and tip == self.earlier[1]:
-            return self.earlier[0]
-        if tip and is_ancestor(self.repo, self.change.head, tip) and is_ancestor(self.repo, tip, self.revision):
-            return tip
-        how = "has moved since the review" if tip else "no longer exists"
-        raise UsageError(f"{where} {how}, so nothing was changed.", self._elsewhere())
 
     def _work_trees(self, ref: str) -> list[Git]:
         """Those that have the branch checked out."""
@@ -234,13 +267,14 @@ class Applier:
                     return True
         return False
 
-    def _has_edits(self, commit: str, staged: bool) -> bool:
-        paths = changed_paths(self.repo, self.change.head, self.revision)
+    def _has_edits(self, tree: str, staged: bool) -> bool:
+        """Whether the files that the fixes edit are as this tree has them."""
+        paths = self.line.paths
         if staged:
-            return not self.repo.git.run("diff-index", "--cached", "--name-only", commit, "--", *_literal(paths))
+            return not self.repo.git.run("diff-index", "--cached", "--name-only", tree, "--", *literal(paths))
         with private_index(self.repo) as git:
-            git.run("read-tree", commit)
-            return not _differing(git, commit, paths, cached=False)
+            git.run("read-tree", tree)
+            return not _differing(git, tree, paths, cached=False)
 
     def _require_no_overlap(self, git: Git, old: str, new: str, cached: bool, stashable: bool = False) -> None:
         paths = changed_paths(self.repo, old, new)
@@ -256,7 +290,7 @@ class Applier:
         stash = "Stash them with `git stash -u`, apply again, then `git stash pop`; or use --branch NAME."
         raise UsageError(
             f"Your local edits to {names} overlap the revisions, so nothing was changed.",
-            stash if stashable else self._by_diff(),
+            stash if stashable else self.by_diff,
         )
 
 
@@ -268,10 +302,10 @@ def _differing(git: Git, commit: str, paths: Sequence[str], cached: bool) -> lis
     """Which of these paths the index or the files do not have as the commit has them."""
     flags = ("-z", "--name-only", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-relative")
     refreshing = structs.replace(git, settings=(*git.settings, "diff.autoRefreshIndex=true"))
-    in_files = refreshing.text("diff", *flags, commit, "--", *_literal(paths))
+    in_files = refreshing.text("diff", *flags, commit, "--", *literal(paths))
     names = set(in_files.split("\0"))
     if cached:
-        in_index = refreshing.text("diff", *flags, "--cached", commit, "--", *_literal(paths))
+        in_index = refreshing.text("diff", *flags, "--cached", commit, "--", *literal(paths))
         names.update(in_index.split("\0"))
     names.update(_in_the_way(git, paths))
     return sorted(name for name in names if name)
@@ -285,9 +319,5 @@ def _in_the_way(git: Git, paths: Sequence[str]) -> list[str]:
         parent = git.cwd / name
         if parent.is_symlink() or parent.is_file():
             not_folders.append(name)
-    untracked = git.text("ls-files", "-z", "--others", "--", *_literal([*paths, *not_folders]))
+    untracked = git.text("ls-files", "-z", "--others", "--", *literal([*paths, *not_folders]))
     return [name for name in untracked.split("\0") if name]
-
-
-def _literal(paths: Sequence[str]) -> list[str]:
-    return [f":(literal){path}" for path in paths]

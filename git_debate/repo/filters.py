@@ -31,12 +31,7 @@ class Draft(Struct, frozen=True):
 
     tree: str
     message: bytes
-    revision: str  # the commit that it is a copy of
-
-    @property
-    def is_ours(self) -> bool:
-        """The user's own commits, made in the seat `me`, have been through the filters already."""
-        return b"\nDebate: " in self.message
+    is_ours: bool  # the user's own commits, made in the seat `me`, have been through the filters already
 
 
 class _Edit(Struct, frozen=True):
@@ -67,7 +62,7 @@ def as_stored(repo: Repository, seen: str, start: str, parent: str, drafts: Sequ
     so that a file is not left in the clear in a commit before the one that marks it for encryption.
     """
     if not any(draft.is_ours for draft in drafts):
-        return [*drafts] if start == parent else _rebuilt(repo, start, parent, drafts, None)
+        return _rebuilt(repo, start, parent, drafts, None)
     trees = [start, *(draft.tree for draft in drafts)]
     attributes = _agreed_attributes(repo, trees)
     return _rebuilt(repo, start, parent, drafts, _Cleaner(repo, seen, trees[-1], attributes))
@@ -163,7 +158,7 @@ def _agreed_attributes(repo: Repository, trees: Sequence[str]) -> _Attributes:
     if lost := _first_difference(in_work_tree, in_work_tree, final):
         _refuse(
             f"Your work tree gives {shown_path(lost[0])} a {lost[1]} that the reviewed .gitattributes does not",
-            "Commit your .gitattributes, then apply with --here.",
+            "Commit your .gitattributes, then apply.",
         )
     return final
 

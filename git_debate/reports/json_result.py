@@ -54,6 +54,7 @@ def result(record: Record) -> Json:
         ],
         "tests": record.tally.tested,
         "applied": record.applied and record.applied.commit,
+        "fixes_left": record.applied.left if record.applied else (),
         "questions": [{"role": question.asker, "text": question.text} for question in outcome.questions],
         "waiting": [
             {"key": w.key, "role": w.role, "round": w.round, "brief": f"{record.path or record.folder}/{w.brief}"}

@@ -6,8 +6,9 @@ import shlex
 from msgspec import Struct
 
 from git_debate.core.budget import overspent
+from git_debate.core.events import Applied
 from git_debate.core.record import Record
-from git_debate.core.topic import Source, Topic
+from git_debate.core.topic import Change, Source, Topic
 from git_debate.core.values import Decision, Status, Tests
 
 
@@ -26,11 +27,21 @@ def next_command(record: Record) -> NextStep:
         return _escalated(record, name)
     if outcome.reason == "known-blocker" and not tally.blockers:
         return NextStep("See which they are", "git debate status")
+    if faults := ",".join(objection.id for objection in record.against_applying):
+        why = "Have the author mend the revision, or --dismiss a blocker that is wrong"
+        return NextStep(why, f"git debate rule {name} --uphold {faults}")
     if record.to_apply and not record.topic.is_review:
-        return NextStep("Land the commits", f"git debate apply {name}")
+        return NextStep("Land the commits", apply_command(record, record.recalled_for))
+    if record.to_apply and _is_on_other_work(record):
+        return NextStep("The fixes are in work that has changed since, so review that", _again(record.topic))
     if record.to_apply:
-        why = "Take the accepted revisions" + (", then fix the rest" if tally.blockers else "")
-        return NextStep(why + (", if you want them" if outcome.decision is Decision.PASS else ""), _take(record, name))
+        why = "Take the fixes that are left" if record.applied else "Take the accepted revisions"
+        why += ", then fix the rest" if any(not o.only_in_a_revision for o in tally.blockers) else ""
+        why += ", if you want them" if outcome.decision is Decision.PASS else ""
+        command, now = apply_command(record, record.recalled_for), record.recalled_for
+        if now and now.branch and command.endswith("--here"):
+            why += f", with {now.branch} checked out"
+        return NextStep(why, command)
     if outcome.decision is Decision.PASS or record.topic.format != "review":
         return NextStep("Read the whole debate", f"git debate show {name} --format markdown")
     if record.topic.change.source is Source.COMMITS and any(not objection.owners for objection in tally.blockers):
@@ -39,11 +50,26 @@ def next_command(record: Record) -> NextStep:
     return NextStep(f"Fix the blockers,{commit} and review again", _again(record.topic))
 
 
-def _take(record: Record, name: str) -> str:
-    old, now, revision = record.topic.change, record.recalled_for, record.to_apply
-    if now and revision and now.head != old.head and now.source is Source.COMMITS:  # rebased, or committed since
-        return f"git debate apply {name} --here"
-    return f"git debate apply {name}"
+def apply_command(record: Record, now: Change | None) -> str:
+    """`now` is the change that is to get the fixes, if that is another than the debate's own."""
+    old, words = record.topic.change, ["git", "debate", "apply", record.id]
+    now = now or old
+    if now.source is not Source.COMMITS:
+        is_elsewhere = now.source is not old.source
+        return shlex.join([*words, "--patch"] if is_elsewhere else words)
+    is_checked_out = now.end == "HEAD"
+    if old.source is Source.COMMITS and now.branch == old.branch and (old.branch or old.end == now.end == "HEAD"):
+        return shlex.join(words)
+    if now.branch or is_checked_out:
+        return shlex.join([*words, "--here"])
+    # No local branch is known to hold it, as in the review of a remote's.
+    return shlex.join([*words, *(["--branch", f"fixes-{record.id}"] if old.source is Source.COMMITS else ["--patch"])])
+
+
+def _is_on_other_work(record: Record) -> bool:
+    latest = next(reversed(record.of(Applied)), None)
+    accepted = record.tally.accepted
+    return bool(latest and accepted and latest.moved and latest.revision == accepted.commit and not latest.left)
 
 
 def _unfinished(record: Record, name: str) -> NextStep:
@@ -65,7 +91,7 @@ def _escalated(record: Record, name: str) -> NextStep:
         return NextStep("Rule on what was declined", f'git debate rule {name} -m "..."')
     questions = record.outcome.questions
     asked = [question.objection for question in questions if question.objection]
-    disputed = asked or [objection.id for objection in record.tally.objections if objection.contested]
+    disputed = asked or [objection.id for objection in record.tally.blockers if objection.contested]
     if questions and all(question.revision for question in questions):
         return NextStep("Accept the revision, or say why not with -m", f"git debate rule {name} --accept")
     latest = record.tally.revisions[-1] if record.tally.revisions else None

@@ -74,7 +74,7 @@ def in_the_change(objection: Objection, record: Record) -> bool:
     """A fault that a revision resolves is still there until that revision is applied."""
     if came_with_a_fix(objection) and not _has_been_taken(objection.commit, record):
         return False
-    return is_outstanding(objection, applied=record.to_apply is None)
+    return is_outstanding(objection, applied=record.has_the_fix(objection))
 
 
 def fingerprinted(record: Record) -> Iterator[tuple[Objection, str]]:

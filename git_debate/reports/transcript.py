@@ -144,7 +144,8 @@ def _other(event: Event) -> str:
     if isinstance(event, Noted):
         return _noted(event.note)
     if isinstance(event, Applied):
-        return f"### Applied\n\nThe revisions up to {code(event.commit)} are in {inline(event.where)}."
+        left = f" The fixes of {inline(', '.join(event.left))} were not taken." if event.left else ""
+        return f"### Applied\n\nThe revisions up to {code(event.commit)} are in {inline(event.where)}.{left}"
     if isinstance(event, Budgeted):
         return f"Note: the budget is now {budget(event.budget)}."
     if isinstance(event, Closed):

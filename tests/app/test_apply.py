@@ -79,8 +79,8 @@ def test_a_refusal_changes_nothing(revised, obstacle):
         revised.write({"stats.py": None if obstacle == "deleted" else "# mine\n" + BUGGY})
         revised.git("add", *(["stats.py"] if obstacle == "staged" else ["-n", "."]))
     elif obstacle == "moved":
-        revised.commit({"notes.txt": "later\n"})
-        words = ["has moved", "--branch", "--here"]
+        revised.commit({"stats.py": BUGGY.replace("sum", "fsum")})
+        words = ["The fix of O1 does not fit main", "--branch"]
     elif obstacle == "merge":
         (revised.repo / ".git/MERGE_HEAD").write_text(revised.base + "\n")
         words = ["merge is under way"]
@@ -166,8 +166,8 @@ def test_commits_are_signed_if_the_user_signs(revised, unavailable):
 def test_revisions_to_uncommitted_work_come_back_as_edits(world, flag, status):
     world.git("reset", "-q", "--soft" if flag == "--staged" else "--mixed", "HEAD~1")
     assert world.debate(REVISED, "--quick", target=flag).code == 1
-    world.write({"stats.py": BUGGY + "# since\n"})
-    assert world.run("apply").refused("overlap", "git diff")
+    world.write({"stats.py": BUGGY.replace("sum", "fsum")})
+    assert world.run("apply").refused("overlap" if flag == "--staged" else "does not fit", "git diff")
     world.write({"stats.py": BUGGY, "notes.txt": "since\n"})
     for said in ("Applied", "already"):
         assert said in world.run("apply").out
@@ -215,6 +215,6 @@ def test_here_merges_the_revisions_into_a_branch_that_has_moved(world):
 def test_here_leaves_no_conflict_behind(revised):
     revised.commit({"stats.py": BUGGY.replace("sum", "fsum")})
     before = revised.user_state()
-    assert revised.run("apply", "--here").refused("conflict with main", "--branch")
+    assert revised.run("apply", "--here").refused("does not fit main", "--branch")
     assert revised.run("apply", "--here", "--branch", "fixes").refused("exclude each other")
     assert revised.user_state() == before

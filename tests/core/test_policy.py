@@ -99,6 +99,12 @@ def test_applying_turns_a_consensus_into_a_pass_if_nothing_else_stands(judged, o
     assert (closed.outcome.exit_code, closed.submitted) == (code, None if code else judged)
 
 
+def test_a_part_of_the_fixes_is_no_pass():
+    whole = record(CHANGES, [FIXED], [REVISION])
+    partly = Record("id", [*whole.events, Applied("r1", "copy", "main", left=("O2",))])
+    assert policy.closing(partly, CHANGES).outcome == CHANGES
+
+
 def test_a_debate_has_one_outcome_without_its_revisions_and_one_with_them():
     applied = policy.as_applied(record(CHANGES, [FIXED], [REVISION]))
     submitted = policy.as_submitted(applied)

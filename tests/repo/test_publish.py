@@ -171,7 +171,7 @@ def test_two_debates_in_two_work_trees_apply_one_after_the_other(world):
     when_git_runs(world, MOVE, f"touch {world.root}/moving; sleep 3")
     first = world.start("apply")
     wait_for((world.root / "moving").exists)
-    assert world.run("apply", cwd=linked).refused("main has moved")
+    assert world.run("apply", cwd=linked).refused("does not fit main")
     assert (finish(first).code, world.git("status", "--porcelain")) == (0, "")
     assert (world.repo / "stats.py").read_text() == "# fixed\n" + FIXED
 

@@ -10,31 +10,43 @@ from git_debate.cli.terminal.output import print_json, print_lines, tell
 
 def apply(
     debate: DebateName = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Take just this blocker's fix, once it is proved. Repeatable."),
+    ] = None,
+    fixup: Annotated[
+        bool, typer.Option("--fixup", help="Make each fix a fixup! of the commit at fault, for an autosquash.")
+    ] = False,
     branch: Annotated[
         str | None, typer.Option(metavar="NAME", help="Make this new branch, and leave the reviewed one alone.")
     ] = None,
     here: Annotated[
         bool, typer.Option("--here", help="Cherry-pick them onto the current branch, through its filters.")
     ] = False,
+    patch: Annotated[
+        bool, typer.Option("--patch", help="Write them to a file in the debate's folder, and change nothing else.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Put the accepted revisions on the reviewed branch.
+    """Put the accepted fixes on the reviewed branch.
 
-    It is all or nothing, and your other staged, unstaged and untracked work stays as it is. Revisions of uncommitted
-    work come back as edits, and those of a patch as a patch.
+    It is all or nothing, and your other staged, unstaged and untracked work stays as it is. Each fault gets one commit.
+    Fixes of uncommitted work come back as edits, and those of a patch as a patch. If you take only some, or your work
+    has changed since the review, their proofs and the tests are run on the result first.
     """
     from git_debate.app import apply as applying
     from git_debate.app.debates import find_debate
-    from git_debate.core.errors import UsageError
+    from git_debate.app.ruling import read_ids
     from git_debate.repo.git import Repository
     from git_debate.reports.json_result import result
 
-    if here and branch is not None:
-        raise UsageError("--here and --branch exclude each other.", "Give one of them.")
+    # An empty id is refused as unknown, since an unset variable must not take every fix.
+    ids = read_ids(only or ()) or ("",) * bool(only)
+    request = applying.Request(ids, branch, here, patch, fixup)
     repo = Repository.find()
     store, name = find_debate(repo, debate)
     with store.open(name) as opened:
-        lines = applying.apply(repo, opened, branch, here)
+        lines = applying.apply(repo, opened, request, tell)
         if as_json:
             tell(*lines)
             print_json(result(opened.record))

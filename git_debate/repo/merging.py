@@ -1,0 +1,90 @@
+"""Carrying an edit over to other code, and finding the commits that wrote some lines. No file of the user's is used."""
+
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+from git_debate.repo.git import Git, GitError, Repository
+from git_debate.repo.revisions import changed_paths
+from git_debate.repo.worktree import private_index, stage
+
+_PATCH = ("-r", "-p", "--binary", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
+
+
+def merged(repo: Repository, old: str, new: str, onto: str, closely: bool = False) -> str | None:
+    """The tree `onto` with the edit that leads from the tree `old` to the tree `new`. None if they conflict.
+
+    To git, edits of neighbouring lines conflict, such as two tests at the end of one file. With `closely` they do not.
+    """
+    if onto == old:
+        return new
+    # Git would refuse to delete a file that is gone already.
+    paths = sorted(set(changed_paths(repo, old, new)) & set(changed_paths(repo, onto, new)))
+    if not paths:
+        return onto
+    with private_index(repo, onto) as git:
+        if _applies(git, old, new, paths):
+            return git.text("write-tree")
+    if not closely:
+        return None
+    with private_index(repo, onto) as git:
+        for path in paths:
+            if _applies(git, old, new, [path]):
+                continue
+            content = _side_by_side(repo, path, old, new, onto)
+            mode = git.text("ls-tree", new, "--", *literal([path])).partition(" ")[0]
+            if content is None or not mode.startswith("100"):
+                return None
+            blob = git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+            stage(git, [("0", "0" * len(blob), path), (mode, blob, path)])
+        return git.text("write-tree")
+
+
+def _applies(git: Git, old: str, new: str, paths: Sequence[str]) -> bool:
+    patch = git.run("diff-tree", *_PATCH, old, new, "--", *literal(paths))
+    try:
+        git.run("apply", "--cached", "--3way", "--whitespace=nowarn", "--no-ignore-whitespace", stdin=patch)
+    except GitError:
+        return False
+    return True
+
+
+def _side_by_side(repo: Repository, path: str, old: str, new: str, onto: str) -> bytes | None:
+    """Both sides' edits of a text file, if no line is edited by both. A file that is missing has no lines."""
+    before, ours, theirs = (content or b"" for content in repo.files(path, old, new, onto))
+    if not ours or b"\0" in before + ours + theirs:
+        return None
+    lines = before.splitlines(keepends=True)
+    edits = list(dict.fromkeys([*_edits(lines, ours), *_edits(lines, theirs)]))
+    result: list[bytes] = []
+    done = 0
+    was_deleted = False
+    for start, end, written in sorted(edits, key=lambda edit: edit[:2]):
+        # Lines may be added among those that the other side lacks, but not among those that it has rewritten.
+        if start < done and not (start == end and was_deleted):
+            return None
+        result += [*lines[done:start], *written]
+        if end > done:
+            done, was_deleted = end, not written
+    result += lines[done:]
+    return b"".join(result) if all(line.endswith((b"\n", b"\r")) for line in result[:-1]) else None
+
+
+def _edits(lines: list[bytes], content: bytes) -> list[tuple[int, int, tuple[bytes, ...]]]:
+    """Each span of lines that is replaced, with what takes its place."""
+    new = content.splitlines(keepends=True)
+    steps = SequenceMatcher(None, lines, new).get_opcodes()
+    return [(start, end, tuple(new[first:last])) for kind, start, end, first, last in steps if kind != "equal"]
+
+
+def writers_of(repo: Repository, history: Iterable[str], path: str, spans: Iterable[tuple[int, int]]) -> list[str]:
+    """The commits that edited these spans of lines, the latest first. Unlike blame, it finds a deletion too."""
+    ranges = [f"-L{first},{last}:{path}" for first, last in spans]
+    if not ranges or "\0" in path:
+        return []
+    # The file or the line may come from a model, and not exist.
+    listing = repo.git.ask("log", "--no-patch", "--no-show-signature", "--format=%H", *ranges, *history)
+    return (listing or "").split()
+
+
+def literal(paths: Iterable[str]) -> list[str]:
+    return [f":(literal){path}" for path in paths]
