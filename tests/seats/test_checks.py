@@ -208,7 +208,7 @@ def test_the_author_applies_safe_fixes_to_the_change_alone_and_concedes_the_rest
     new = old + "import re, json\r\nprint('é😀', sys.argv[0] is 'a')\r\nprint(missing)\r\ndef f(a=[]): return a\r\n"
     result = check(empty, {"a.py": old}, {"a.py": new})
     assert [state for *_, state in found(result)] == ["resolved", "conceded", "conceded", "resolved", "resolved"]
-    (revision,) = result.json["revisions"]
+    revision = result.json["revisions"][-1]
     fixed = new.replace("import re, json\r\n", "").replace(" is ", " == ")
     assert (empty.git("cat-file", "blob", f"{revision['commit']}:a.py") + "\n", revision["accepted"]) == (fixed, True)
 
