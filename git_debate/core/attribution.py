@@ -31,7 +31,9 @@ _SHARED_WORDS = 3  # at most
 _STRONG = 4  # with this much evidence of place, a hunk is surely part of that fix
 _TOO_CLOSE = 1.5  # strong evidence for two objections that differs by less cannot tell them apart
 
-_EDIT_BLOCK = re.compile(r"^(?: *(?:```|~~~).*\n)? *<{5,9} ?SEARCH.*\n((?s:.*?))^ *>{5,9} ?REPLACE", re.I | re.M)
+_EDIT_BLOCK = re.compile(
+    r"^(?: *(?:```|~~~).*\n)? *<{5,9} ?SEARCH.*\n((?:(?! *<{5}).*\n)*?) *>{5,9} ?REPLACE", re.I | re.M
+)
 _AS_CODE = re.compile(r"`([^`\n]+)`|(\w+)\(|\b(\w+_\w+|\w*[a-z][A-Z]\w*)")
 _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])|\d+\w*|\[\]|\{\}")
 _COMMON_WORDS = frozenset(
@@ -129,6 +131,7 @@ class _Attribution:
         # Blocks that all follow the last answer are those of the whole reply.
         self._blocks_tell = any(fault.block_lines for fault in faults[:-1])
         self._owners: dict[Hunk, Fault] = {}
+        self._supplied: set[tuple[Fault, bool]] = set()
         self._bound: list[tuple[Fault, Fault]] = []
         self._hunk_words = {hunk: _words([*hunk.old_lines, *hunk.new_lines]) for hunk in hunks}
         self._holders = Counter(word for words in self._hunk_words.values() for word in words)
@@ -190,9 +193,10 @@ class _Attribution:
     def _give(self, hunk: Hunk) -> None:
         scores = self._scores[hunk]
         best = self._best(hunk)
-        supplied = {owner for other, owner in self._owners.items() if other.is_test == hunk.is_test}
-        owner = min(best, key=lambda fault: (not fault.keeps, fault in supplied))
+        # Among equals, it goes to one that still lacks a fix, or a test if it is one.
+        owner = min(best, key=lambda fault: (not fault.keeps, (fault, hunk.is_test) in self._supplied))
         self._owners[hunk] = owner
+        self._supplied.add((owner, hunk.is_test))
         for fault in self._faults:
             is_strong = scores[fault].of_place >= _STRONG
             fixes_both = (fault in best and is_strong and not hunk.is_test) or _distance(hunk, fault) == 0
@@ -257,8 +261,9 @@ class _Attribution:
         _close(needs)
         # A minor point has no commit of its own, so what a fix needs of its edits joins that fix.
         for fault in faults:
-            if user := next((other for other in faults if other.keeps and fault in needs[other]), None):
-                needs[fault] |= set() if fault.keeps else {user}
+            users = [other for other in faults if other.keeps and fault in needs[other]]
+            if users and not fault.keeps:
+                needs[fault].add(min(users, key=lambda user: len(needs[user])))
         _close(needs)
 
         groups = []
@@ -295,7 +300,7 @@ def _ordering(hunks: Sequence[Hunk]) -> _Ordering:
         for needed in hunk.needs:
             ordering.users.setdefault(needed, []).append(hunk)
         # The functions of a new file need what surrounds them, so that alone stands for the file.
-        brought = hunk.brings.shared - (hunk.needs[0].brings.shared if hunk.needs else frozenset())
+        brought = hunk.brings.shared.difference(*(needed.brings.shared for needed in hunk.needs))
         ordering.users.setdefault(hunk, []).extend(_in_reach(hunk, brought, hunk.brings.local, using))
         ordering.former_users[hunk] = _in_reach(hunk, *hunk.drops, having_used)
         ordering.earlier[hunk].update(ordering.former_users[hunk])

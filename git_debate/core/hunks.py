@@ -20,7 +20,8 @@ _CONTAINER = re.compile(r"[\w\s()]*?\b(?:class|impl|mod|module|namespace|object|
 _TEST_CASE = re.compile(r"\[(?:it|test|describe|context|suite|TEST(?:_\w+)?)\b")
 _TEST_FUNCTION = re.compile(r"(?:^|\.)(?:tests?[._]|Test[A-Z_])")
 _ANNOTATION = re.compile(r"@|#|//|/\*|--|\[\w|template\b")
-_ASSIGNED = re.compile(r"(\w+(?:, *\w+)*)(?::[^=]+?)? *:?=(?![=>])|#\s*define\s+(\w+)|\btype\s+(\w+)")
+_MAX_DEFINITION = 300
+_ASSIGNED = re.compile(r"\b(\w+(?:, *\w+)*)(?::[^=]+?)? *:?=(?![=>])|#\s*define\s+(\w+)|\btype\s+(\w+)")
 
 
 class Span(NamedTuple):
@@ -41,6 +42,10 @@ class FileEdit:
     spans: Sequence[Span] = ()
     is_deleted: bool = False
     changes_mode: bool = False
+
+    @property
+    def is_renamed(self) -> bool:
+        return self.old_path not in (None, self.path)
 
     @cached_property
     def old(self) -> "Source":
@@ -97,7 +102,7 @@ class Hunk:
     file: FileEdit
     removed: range = range(0)  # it starts where the hunk is in the old file, even if it is empty
     added: Sequence[int] = ()
-    needs: list["Hunk"] = field(default_factory=list)  # what the file would not be well formed without
+    needs: list["Hunk"] = field(default_factory=list)  # those that no commit may hold it without
 
     @property
     def has_lines(self) -> bool:
@@ -135,7 +140,7 @@ class Hunk:
     @cached_property
     def drops(self) -> "Names":
         file = self.file
-        is_gone = file.is_deleted or file.old_path not in (None, file.path)
+        is_gone = file.is_deleted or file.is_renamed
         names = _only_in(file.old, self.removed, file.new, is_only_version=False)
         return Names(names.shared | {module_of(file.old_path or "")}, names.local) if is_gone else names
 
@@ -179,21 +184,23 @@ def _divided(file: FileEdit, span: Span, functions: Sequence[range]) -> list[Hun
 
 def _is_whole_import(source: Source, index: int) -> bool:
     line = source.lines[index].strip()
-    return source.is_import(index) and bool(identifiers([line])) and bool(_WHOLE_LINE.fullmatch(line))
+    if len(line) > _MAX_DEFINITION or not source.is_import(index):
+        return False
+    return bool(identifiers([line]) and _WHOLE_LINE.fullmatch(line))
 
 
 def _new_functions(file: FileEdit) -> Iterator[range]:
     """The lines of each that the old file lacks. A class or a group of tests is divided into its members."""
     source = file.new
     reached = 0
-    for name, block in source.blocks.items():
+    blocks = list(source.blocks.values())
+    for number, block in enumerate(blocks):
+        name = block.name
         start = block.numbers[0] - 1
-        if start < reached or not is_function(name):
+        if start < reached or name in file.old.blocks or not is_function(name):
             continue
-        members = [other for other in source.blocks.values() if other.name.startswith(f"{name}.")]
-        if name in file.old.blocks or (
-            members and _CONTAINER.match(source.lines[start]) and _holds_tests(source, name)
-        ):
+        members = _members(blocks, number)
+        if members and _CONTAINER.match(source.lines[start]) and _holds_tests(source, name):
             continue
         end = max(each.numbers[-1] for each in (block, *members))
         # Comments at the end of its body are no lines of code, but they belong to it.
@@ -201,6 +208,14 @@ def _new_functions(file: FileEdit) -> Iterator[range]:
             end += 1
         yield range(max(_start_of_annotations(source, start), reached), end)
         reached = end
+
+
+def _members(blocks: Sequence[Block], number: int) -> Sequence[Block]:
+    """The blocks inside that one, which follow it at once."""
+    end = number + 1
+    while end < len(blocks) and blocks[end].name.startswith(f"{blocks[number].name}."):
+        end += 1
+    return blocks[number + 1 : end]
 
 
 def _holds_tests(source: Source, name: str) -> bool:
@@ -242,7 +257,7 @@ def _only_in(source: Source, indexes: Sequence[int], other: Source, is_only_vers
     shared = {module_of(source.path)} if is_only_version else set()
     local: set[str] = set()
     for index in indexes:
-        line = source.lines[index]
+        line = source.lines[index][:_MAX_DEFINITION]
         name = source.block_names.get(index)
         if name is None or is_prose(source.path):
             continue

@@ -1,6 +1,7 @@
 """The hunks between two trees, and the trees that hold only some of them. No filter is run, and no file is written."""
 
 import os
+import posixpath
 import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from git_debate.repo.git import Repository
 from git_debate.repo.worktree import private_index, stage
 
 _REGULAR = ("100644", "100755")
+_ATTRIBUTES = ".gitattributes"
 _MAX_BYTES = 1_000_000
 _MAX_DIVIDED_FILES = 200
 _HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.M)
@@ -46,14 +48,14 @@ class TreeEdits:
             self._entries[self._read(entry, before, after, number < _MAX_DIVIDED_FILES)] = entry
         self._hunks = {file: hunks_of(file) for file in self._entries}
         self.hunks = [hunk for hunks in self._hunks.values() for hunk in hunks]
-        self._join_files_that_replace_folders()
+        self._note_what_files_need()
 
     def tree_with(self, hunks: Collection[Hunk]) -> str:
         chosen = set(hunks)
         removals, additions = [], []
         for file, entry in self._entries.items():
             own = [hunk for hunk in self._hunks[file] if hunk in chosen]
-            if own and (file.is_deleted or entry.old_path != entry.path):
+            if own and (file.is_deleted or file.is_renamed):
                 removals.append(("0", "0" * len(entry.old_id), entry.old_path))
             if own and not file.is_deleted:
                 additions.append((*self._version(file, own), entry.path))
@@ -84,14 +86,23 @@ class TreeEdits:
             file.changes_mode = entry.old_mode != entry.new_mode
         return file
 
-    def _join_files_that_replace_folders(self) -> None:
-        """No tree can hold both `a` and `a/b`, so the one must be gone before the other comes."""
-        gone = {file.old_path: file for file in self._entries if file.is_deleted or file.old_path != file.path}
+    def _note_what_files_need(self) -> None:
+        """A file waits for one that is in its way, as `a` is in that of `a/b`, and for the attributes that govern it.
+
+        Without those, it could be stored in the clear although its author meant it to be encrypted.
+        """
+        gone = {file.old_path or "": file for file in self._entries if file.is_deleted or file.is_renamed}
+        attributes = [file for file in self._entries if posixpath.basename(file.path) == _ATTRIBUTES]
         for file in self._entries:
-            for path, other in gone.items() if file.old_path != file.path else ():
-                is_in_the_way = path and (path.startswith(f"{file.path}/") or file.path.startswith(f"{path}/"))
-                for hunk in self._hunks[file] if is_in_the_way and other is not file else ():
-                    hunk.needs += self._hunks[other]
+            needed = [other for path, other in gone.items() if file.old_path != file.path and _clash(path, file.path)]
+            if file not in attributes:
+                needed += [other for other in attributes if file.path.startswith(other.path.removesuffix(_ATTRIBUTES))]
+            for hunk in self._hunks[file]:
+                hunk.needs += [each for other in needed if other is not file for each in self._hunks[other]]
+
+
+def _clash(one: str, other: str) -> bool:
+    return one.startswith(f"{other}/") or other.startswith(f"{one}/")
 
 
 def _entries(repo: Repository, old: str, new: str) -> Iterator[_Entry]:

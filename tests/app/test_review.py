@@ -217,7 +217,7 @@ class TestSafety:
 
     def test_a_fix_slipped_in_with_another_does_not_pass_the_unfixed_commit(self, world):
         steps = {
-            "r1/reviewer": BLOCKER + MINOR + DISAGREE,
+            "r1/reviewer": BLOCKER + "[major] notes.txt:1 — the first note is wrong\n\n" + DISAGREE,
             "r2/author": {"say": "O1: rebut — look\nO2: revise", "write": {"stats.py": FIXED}},
             "r2/reviewer": "O1: withdrawn — so it is\nO2: resolved\n" + AGREE,
         }

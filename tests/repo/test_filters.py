@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.formats import PLAN
 from tests.support.projects import provide
-from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED, MINOR, REVISED
+from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED, REVISED
 
 CLEAR = "RATE = 7\n"
 CIPHER = "*.private filter=cipher\n"
@@ -87,11 +87,12 @@ def test_a_later_revision_may_edit_a_file_that_an_applied_one_made(ciphered):
 
 
 def test_a_file_is_encrypted_even_in_the_commit_before_its_attribute(ciphered):
-    files = {"stats.py": FIXED, "rates.key": CLEAR, ".gitattributes": CIPHER + "*.key filter=cipher\n"}
     steps = {
-        "r1/reviewer": BLOCKER + MINOR.replace("stats.py", ".gitattributes") + DISAGREE,
-        "r2/author": {"say": "O1: revise — with rates.key\nO2: revise — marked", "write": files},
-        "r2/reviewer": "O1: resolved\nO2: resolved\n" + AGREE,
+        "r1/reviewer": BLOCKER + DISAGREE,
+        "r2/author": {"say": "O1: revise", "write": {"stats.py": FIXED, "rates.key": CLEAR}},
+        "r2/reviewer": "O1: upheld — rates.key:1 is not marked\n" + DISAGREE,
+        "r3/author": {"say": "O1: revise", "write": {".gitattributes": CIPHER + "*.key filter=cipher\n"}},
+        "r3/reviewer": "O1: resolved\n" + AGREE,
     }
     assert ciphered.debate(steps, "--quick", "--commit").code == 0
     assert (ciphered.git("show", "HEAD~1:rates.key", "HEAD~1:.gitattributes") + "\n") == rot13(CLEAR) + CIPHER

@@ -207,15 +207,15 @@ def test_the_author_applies_safe_fixes_to_the_change_alone_and_concedes_the_rest
     old = "\ufeffimport os\r\nimport sys\r\n"
     new = old + "import re, json\r\nprint('é😀', sys.argv[0] is 'a')\r\nprint(missing)\r\ndef f(a=[]): return a\r\n"
     result = check(empty, {"a.py": old}, {"a.py": new})
-    assert [state for *_, state in found(result)] == ["resolved", "conceded", "conceded", "resolved", "resolved"]
+    assert [state for *_, state in found(result)] == ["resolved", "conceded", "conceded", "open", "open"]
     revision = result.json["revisions"][-1]
-    fixed = new.replace("import re, json\r\n", "").replace(" is ", " == ")
+    fixed = new.replace(" is ", " == ")
     assert (empty.git("cat-file", "blob", f"{revision['commit']}:a.py") + "\n", revision["accepted"]) == (fixed, True)
 
 
-def test_a_minor_fix_is_only_offered(empty):
+def test_a_minor_point_is_not_fixed(empty):
     result = check(empty, {}, {"a.py": "import os\nx = 1\n"})
-    assert (result.code, found(result)) == (0, [("minor", "a.py", 1, "resolved")])
+    assert (result.code, found(result), result.json["revisions"]) == (0, [("minor", "a.py", 1, "open")], [])
 
 
 def test_a_link_is_not_followed_out_of_the_checkout(empty):
@@ -286,7 +286,7 @@ def test_a_real_analysers_sarif(empty):
         f"{sys.executable} -m ruff check --isolated --select T201 --output-format sarif {{files}}",
         'severity = "minor"',
     )
-    assert found(check(empty, {}, {"a.sh": "x = 1\nprint(x)\n"})) == [("minor", "a.sh", 2, "conceded")]
+    assert found(check(empty, {}, {"a.sh": "x = 1\nprint(x)\n"})) == [("minor", "a.sh", 2, "open")]
 
 
 def test_grep_as_an_analyser(empty):

@@ -237,6 +237,12 @@ def test_an_edit_for_a_minor_point_stays_where_the_fix_may_need_it(divided, edit
     ]
 
 
+def test_no_commit_holds_a_file_without_the_attributes_that_it_was_given(divided):
+    after = {"stats.py": edited(STATS, MEAN), "rates.key": "7\n", ".gitattributes": "*.key filter=cipher\n"}
+    faults = (*EMPTY, "with rates.key"), (".gitattributes:1", "keys are not encrypted", "", True)
+    assert divided({"stats.py": STATS}, after, *faults) == [("O1", *after.values())]
+
+
 def test_the_message_says_what_was_wrong_and_nothing_of_the_argument(empty):
     old, new = empty.commit({"stats.py": STATS}), empty.commit({"stats.py": edited(STATS, MEAN)})
     (commit,) = series_between(empty, old, new, [(*EMPTY, "You are right, as the proof shows.")]).commits
