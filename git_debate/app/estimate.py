@@ -17,6 +17,7 @@ from git_debate.reports.briefs import brief
 from git_debate.turns.diffs import Diffs, shown_change
 
 _REPLY_BYTES = 2000  # a guess at what each earlier reply adds to a later brief
+_NARROW_BYTES = 6000  # and at a brief that holds only what is in dispute
 
 
 class Estimate(Struct, frozen=True):
@@ -32,7 +33,11 @@ def estimate(repo: Repository, topic: Topic, given: Given) -> Estimate:
     briefs = first_briefs(repo, topic, given)
     each = int(fmean(briefs)) if topic.is_review else briefs[0] + 2 * _REPLY_BYTES
     calls = expected_calls(topic)
-    return Estimate(topic, calls, tuple(each * number for number in calls))
+    least, expected, most = (each * number for number in calls)
+    if topic.is_review:
+        # The shortest debate has a dispute after its first round, if anything. Any other turn may be a whole reading.
+        least = min(least, sum(briefs) + _NARROW_BYTES * max(calls[0] - len(briefs), 0))
+    return Estimate(topic, calls, (least, expected, most))
 
 
 def first_briefs(repo: Repository, topic: Topic, given: Given) -> list[int]:

@@ -183,7 +183,7 @@ class TopicBuilder:
         limits = {seat: self._part_size(seat, topic, seats.get(seat)) for seat in topic.seats if not seat.is_checks}
         plans = {}
         for limit in set(limits.values()):
-            plans[limit] = plan({path: weight(text, limit) for path, text in texts.items()}, limit)
+            plans[limit] = plan({path: weight(text, limit) for path, text in texts.items()}, limit, texts)
         parts = tuple(plans[limits[seat]] if seat in limits else () for seat in topic.reviewers)
         return replace(topic, part_size=limits.get(topic.author, topic.part_size), parts=parts if any(parts) else ())
 

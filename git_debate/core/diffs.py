@@ -1,7 +1,8 @@
 """Working on the text of diffs: numbering it, and seeing what it does to tests."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from git_debate.core.text import count, shown_path
@@ -27,6 +28,16 @@ _SKIP = re.compile(
 )
 # Rust keeps its tests in the source, where .skip() is an iterator's.
 _RUST_SKIP = re.compile(r"#\[ignore")
+_SKIPS_OTHERS = re.compile(r"\.only\b")
+_PLATFORM = re.compile(
+    r"sys\.platform|os\.name|platform\.\w+\(|runtime\.GO(?:OS|ARCH)|process\.(?:platform|arch)|OnOs\b|\bWIN\b"
+    r"|(?i:\bis_?(?:windows|linux|macos)\b)"
+)
+_CONDITION = re.compile(r"(?i)\bif\b|skip_?(?:if|unless)|OnOs\b")
+_TEST_START = re.compile(
+    r"(?:async )?def test|class Test|func Test|x?(?:it|test|describe)(?:\.\w+)*\s*\("
+    r"|(?:async )?fn |(?:\w+ )?(?:void|fun) "
+)
 
 
 class Line(NamedTuple):
@@ -115,8 +126,46 @@ def weakening(file: ChangedFile, patch: str) -> str | None:
     effects = []
     if lost_checks:
         effects.append(f"removes or rewrites {count(len(lost_checks), 'test line')}")
-    if any(skip.search(line) for line in added - removed):
+    if _switches_tests_off(file, lines, skip):
         effects.append("switches tests off")
     if not effects:
         return None
     return f"The revision {' and '.join(effects)} in {name}. Check that it does not weaken the tests."
+
+
+def _switches_tests_off(file: ChangedFile, lines: Sequence[str], skip: re.Pattern[str]) -> bool:
+    """Whether these lines of a diff add a skip that keeps a test from running which ran before."""
+    removed = {line[1:].strip() for line in lines if line.startswith("-")}
+    is_new_file = file.status == "A" and not _TEST_SETTINGS.search(file.path)
+    for edited, run in groupby(lines, key=lambda line: line[:1] in ("+", "-")):
+        edit = list(run) if edited else []
+        added = [line[1:] for line in edit if line.startswith("+")]
+        rewrites_a_test = any(_TEST_START.match(line[1:].strip()) for line in edit if line.startswith("-"))
+        for index, line in enumerate(added):
+            if is_new_file or line.strip() in removed or not skip.search(line):
+                continue
+            is_in_a_new_test = not rewrites_a_test and _is_in_a_test(added, index)
+            if _SKIPS_OTHERS.search(line) or not (is_in_a_new_test or _is_a_platform_guard(added, index)):
+                return True
+    return False
+
+
+def _is_a_platform_guard(added: Sequence[str], index: int) -> bool:
+    """The condition may be on the line above the skip or, as its first argument, on the line below."""
+    below = added[index + 1 : index + 2] if added[index].rstrip().endswith("(") else []
+    above = [line for line in added[max(index - 1, 0) : index] if line.lstrip().startswith("if")]
+    statement = " ".join([*above, added[index], *below])
+    return bool(_CONDITION.search(statement) and _PLATFORM.search(statement))
+
+
+def _is_in_a_test(added: Sequence[str], index: int) -> bool:
+    """Whether a test that begins among these lines has this line, as an annotation or in its body."""
+    line = added[index]
+    starts = [number for number, each in enumerate(added) if _TEST_START.match(each.strip())]
+    if line.lstrip().startswith(("@", "#[")):
+        return any(number > index for number in starts)
+    return any(number == index or (number < index and _indent(added[number]) < _indent(line)) for number in starts)
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())

@@ -1,7 +1,8 @@
 """Splitting a change that is too large for one brief into parts, and a file's diff into pieces."""
 
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Mapping
 
 from msgspec import Struct
 
@@ -9,6 +10,10 @@ from git_debate.core.diffs import HUNK, Line, is_test, numbered, size, stem
 from git_debate.core.topic import Part, Piece
 
 _REACH = 3  # lines of a diff on each side of a disputed one
+_WORD = re.compile(r"[a-z_]\w{2,}")
+_PROSE = re.compile(r"\.(?:md|rst|txt|adoc)$")
+_WEIGHT_OF_A_NAME = 5
+_MAX_USERS = 20
 
 
 class Cut(Struct, frozen=True):
@@ -26,13 +31,17 @@ def weight(patch: str, limit: int) -> int:
     return sum(min(size(line) + 1, limit) for line in patch.split("\n"))
 
 
-def plan(sizes: Mapping[str, int], limit: int) -> tuple[Part, ...]:
-    """Nothing, if the whole fits. Every file is in exactly one part, or cut into pieces that are."""
+def plan(sizes: Mapping[str, int], limit: int, patches: Mapping[str, str] | None = None) -> tuple[Part, ...]:
+    """Nothing, if the whole fits. Every file is in exactly one part, or cut into pieces that are.
+
+    The `patches` tell which code a test is about, where its name does not.
+    """
     if sum(sizes.values()) <= limit:
         return ()
+    groups = _related_files(sizes, patches or {})
     parts: list[list[Piece]] = []
     room = 0
-    for group in _related_files(sizes):
+    for group in groups:
         group_size = sum(sizes[path] for path in group)
         if room < group_size <= limit:
             # The group stays together if it starts a new part.
@@ -46,23 +55,78 @@ def plan(sizes: Mapping[str, int], limit: int) -> tuple[Part, ...]:
                     room = limit
                 parts[-1].append(Piece(path, index, pieces))
                 room -= piece_size
-    return tuple(tuple(part) for part in parts)
+    _mix_tests_with_code(parts, sizes, limit)
+    return tuple(tuple(part) for part in parts if part)
 
 
-def _related_files(paths: Iterable[str]) -> list[list[str]]:
+def _mix_tests_with_code(parts: list[list[Piece]], sizes: Mapping[str, int], limit: int) -> None:
+    """A part of tests alone gives them to the nearest parts with room, or takes code from one that can spare it."""
+
+    def fits(piece: Piece, part: list[Piece]) -> bool:
+        return sum(sizes[each.path] // each.of for each in [*part, piece]) <= limit
+
+    code = [[piece for piece in part if not is_test(piece.path)] for part in parts]
+    for number, part in enumerate(parts):
+        if code[number]:
+            continue
+        nearest = sorted((other for other in range(len(parts)) if code[other]), key=lambda other: abs(other - number))
+        for piece in list(part):
+            if home := next((parts[other] for other in nearest if fits(piece, parts[other])), None):
+                part.remove(piece)
+                home.append(piece)
+        spare = ((other, piece) for other in nearest if code[other][1:] for piece in reversed(code[other]))
+        if part and (taken := next((each for each in spare if fits(each[1], part)), None)):
+            other, piece = taken
+            for holder in (parts, code):
+                holder[other].remove(piece)
+                holder[number].insert(0, piece)
+
+
+def _related_files(paths: Collection[str], patches: Mapping[str, str]) -> list[list[str]]:
     """Files of one name in one folder, with their tests from wherever those are kept. Neighbours stay neighbours."""
     groups: dict[tuple[str, str], list[str]] = {}
-    sources: dict[str, tuple[str, str]] = {}
-    for path in sorted(paths, key=is_test):
-        folder = path.rpartition("/")[0]
-        name = stem(path)
-        key = (folder, name)
-        if not is_test(path):
-            sources.setdefault(name, key)
-        elif key not in groups:
-            key = sources.get(name, key)
+    named: dict[str, tuple[str, str]] = {}
+    sources = [path for path in paths if not is_test(path)]
+    for path in sources:
+        groups.setdefault(_group_of(path), []).append(path)
+        named.setdefault(stem(path), _group_of(path))
+    users = _users_of_words({path: patches.get(path, "") for path in sources})
+    for path in filter(is_test, paths):
+        key = _group_of(path)
+        if key not in groups:
+            tested = None if stem(path) in named else _tested(patches.get(path, ""), users)
+            key = _group_of(tested) if tested else named.get(stem(path), key)
         groups.setdefault(key, []).append(path)
     return [groups[key] for key in sorted(groups)]
+
+
+def _group_of(path: str) -> tuple[str, str]:
+    return path.rpartition("/")[0], stem(path)
+
+
+def _users_of_words(patches: Mapping[str, str]) -> dict[str, list[str]]:
+    """For each word, the source files whose patches have it. A file's own name counts several times."""
+    users: dict[str, list[str]] = {}
+    for path, patch in patches.items():
+        if not _PROSE.search(path):
+            for word in [*_words(patch), *[stem(path)] * _WEIGHT_OF_A_NAME]:
+                users.setdefault(word, []).append(path)
+    return users
+
+
+def _tested(patch: str, users: Mapping[str, list[str]]) -> str | None:
+    """The source file that a test imports or mentions most. A word that many files have says little."""
+    scores: dict[str, float] = {}
+    for word in sorted(_words(patch)):
+        paths = users.get(word, [])
+        for path in paths if len(paths) <= _MAX_USERS else ():
+            scores[path] = scores.get(path, 0) + 1 / len(set(paths))
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _words(patch: str) -> set[str]:
+    """Of its hunks, since all headers have the same ones."""
+    return set(_WORD.findall(patch.partition("\n@@ ")[2].lower()))
 
 
 def cut(patch: str, count: int) -> list[Cut]:

@@ -18,7 +18,7 @@ from git_debate.core.values import Disposition
 from git_debate.languages import LANGUAGES
 from git_debate.languages.base import BUILD_COMMAND, Language
 from git_debate.reports import wording
-from git_debate.reports.disputes import ShownRun, dispute, failure, is_settled, latest_answer, rest_of_the_move
+from git_debate.reports.disputes import ShownRun, dispute, failure, is_settled, rest_of_the_move
 from git_debate.reports.templates import render
 
 _MAX_DISMISSALS = 30
@@ -118,7 +118,7 @@ def _of_the_debate(topic: Topic, ask: Ask, material: Material, pointing: bool) -
     standing = [objection for objection in ranked if objection.blocker]
     settled = [objection for objection in standing if is_settled(objection, ask)]
     disputes = [dispute(objection, ask, pointing) for objection in standing if objection not in settled]
-    answers = {answer.word for objection in standing if (answer := latest_answer(objection))}
+    answers = {objection.answer.word for objection in standing if objection.answer}
     proof_scripts = {proof.script for objection in standing for proof in objection.proofs}
     failing = [run for run in sees.runs if run.test and not run.passed and run.script not in proof_scripts]
     rest = rest_of_the_move(

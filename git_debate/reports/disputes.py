@@ -12,7 +12,7 @@ from git_debate.core.proofs import expected, own_lines
 from git_debate.core.replay import Ask
 from git_debate.core.text import one_line
 from git_debate.core.topic import Role
-from git_debate.core.values import Argument, Disposition, Fix, Objection, Proof, Response
+from git_debate.core.values import Argument, Disposition, Fix, Objection, Proof
 from git_debate.reports.wording import tail
 
 # After these answers nobody doubts what the proof shows.
@@ -69,14 +69,9 @@ def dispute(objection: Objection, ask: Ask, brief: bool) -> Dispute:
     return Dispute(objection, text, shown, arguments, in_doubt)
 
 
-def latest_answer(objection: Objection) -> Response | None:
-    """The author's."""
-    return next((each.response for each in reversed(objection.arguments) if each.role is Role.AUTHOR), None)
-
-
 def _is_beyond_doubt(objection: Objection, proofs: Sequence[Proof], ask: Ask) -> bool:
     """The fault is shown, and either the author grants that or the revision has passed every proof."""
-    answer = latest_answer(objection)
+    answer = objection.answer
     if not answer or not all(proof.confirmed for proof in proofs):
         return False
     return answer.word in _GRANTS_THE_FACTS or all(_passes_now(proof, ask) for proof in proofs)
