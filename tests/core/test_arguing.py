@@ -51,6 +51,10 @@ def test_the_quote_of_an_intended(rest):
     assert (response.word, response.quote) == ("intended", WORDS)
 
 
+def test_back_quotes_right_behind_the_dash():
+    assert author(f"O1: intended—`{WORDS}`").responses[0].quote == WORDS
+
+
 def test_a_quote_may_hold_quotes():
     for written in ('"Treat "none" as an error"', r'"Treat \"none\" as an error"', '`Treat "none" as an error`'):
         assert author(f"O1: intended — {written}").responses[0].quote == 'Treat "none" as an error'
@@ -79,7 +83,8 @@ def test_the_reviewer_lowers_with_a_reason(form):
         "O1: lowered — provided that it is documented", "O1: minor — once the docs say so", "O1: not lowered — no",
         "O1: lowered\nOnly if you add a test.", "O1: lowered — it is rare,\nprovided that no caller does it",
         "O1: lowered?", "O1: lowered | upheld", "O1: lowered — rare\nO1: resolved", "O1: lower bound is still wrong",
-        "O1: minor edits do not fix it", "O1 — the author says: lowered — rare",
+        "O1: minor edits do not fix it", "O1: lowered — rare. Once you add a test.",
+        "O1 — the author says: lowered — rare",
     ],
 )  # fmt: skip
 def test_lowering_without_a_reason_or_with_a_condition_is_no_answer(text):
@@ -91,6 +96,10 @@ def test_lowering_without_a_reason_or_with_a_condition_is_no_answer(text):
 )
 def test_what_is_lowered_to_major_still_blocks(words):
     assert [response.word for response in reviewer(f"O1: {words} — no data is lost").responses] == ["upheld"]
+
+
+def test_the_reason_for_lowering_may_say_when_it_fails():
+    assert reviewer("O1: lowered — it is rare.\nIf a caller passes None, the error is loud.").responses
 
 
 def test_the_reason_for_lowering_may_name_the_harm_but_not_demand_a_fix():
@@ -132,6 +141,7 @@ def test_the_author_reports_a_fault():
     [
         "b.py:3 crashes on an empty list. This must be fixed.", "### Empty input (b.py:3)", f"See:\n{PROOF}",
         "## Major\n- b.py:3 is weak", "High: b.py:3 — the weakest place", "> [major] b.py:3 — x", "[major] None.",
+        "[major] O1 is fixed now",
         "```\n[major] b.py:3 — x\n```", "### [major] stats.py:2 — division by zero\n\nO1: revise — guarded",
         "[major] stats.py:2 — division by zero\n> return x\nO1: revise — guarded",
         "O1 [major] stats.py:2 — division by zero\nIt is so.\n\nO1: revise — guarded",

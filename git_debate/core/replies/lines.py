@@ -65,7 +65,7 @@ class Line:
         if not self.plain.endswith(rest):
             return rest  # it was put together from pieces of the line
         wanted = len(self.plain) - len(rest)
-        for boundary in re.finditer(r"(?<=\s)\S", self.text[: wanted + 100]):
+        for boundary in re.finditer(r"(?<=[\s—–])\S", self.text[: wanted + 100]):
             head = Line(self.text[: boundary.start()], self.kind).plain
             tail = self.text[boundary.start() :].strip()
             if head == self.plain[:wanted].rstrip() and not tail.count("`") % 2:

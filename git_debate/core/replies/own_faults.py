@@ -17,8 +17,8 @@ def own_faults(passages: Sequence[Passage], asked: Mapping[str, Claim]) -> tuple
         if not passage.words:
             continue
         claim = claim_of(passage)
-        numbered = re.match(r"O\d+", passage.first.plain)
-        has_a_known_id = numbered is not None and (numbered[0] in answered or numbered[0] in asked)
+        numbered = re.match(r"(?:\[\w+\] ?)?(O\d+)", passage.first.plain)
+        has_a_known_id = numbered is not None and (numbered[1] in answered or numbered[1] in asked)
         if not (has_a_known_id or _words(claim.title) in titles or _heads(passage, claim, following, asked)):
             faults.append(claim)
     return tuple(faults)

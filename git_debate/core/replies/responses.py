@@ -13,6 +13,7 @@ from git_debate.core.text import one_line
 from git_debate.core.values import Disposition, Response
 
 _SUBJECT = re.compile(r"(?:commit )?subject ?: ?(.+)", re.I)
+_ASKS_FOR_MORE = re.compile(r"\b(?:if|once|when|after) (?:you|the author) (?!want|like|wish)", re.I)
 _MAX_SUBJECT = 200
 
 
@@ -57,5 +58,5 @@ def _take_subject(passage: Passage) -> tuple[str, Passage]:
 def _gives_a_reason(passage: Passage) -> bool:
     """The reason may stand below the answer's own line, and so may a condition."""
     said = [passage.head, *(line.plain for line in passage.lines if line.kind is Kind.SAID)]
-    worded = [text for text in said if re.search(r"\w", text)]
-    return bool(worded) and not any(HEDGE.search(text) for text in worded)
+    reason = " ".join(said).strip()
+    return bool(re.search(r"\w", reason)) and not (HEDGE.search(reason) or _ASKS_FOR_MORE.search(reason))
