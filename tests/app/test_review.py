@@ -49,13 +49,31 @@ def test_an_objection_a_revision_then_consensus(world):
                 "state": "resolved",
                 "proof": None,
                 "located": True,
+                "who": None,
+                "intended": None,
+                "intended_in": None,
+                "raised_as": None,
+                "lowered": None,
+                "found_by": None,
+                "only_in_a_revision": False,
                 "runs": [],
             }
         ],
         "files": [{"path": "stats.py", "old_path": None, "added": 0, "removed": 2, "reviewed": True, "skipped": None}],
-        "revisions": [{"commit": commit, "objections": ["O1"], "accepted": True, "tests": None, "test_report": ANY}],
+        "revisions": [
+            {
+                "commit": commit,
+                "subject": ANY,
+                "objections": ["O1"],
+                "accepted": True,
+                "review": "passed",
+                "faults": [],
+                "tests": None,
+                "test_report": ANY,
+            }
+        ],
         "waiting": [],
-        "usage": {"calls": 4, "input_tokens": None, "output_tokens": None, "cost_usd": None},
+        "usage": {"calls": 5, "input_tokens": None, "output_tokens": None, "cost_usd": None},
     }.items() <= result.json.items()
     assert sorted(path.name for path in world.folders[0].iterdir()) == [
         "events.jsonl",
