@@ -54,10 +54,10 @@ def test_each_row_of_the_table(world, project):
         *((world.base, 0), (world.head, 1))
     ]
     for text in (world.brief("r2/author"), world.brief("r2/reviewer"), world.read("verdict.md")):
-        assert f"the base {world.base[:12]}: exit 0" in text
         assert f"the head {world.head[:12]}: exit 1" in text
         assert project.proof in text
-    assert "Keep each such proof as a test" in world.brief("r2/author")
+    assert f"the base {world.base[:12]}: exit 0" in world.read("verdict.md")
+    assert "with a test that fails without it" in world.brief("r2/author")
     assert world.read("transcript.md").count("### Proof of O") == 8 + 3 + 10  # the repeats, and those after a rebuttal
     assert world.read("transcript.md").count(project.expected) > 8
 
