@@ -48,7 +48,7 @@ def is_advice(objection: Objection) -> bool:
 def came_with_a_fix(objection: Objection) -> bool:
     """The review of a fix reads nothing else, so what it finds is that fix's, unless a proof shows otherwise."""
     if objection.finder is Finder.FIX_REVIEW:
-        return not any(proof.on_head for proof in objection.proofs if proof.confirmed)
+        return not objection.is_shown_on_the_head
     return objection.only_in_a_revision
 
 
@@ -64,15 +64,10 @@ def state_word(objection: Objection) -> str:
     return "advice" if is_advice(objection) and is_left_as_it_is else objection.state
 
 
-def _has_been_taken(commit: str, record: Record) -> bool:
-    commits = [revision.commit for revision in record.tally.revisions]
-    applied = record.applied.revision if record.applied else None
-    return applied in commits and commit in commits[: commits.index(applied or "") + 1]
-
-
 def in_the_change(objection: Objection, record: Record) -> bool:
     """A fault that a revision resolves is still there until that revision is applied."""
-    if came_with_a_fix(objection) and not _has_been_taken(objection.commit, record):
+    taken = record.tally.commits_up_to(record.applied.revision) if record.applied else []
+    if came_with_a_fix(objection) and objection.commit not in taken:
         return False
     return is_outstanding(objection, applied=record.has_the_fix(objection))
 
