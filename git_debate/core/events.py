@@ -61,6 +61,7 @@ class Moved(_Event, frozen=True, tag="moved"):
     seconds: float = 0.0
     conversation: Conversation | None = None
     sent: int = 0  # the brief's bytes
+    discarded: tuple[str, ...] = ()  # the files with edits that became no revision
 
     @property
     def reading(self) -> ParsedReply:

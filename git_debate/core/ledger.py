@@ -48,9 +48,19 @@ def _touches(revision: Revision, objection: Objection) -> bool:
     return objection.id in revision.touches
 
 
+def _is_about_the_change(objection: Objection, word: Disposition) -> bool:
+    """Whether the reviewer grants what the author said of the change as submitted, so that no revision explains it.
+
+    Where there is a proof, running it tells more surely whether a revision has taken the fault away.
+    """
+    if objection.proved or not objection.answer:
+        return False
+    if word is Disposition.LOWERED:
+        return objection.answer.word is Disposition.CONTEST
+    return word is Disposition.WITHDRAWN and objection.intention is not None
+
+
 def _why_not_lower(objection: Objection, said: Collection[Response]) -> str | None:
-    if objection.revision:
-        return "the code was revised for it, and the change as submitted lacks that revision"
     if any(proof.test for proof in objection.proofs):
         return "only the referee can let a broken test command go"
     if not all(response.text.strip() for response in said if response.word is Disposition.LOWERED):
@@ -72,6 +82,7 @@ class Ledger:
         self._submitted, self._dismissals = change.tree, given.dismissals
         self._abandoned: frozenset[str] = frozenset()  # regressions that their reviewer has just withdrawn
         self._varying: frozenset[str] = frozenset()  # scripts
+        self._discarded: frozenset[str] = frozenset()  # files with edits of the author's latest turn that were not kept
         for earlier in given.carried:
             id_ = self._raise(earlier.claim, 0, earlier.owners)
             if self.objections[id_].stands:
@@ -144,8 +155,11 @@ class Ledger:
                 asked.append(Question(None, text, revision=latest.commit))
         return asked
 
-    def answer(self, round_: int, reading: ParsedReply, revision: Revision | None) -> list[str]:
+    def answer(
+        self, round_: int, reading: ParsedReply, revision: Revision | None, discarded: Iterable[str] = ()
+    ) -> list[str]:
         """The author's move."""
+        self._discarded = frozenset(discarded)
         answered = {response.id for response in reading.responses}
         passed_over = [o for o in self.open_blockers if o.id not in answered and not self.only_waits(o)]
         notices = [f"{o.id} stays open: the author did not answer it." for o in passed_over]
@@ -422,11 +436,17 @@ class Ledger:
             return []
         if state is State.CONCEDED or (state is State.UPHELD and not objection.revision):
             return [f"{id_} stays {state}: only an accepted revision or a ruling closes it now."]
-        if not objection.revision and not failing and self._was_revised_in_passing(objection):
+        if not objection.revision and word is not Disposition.RESOLVED and objection.claim.path in self._discarded:
+            return [
+                f"{id_} stays {state}: the author's answer may rest on its edits to that file, which were not kept."
+            ]
+        if not (objection.revision or failing or _is_about_the_change(objection, word)) and self._was_revised(
+            objection
+        ):
             # The reviewer has judged the revised code, and the user's commit may still have the fault.
             self._set(id_, revision=self.commit, fix=Fix.UNJUDGED)
             objection = self.objections[id_]
-        if word is Disposition.LOWERED:
+        if word is Disposition.LOWERED and not objection.revision:
             return self._lower(objection, said)
         if word is Disposition.WITHDRAWN and not objection.revision and (meant := objection.intention):
             self._set(id_, state=State.WITHDRAWN, fix=Fix.NONE, intended=meant.quote, intended_in=meant.quoted_from)
@@ -446,7 +466,7 @@ class Ledger:
         self._set(objection.id, fix=Fix.NONE)
         return []
 
-    def _was_revised_in_passing(self, objection: Objection) -> bool:
+    def _was_revised(self, objection: Objection) -> bool:
         """Whether a revision that was made for something else may have fixed it."""
         if objection.proved:
             return bool(self.revisions.all)
@@ -458,12 +478,12 @@ class Ledger:
         id_ = objection.id
         if objection.revision and objection.fix is not Fix.CLAIMED:
             self._approve(id_)
-            if word is Disposition.WITHDRAWN:
+            if word is not Disposition.RESOLVED:
                 # The reviewer judged the revised code. That says nothing for the user's commit, which lacks the fix.
                 why = "a revision for something else bears on it, and the reviewer judged the revised code"
                 if any(argument.response.word is Disposition.REVISE for argument in objection.arguments):
                     why = "the code was revised for it"
-                return [f"{id_} counts as resolved, not withdrawn: {why}."]
+                return [f"{id_} counts as resolved, not {word}: {why}."]
         elif not objection.revision and word is Disposition.WITHDRAWN:
             self._set(id_, state=State.WITHDRAWN, fix=Fix.NONE)
         elif not objection.blocker and not objection.proved:

@@ -182,19 +182,21 @@ class Calls:
         # Only what is surely a secret: a password that a proof makes up must stay as it was written.
         text = masked(text, self.diffs.secrets, [secret for secret in find(text) if secret.issued])
         parsed = ask.read(text) if ask.read else read_reply(text, ask.role, ask.sees.objections)
-        revision, notes = self._revision(ask, parsed, scratch, edited) if edited else (None, [])
+        revision, notes, discarded = self._revision(ask, parsed, scratch, edited) if edited else (None, [], [])
         if isinstance(parsed, ParsedReply):
             parsed = self._locate(parsed, revision.commit if revision else ask.commit, scratch)
             parsed = with_quotes_found(self._repo, self._topic, parsed)
             notes += notes_on_quotes(parsed)
         return Moved(
             ask.key, text, parsed, revision, (*reply.notes, *problems, *notes), reply.uncovered, reply.usage,
-            conversation=reply.conversation,
+            conversation=reply.conversation, discarded=tuple(discarded),
         )  # fmt: skip
 
     def _revision(
         self, ask: Ask, parsed: Parsed, scratch: Checkout, edited: list[str]
-    ) -> tuple[Revision | None, list[str]]:
+    ) -> tuple[Revision | None, list[str], list[str]]:
+        """With the notes on it, and the files with edits that it does not hold."""
+
         def discarded(paths: Sequence[str], why: object, purpose: str = "") -> str:
             names = ", ".join(map(shown_path, paths[:5])) + (f" and {len(paths) - 5} more" if paths[5:] else "")
             return f"The {ask.role}'s edits to {names}{purpose} were discarded: {why}."
@@ -211,11 +213,11 @@ class Calls:
             else:
                 raise Unfit("no blocker that a revision can fix was answered with revise")
         except Unfit as why:
-            return None, [discarded(edited, why)]
+            return None, [discarded(edited, why)], edited
         notes = self.weakenings(ask.commit, revision.commit) if revision else []
         if left_out:
             notes.append(discarded(left_out, "only blockers are revised", " for minor points"))
-        return revision, notes
+        return revision, notes, left_out
 
     def weakenings(self, old: str, new: str) -> list[str]:
         return [note for diff in self.diffs.between(old, new) if (note := weakening(diff.file, diff.text))]

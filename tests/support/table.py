@@ -39,6 +39,8 @@ class Table:
     A blind reader agrees, unless the script has its key or is a function with the attribute `reads`.
     """
 
+    touches = ()  # the other objections that each revision bears on
+
     def __init__(self, script, permit=True, runs=None, given=None, answers=(), events=None, survey=None, **topic):
         """`runs` gives a trial's exit code and output, or the fields of its event. Without it there is no sandbox."""
         self.script, self.permit, self.runs = script, permit, runs
@@ -138,7 +140,7 @@ class Table:
             fixes,
             ("stats.py",),
             commits=(Commit(f"commit-{ask.key}", fixes, ("stats.py",)),),
-            touches=(),
+            touches=self.touches,
         )
         revision = revision if tree and fixes and ask.may_edit else None
-        return Moved(ask.key, text, reading, revision)
+        return Moved(ask.key, text, reading, revision, discarded=("stats.py",) if tree and not revision else ())

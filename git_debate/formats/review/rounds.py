@@ -178,7 +178,7 @@ class _Review:
         move = self.replay.ask(state.ask(state.author, prompt, may_edit=answering and self.topic.revise))
         state.heard(state.author, move)
         if state.round > 1 and any(objection.stands for objection in state.ledger.objections.values()):
-            state.post(move.key, state.ledger.answer(state.round, move.reading, move.revision))
+            state.post(move.key, state.ledger.answer(state.round, move.reading, move.revision, move.discarded))
             state.prover.doubt(state.ledger, [move.reading], Disposition.REBUT, past=self.replay.leftovers)
             if notices := state.ledger.varied(state.prover.varying):
                 state.post(f"{move.key}/repeats", notices)

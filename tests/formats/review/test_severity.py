@@ -128,6 +128,30 @@ class TestIntended:
         assert table.outcome == (3, "needs-user")
 
 
+@pytest.mark.parametrize(
+    ("answer", "closing", "state", "blocks"),
+    [(MEANT, WITHDRAWS, "withdrawn", True), (CONTESTS, LOWERS, "open", False), ("O1: rebut", LOWERS, "resolved", True)],
+)
+def test_what_is_said_of_the_change_itself_holds_beside_a_fix_of_nearby_code(
+    monkeypatch, answer, closing, state, blocks
+):
+    monkeypatch.setattr(Table, "touches", ("O1",))
+    moves = {"r2/author": (f"{answer}\nO2: revise", "tree1"), "r2/reviewer": "O2: resolved\n" + closing}
+    table = debate(moves, BLOCKER + CACHE + DISAGREE)
+    assert (table.outcome, first_of(table).state, first_of(table).blocker) == ((1, "agreed"), state, blocks)
+
+
+@pytest.mark.parametrize("closing", [WITHDRAWS, LOWERS])
+def test_an_answer_that_may_rest_on_edits_which_were_not_kept_closes_nothing(closing):
+    moves = {
+        "r2/author": ("O1: rebut — it is guarded\nO2: revise", "tree1"),
+        "r3/author": "O1: rebut",
+        "reviewer": closing,
+    }
+    assert debate(moves, BLOCKER + MINOR + DISAGREE).outcome == (3, "round-cap")
+    assert debate(moves, BLOCKER + MINOR + DISAGREE, rounds=3).outcome == (0, "agreed")
+
+
 class TestTheAuthorsOwnFind:
     def test_it_is_proved_and_blocks_although_the_reviewer_agrees(self):
         moves = {"r2/author": "O1: rebut\n\n" + CACHE + PROOF, "r2/reviewer": "O1: withdrawn\n" + AGREE}
