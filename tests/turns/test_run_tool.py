@@ -263,3 +263,24 @@ def test_the_live_view_shows_a_build_and_a_run_while_they_last(world, server, un
     terminal.process.terminate()
     terminal.finish()
     assert "building" not in terminal.last
+
+
+def test_the_reviewer_of_a_fix_runs_things_on_the_code_before_that_fix(world):
+    other = "[major] notes.txt:1 — the count starts at the wrong number\n> one\nEvery total is off.\n\n"
+    before = 'set -- $(git tag --points-at HEAD~1); git debate run --at "$2" -- cat stats.py notes.txt'
+    steps = {
+        "r1/reviewer": BLOCKER + other + DISAGREE,
+        "r2/author": {
+            "say": "O1: revise — guarded\nO2: rebut — see notes.txt:1",
+            "write": {"stats.py": GUARDED + "#\n"},
+        },
+        "r2/reviewer": "O1: resolved — it is guarded\nO2: upheld — see stats.py:1\n\n" + DISAGREE,
+        "r3/author": {"say": "O2: revise — notes.txt", "write": {"notes.txt": "zero\n"}},
+        "r3/fix": {"say": AGREE, "sh": f"{before} > {world.root}/seen"},
+        "r3/reviewer": "O2: resolved — it is right\n\n" + AGREE,
+    }
+
+    result = world.debate(steps, "--quick")
+
+    assert result.states == {"O1": "resolved", "O2": "resolved"}, result.err
+    assert (world.root / "seen").read_text() == GUARDED + "#\none\ntwo\nthree\n"

@@ -251,7 +251,7 @@ class TestImpasse:
         }
         table = Table(script)
         assert (table.outcome, set(table.states.values())) == ((1, "agreed"), {"resolved"})
-        assert table.brief("r3/author").count("has approved the fixes of these") == 2
+        assert table.brief("r3/author").partition("has approved the fixes of these")[2].count("\n- O") >= 2
         assert "did not answer" not in table.brief("r3/reviewer")
         assert Table(script, test="cannot-be-run").outcome == (3, "needs-user")
 
