@@ -3,7 +3,6 @@
 They are judged by the same code as in a debate. The runs are not stored, since the debate's rules did not ask for them.
 """
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +26,7 @@ from git_debate.formats.review.tests import Tester
 from git_debate.repo.copies import Ground
 from git_debate.repo.git import Repository
 from git_debate.repo.worktree import commit_tree
+from git_debate.sandbox.cores import usable_cores
 from git_debate.trust import require_sealed
 from git_debate.turns.diffs import Diffs
 from git_debate.turns.scripts import ScriptRunner
@@ -105,7 +105,7 @@ class Trial:
             results.append(judge(progress))
             return INTERRUPTED
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(usable_cores()) as pool:
             try:
                 while asks := replay(rules, Record(self._record.id, self._events)).asks:
                     self._events += pool.map(self._play, asks)

@@ -3,10 +3,13 @@
 import pytest
 from msgspec.structs import replace
 
+from git_debate.app.apply_choice import Chooser
+from git_debate.core.errors import UsageError
 from git_debate.core.events import Opened, Tallied
 from git_debate.core.record import Record
 from git_debate.core.topic import Severity
 from git_debate.core.values import Claim, Commit, Fix, LedgerSnapshot, Objection, Revision, State
+from git_debate.repo.apply import Target
 from git_debate.repo.copies import as_reviewed, committed, replayed
 from git_debate.repo.fixups import fixups
 from git_debate.repo.folding import RevisionLine
@@ -108,3 +111,11 @@ def test_git_folds_a_fixup_into_the_commit_at_fault_with_no_conflict(empty, subj
     fixed_in = ["fixed" in empty.git("show", f"HEAD~{back}:f") for back in (2, 1, 0)]
     assert (fixed_in.index(True), empty.git("rev-parse", "HEAD~3"), found.is_clean) == (folded_into, base, True)
     assert tree(empty) == tree(empty, fix)
+
+
+def test_a_fix_that_shares_a_commit_is_refused_with_the_command_for_both(empty):
+    record = with_revisions(empty, [FIRST, SECOND, ("O1", {"f": lines(b="3", h="3")})])
+    repo, target = repo_of(empty), Target("main", as_reviewed(record), print)
+    chooser = Chooser(repo, record, RevisionLine(repo, record), target, ["O2"], ["--fixup"], print)
+    with pytest.raises(UsageError, match=r"O2 shares a commit with O1.*apply id --only O1 --only O2 --fixup"):
+        chooser.choose("")
