@@ -88,11 +88,11 @@ def test_a_later_revision_may_edit_a_file_that_an_applied_one_made(ciphered):
 
 def test_a_file_is_encrypted_even_in_the_commit_before_its_attribute(ciphered):
     steps = {
-        "r1/reviewer": BLOCKER + DISAGREE,
-        "r2/author": {"say": "O1: revise", "write": {"stats.py": FIXED, "rates.key": CLEAR}},
-        "r2/reviewer": "O1: upheld — rates.key:1 is not marked\n" + DISAGREE,
-        "r3/author": {"say": "O1: revise", "write": {".gitattributes": CIPHER + "*.key filter=cipher\n"}},
-        "r3/reviewer": "O1: resolved\n" + AGREE,
+        "r1/reviewer": BLOCKER + "[major] .gitattributes:1 — keys are not encrypted\n\n" + DISAGREE,
+        "r2/author": {"say": "O1: revise\nO2: rebut — no need", "write": {"stats.py": FIXED, "rates.key": CLEAR}},
+        "r2/reviewer": "O1: resolved\nO2: upheld — rates.key:1 is not marked\n" + DISAGREE,
+        "r3/author": {"say": "O2: revise", "write": {".gitattributes": CIPHER + "*.key filter=cipher\n"}},
+        "r3/reviewer": "O2: resolved\n" + AGREE,
     }
     assert ciphered.debate(steps, "--quick", "--commit").code == 0
     assert (ciphered.git("show", "HEAD~1:rates.key", "HEAD~1:.gitattributes") + "\n") == rot13(CLEAR) + CIPHER
