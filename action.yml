@@ -12,7 +12,7 @@ inputs:
   rounds:
     description: The cap on rounds
   quick:
-    description: true for no opening by the author, so that a clean change costs one call
+    description: true for one call on a clean change, even where .debate.toml says thorough or classic
   max-calls:
     description: Pause the debate after this many calls
   max-tokens:

@@ -25,8 +25,9 @@ class Arm(Struct, frozen=True):
 
 ARMS = {
     "debate": Arm(),
-    "single": Arm(("--quick", "--rounds", "1")),
-    "pair": Arm(("--quick", "--rounds", "1"), reviewers=2),
+    "single": Arm(("--rounds", "1")),
+    "pair": Arm(("--rounds", "1"), reviewers=2),
+    "thorough": Arm(("--thorough",)),
 }
 
 # Given to every review, these would turn one arm into another. An arm's own --rounds comes last, and so holds.

@@ -12,7 +12,7 @@ from git_debate.core.events import Failed, Moved, Started
 from git_debate.core.record import Record
 from git_debate.core.setups import split_setup
 from git_debate.core.topic import Role
-from git_debate.core.values import Claim, Finder, Objection, Response, Status
+from git_debate.core.values import Claim, Objection, Response, Status
 from git_debate.repo.git import Repository
 from git_debate.store import Store
 
@@ -56,19 +56,21 @@ class Debate:
 
     @property
     def first_pass(self) -> list[Move]:
-        return [(turn, move) for turn, move in self._first_readings if turn.index == 0 and not turn.reader]
+        return [(turn, move) for turn, move in self._first_readings if turn.index == 0]
 
     @property
     def second_pass(self) -> list[Move]:
-        """That of a second reviewer, or of a fresh conversation of the first."""
-        return [(turn, move) for turn, move in self._first_readings if turn.index == 1 or turn.reader]
+        """That of a second reviewer."""
+        return [(turn, move) for turn, move in self._first_readings if turn.index == 1]
 
     @property
     def opening_and_round_two(self) -> list[Move]:
         """The author's opening, and the round in which the reviewer follows it up. Nothing if there is no opening."""
         moves = self.record.moves
         opening = [(turn, move) for turn, move in moves if (turn.round, turn.role) == (1, Role.AUTHOR)]
-        return opening and opening + [(turn, move) for turn, move in moves if turn.round == 2 and not turn.reader]
+        return opening and opening + [
+            (turn, move) for turn, move in moves if turn.round == 2 and not turn.reviews_a_fix
+        ]
 
     @property
     def _first_readings(self) -> list[Move]:
@@ -78,7 +80,7 @@ class Debate:
     def held_back(self) -> int:
         """The revisions in which their own review found a blocker that stood, or on which it gave no verdict."""
         moves = self.record.moves
-        objected = {turn.round for turn, move in moves if turn.reader is Finder.FIX_REVIEW and _blockers(move)}
+        objected = {turn.round for turn, move in moves if turn.reviews_a_fix and _blockers(move)}
         refused = {move.revision.commit for turn, move in moves if move.revision and turn.round in objected}
         revisions = self.record.tally.revisions
         return sum(each.read is False or (bool(each.faults) and each.commit in refused) for each in revisions)

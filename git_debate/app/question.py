@@ -20,7 +20,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.limits import MAX_TASK_BYTES
 from git_debate.core.record import Record
 from git_debate.core.text import one_line, shown_path
-from git_debate.core.topic import Attachment, Change, DiscussTerms, SeatSpec, Source, Topic
+from git_debate.core.topic import Attachment, Change, DiscussTerms, Preset, SeatSpec, Source, Topic
 from git_debate.core.values import Given
 from git_debate.repo import targets
 from git_debate.repo.diffs import DEBATE_FOLDER, read_diff
@@ -85,7 +85,7 @@ class Question:
             self.repo, target, replace(self.flags, no_cache=True, goal=goal), self.builder.given_files
         )
         topic = replace(
-            builder.review(),
+            builder.review(usual=Preset.THOROUGH),  # the author's opening is its case for the answer
             format="discuss",
             terms=DiscussTerms(adversarial=True),
             criteria=_TEXT_CRITERIA,

@@ -12,6 +12,7 @@ from git_debate.app.bans import without_banned
 from git_debate.app.target import ResolvedTarget
 from git_debate.config import Config, Named
 from git_debate.config.guidance import Guidance, own_templates
+from git_debate.config.settings import PRESETS
 from git_debate.core.diffs import size
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import (
@@ -51,8 +52,9 @@ _TEST_SECONDS = 180
 
 def read_flags(given: Mapping[str, Any]) -> Config:
     """The settings are named after the flags. Seats that no flag names are taken from the environment."""
-    if given.get("quick") and given.get("classic"):
-        raise UsageError("--quick and --classic exclude each other.", "Give one of them.")
+    presets = [f"--{name}" for name in PRESETS if given.get(name)]
+    if len(presets) > 1:
+        raise UsageError(f"{' and '.join(presets)} exclude each other.", "Give one of them.")
     values: dict[str, Any] = {name: given.get(name) for name in Config.__struct_fields__}
     if values["author"] is None:
         values["author"] = os.environ.get("GIT_DEBATE_AUTHOR") or None
@@ -137,7 +139,7 @@ class TopicBuilder:
         others = (*target.settings.notices, *self._guidance.notices, *target.notices)
         return replace(topic, notices=(*notices, *unsearched, *others))
 
-    def review(self, seated: bool = True) -> Topic:
+    def review(self, seated: bool = True, usual: Preset = Preset.QUICK) -> Topic:
         """Without `seated`, no agent CLI is looked for: `checks` stands in for any seat that is not named."""
         settings, target = self.settings, self.target
         author, reviewers, notices = self._review_seats(seated)
@@ -146,7 +148,8 @@ class TopicBuilder:
         rules = self._guidance.rules(settings.rules)
         test = (settings.test or "").strip() or None
         proofs = (settings.proofs or Proofs.SANDBOX) if applies else Proofs.OFF
-        detects = not (test or proofs is Proofs.OFF or self._preset() is Preset.CLASSIC)
+        preset = settings.preset or usual
+        detects = not (test or proofs is Proofs.OFF or preset is Preset.CLASSIC)
         found, missing = self._subprojects() if applies else ((), ())
         if proofs is not Proofs.OFF and not all(seat.is_checks for seat in reviewers):
             notices += missing
@@ -159,7 +162,7 @@ class TopicBuilder:
             author=author,
             reviewers=reviewers,
             rounds=settings.rounds or 4,
-            preset=self._preset(),
+            preset=preset,
             revise=applies and not settings.no_revise,
             format_retry=not settings.no_format_retry,
             part_size=settings.part_size or PART_BYTES,
@@ -208,11 +211,6 @@ class TopicBuilder:
         if settings.proofs is Proofs.OFF or self.target.change.tree == self._repo.empty_tree:
             return 0
         return _RUNS_IN_A_TURN if settings.max_runs is None else settings.max_runs
-
-    def _preset(self) -> Preset:
-        if self.settings.quick:
-            return Preset.QUICK
-        return Preset.CLASSIC if self.settings.classic else Preset.DEFAULT
 
     def _review_seats(self, seated: bool) -> tuple[SeatSpec, tuple[SeatSpec, ...], list[str]]:
         named = [self.seat(*each) for each in self.settings.reviewer or ()]

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from msgspec.structs import replace
 
 from git_debate.config import keys
-from git_debate.config.settings import Config, Named
+from git_debate.config.settings import PRESETS, Config, Named
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MAX_CONFIG_BYTES
 from git_debate.core.text import decoded, one_line
@@ -54,8 +54,9 @@ class File:
         except tomlkit.exceptions.TOMLKitError as error:
             raise UsageError(f"{self.name} is not valid TOML: {one_line(str(error), 200)}.", "Mend it.") from error
         top = self._checked(document, keys.TOP, ())
-        if top.get("quick") and top.get("classic"):
-            self._fail(("classic",), "quick and classic exclude each other.", "Keep one of them.")
+        presets = [name for name in PRESETS if top.get(name)]
+        if len(presets) > 1:
+            self._fail((presets[-1],), f"{' and '.join(presets)} exclude each other.", "Keep one of them.")
         seats = {name: self._seat(name, table) for name, table in top.get("seats", {}).items()}
         readers: dict[str, Any] = {
             "author": self._named_seat,

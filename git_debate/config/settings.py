@@ -9,9 +9,11 @@ from typing import NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import asdict
 
-from git_debate.core.topic import Analyser, Proofs, Rule, SeatSpec
+from git_debate.core.topic import Analyser, Preset, Proofs, Rule, SeatSpec
 from git_debate.core.values import Dismissal
 from git_debate.seats.choose import parse_seat
+
+PRESETS = {"quick": Preset.QUICK, "thorough": Preset.THOROUGH, "classic": Preset.CLASSIC}
 
 
 class Named(NamedTuple):
@@ -35,6 +37,7 @@ class Config(Struct, frozen=True):
     constraint: Sequence[str] | None = None
     ignore: Sequence[str] | None = None
     quick: bool | None = None
+    thorough: bool | None = None
     classic: bool | None = None
     no_revise: bool | None = None
     no_format_retry: bool | None = None
@@ -67,11 +70,15 @@ class Config(Struct, frozen=True):
 
     def over(self, lower: "Config") -> "Config":
         merged = asdict(lower) | {name: value for name, value in asdict(self).items() if value is not None}
-        if self.quick or self.classic:  # they are one choice
-            merged |= {"quick": self.quick, "classic": self.classic}
+        if self.preset:  # they are one choice
+            merged |= {name: getattr(self, name) for name in PRESETS}
         merged |= {"seats": {**lower.seats, **self.seats}, "analysers": {**lower.analysers, **self.analysers}}
         merged |= {"rules": (*lower.rules, *self.rules), "dismissed": (*lower.dismissed, *self.dismissed)}
         return Config(**merged)
+
+    @property
+    def preset(self) -> Preset | None:
+        return next((preset for name, preset in PRESETS.items() if getattr(self, name)), None)
 
     @property
     def commands(self) -> list[tuple[str, ...]]:

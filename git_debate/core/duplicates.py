@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from msgspec import Struct
 
 from git_debate.core.proofs import expected
-from git_debate.core.values import Claim, Disposition, Finder, Objection, ParsedReply, Response
+from git_debate.core.values import Claim, Disposition, Objection, ParsedReply, Response
 
 _FILLER = frozenset(
     "a an and are as at be but by can does for from has if in is it its no not of on or so still that the this to "  # noqa: SIM905
@@ -120,7 +120,7 @@ class Review(Struct, frozen=True):
     owner: str
     reading: ParsedReply
     literal: bool = False  # an analyser's: findings that read alike are still different findings
-    finder: Finder | None = None
+    of_a_fix: bool = False
 
 
 def identity(claim: Claim) -> tuple[object, ...]:

@@ -12,7 +12,6 @@ from git_debate.core.suites import SuiteResults, Survey
 from git_debate.core.topic import Budget, Role, Topic
 from git_debate.core.values import (
     Conversation,
-    Finder,
     Given,
     LedgerSnapshot,
     Outcome,
@@ -47,7 +46,7 @@ class Started(_Event, frozen=True, tag="started"):
     name: str = ""  # of the speaker, where that is more than its role
     stage: str = ""
     repeated: bool = False  # no call is made: the reply is that of the debate which this one repeats
-    reader: Finder | None = None  # it is one blind reading, by a conversation that has no other turn
+    reviews_a_fix: bool = False  # blind, in a conversation that has no other turn
 
 
 class Moved(_Event, frozen=True, tag="moved"):

@@ -182,11 +182,11 @@ class Ledger:
                 self._add_proof(id_, claim.proof, proofs)
         self._accept()
 
-    def hand_over(self, reader: str, heir: Heir) -> None:
-        """A blind reader takes no further turn, so a pass answers for its objections from now on."""
+    def hand_over(self, leaving: str, heir: Heir) -> None:
+        """The reviewer of a fix takes no further turn, so a pass answers for its objections from now on."""
         for objection in self.objections.values():
-            if reader in objection.owners:
-                others = tuple(owner for owner in objection.owners if owner != reader)
+            if leaving in objection.owners:
+                others = tuple(owner for owner in objection.owners if owner != leaving)
                 self._set(objection.id, owners=others or (heir(objection.claim.path),))
 
     def raise_proved(self, claim: Claim, round_: int, owners: tuple[str, ...], proof: Proof) -> None:
@@ -308,7 +308,7 @@ class Ledger:
                 raised_as = twin.raised_as if graver is twin.claim.severity else None
                 self._set(twin.id, claim=replace(twin.claim, severity=graver), owners=owners, raised_as=raised_as)
             else:
-                id_ = self._raise(claim, round_, (review.owner,), review.finder)
+                id_ = self._raise(claim, round_, (review.owner,), Finder.FIX_REVIEW if review.of_a_fix else None)
                 self._add_proof(id_, claim.proof, proofs)
                 known[identity(claim)] = self.objections[id_]
                 if id_ in self.remembered:

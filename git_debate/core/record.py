@@ -183,7 +183,7 @@ class Record:
 
     def conversation(self, role: Role, index: int, part: int | None) -> Conversation | None:
         """That of the role's latest move. After a failed or lost call it holds turns that the record does not."""
-        turns = [event for event in self.of(Started) if not event.reader]
+        turns = [event for event in self.of(Started) if not event.reviews_a_fix]
         started = [e.key for e in turns if (e.role, e.index, e.part) == (role, index, part)]
         return next(
             (move.conversation for move in self.of(Moved) if [move.key] == started[-2:-1]), None

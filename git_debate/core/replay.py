@@ -27,7 +27,7 @@ from git_debate.core.parsed import Parsed, Query
 from git_debate.core.record import Record
 from git_debate.core.suites import Survey
 from git_debate.core.topic import Role, Topic
-from git_debate.core.values import Dismissal, Finder, LedgerSnapshot, Objection, Outcome, Ruling
+from git_debate.core.values import Dismissal, LedgerSnapshot, Objection, Outcome, Ruling
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -87,7 +87,6 @@ class Ask:
     read: Callable[[str], Parsed] | None = field(default=None, compare=False)  # None: review's grammar
     optional: bool = False  # the format deals with a failed call, which then does not stop the run
     work: Work | None = None
-    reader: Finder | None = None  # it is one blind reading, by a conversation that has no other turn
     base: str | None = None  # for the review of a fix: the commit after which the change to be read begins
 
     def scope(self, topic: Topic) -> Topic:
@@ -97,10 +96,14 @@ class Ask:
         change = msgspec.structs.replace(topic.change, base=self.base, head=self.commit)
         return msgspec.structs.replace(topic, change=change, since=None, background="")
 
+    @property
+    def reviews_a_fix(self) -> bool:
+        return self.base is not None
+
     def started(self, topic: Topic) -> Started:
         seat, retry = topic.seat(self.role, self.index).name, bool(self.sees.unusable)
         started = Started(self.key, self.role, seat, self.round, retry, self.index, self.part, self.name, self.stage)
-        return msgspec.structs.replace(started, reader=self.reader)
+        return msgspec.structs.replace(started, reviews_a_fix=self.reviews_a_fix)
 
 
 class Surveying(Struct, frozen=True):

@@ -70,8 +70,8 @@ class Severity(StrEnum):
 
 
 class Preset(StrEnum):
-    DEFAULT = "default"
     QUICK = "quick"
+    THOROUGH = "default"  # it is stored under this name, although a review is quick unless the user says otherwise
     CLASSIC = "classic"
 
 
@@ -234,7 +234,7 @@ class Topic(Struct, frozen=True):
     format: str = "review"
     constraints: tuple[str, ...] = ()
     rounds: int = 4
-    preset: Preset = Preset.DEFAULT
+    preset: Preset = Preset.THOROUGH
     revise: bool = True
     format_retry: bool = True
     timeout: float = 600

@@ -207,7 +207,6 @@ class Finder(StrEnum):
     """Who raised an objection, if that was not one of its owners."""
 
     AUTHOR = "author"
-    SECOND_READING = "second-reading"
     FIX_REVIEW = "fix-review"
 
 

@@ -154,7 +154,7 @@ def _move(move: Moved, started: Started, runs: Sequence[SeatRan]) -> Json:
     return {
         "key": move.key,
         "role": started.role,
-        "reader": started.reader,
+        "reviews_a_fix": started.reviews_a_fix,
         "seat": started.seat,
         "round": started.round,
         "seconds": move.seconds,

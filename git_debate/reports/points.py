@@ -104,8 +104,8 @@ def _raiser(argument: Argument, objection: Objection, record: Record) -> str:
     if from_the_end > len(raisers):
         return "another pass"
     raiser = raisers[-from_the_end]
-    return "the " * bool(raiser.reader) + wording.speaker(raiser, record.topic)
+    return "the " * raiser.reviews_a_fix + wording.speaker(raiser, record.topic)
 
 
 def _order_of_entry(started: Started) -> tuple[bool, int, int]:
-    return started.reader is not None, started.index, started.part or 0
+    return started.reviews_a_fix, started.index, started.part or 0

@@ -68,7 +68,7 @@ def transcript(record: Record, seat_runs: bool = True) -> str:
 
 
 def _speaker(started: Started) -> str:
-    return wording.READERS[started.reader] if started.reader else started.role
+    return wording.part_played(started)
 
 
 def _move(started: Started, move: Moved) -> str:

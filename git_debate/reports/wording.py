@@ -27,8 +27,8 @@ from git_debate.reports.objections import came_with_a_fix, own_blockers
 
 _MAX_COMMANDS = 4
 _PRESETS = {
-    Preset.DEFAULT: "blind opening; an AGREE in round 1 does not bind",
-    Preset.QUICK: "quick: no opening by the author; an AGREE in round 1 binds",
+    Preset.QUICK: "an AGREE in round 1 binds",
+    Preset.THOROUGH: "thorough: blind opening; an AGREE in round 1 does not bind",
     Preset.CLASSIC: "classic: strict alternation; the reviewer reads the defence first",
 }
 _ENDINGS = {
@@ -39,7 +39,6 @@ _ENDINGS = {
     "baseline-won": "your old answer is the better one",
     "baseline-tied": "the new answer is no better than your old one",
 }
-READERS = {Finder.FIX_REVIEW: "review of the fix", Finder.SECOND_READING: "second reading"}
 SKIPPED = {
     "lfs": "a version of its content in Git LFS is not on this machine, or is larger than 1 MB",
     "submodule": "its commits are not on this machine, or their diff is too large",
@@ -91,10 +90,14 @@ def origins(objection: Objection) -> list[str]:
     return found
 
 
+def part_played(started: Started) -> str:
+    return "review of the fix" if started.reviews_a_fix else str(started.role)
+
+
 def speaker(started: Started, topic: Topic) -> str:
     """Whose turn of a review it is."""
-    name = READERS[started.reader] if started.reader else str(started.role)
-    if started.role is Role.REVIEWER and len(topic.reviewers) > 1 and not started.reader:
+    name = part_played(started)
+    if started.role is Role.REVIEWER and len(topic.reviewers) > 1 and not started.reviews_a_fix:
         name += f" {started.index + 1}"
     if started.part is not None:
         name += f", part {started.part + 1} of {len(topic.parts_of(started.index))}"
@@ -161,7 +164,8 @@ def size(topic: Topic) -> str:
 
 
 def rules(topic: Topic) -> str:
-    preset = "blind opening" if topic.preset is Preset.DEFAULT and topic.first_agree_binds else _PRESETS[topic.preset]
+    is_cut_short = topic.preset is Preset.THOROUGH and topic.first_agree_binds
+    preset = "blind opening" if is_cut_short else _PRESETS[topic.preset]
     return preset + ("" if topic.revise else "; no revisions")
 
 

@@ -97,7 +97,7 @@ class Calls:
         """It also writes the files that the brief points to, with the `known` secrets masked."""
         material = self.diffs.material(ask) if self._topic.is_review else shown_change(self.diffs, self._topic, ask)
         material.runs = self._way_to_run(self._topic.seat(ask.role, ask.index))
-        if ask.sees.transcript and not ask.reader:
+        if ask.sees.transcript and not ask.reviews_a_fix:
             material.transcript_file = notes / "transcript.md"
             text = transcript(self._debate.record, seat_runs=False)
             material.transcript_file.write_bytes(masked(text, known, ()).encode())
@@ -141,7 +141,7 @@ class Calls:
         known = self.known_values(ask)
         record, material = self._debate.record, self.material(ask, scratch.notes, known)
         shown = {piece.path for piece in material.pieces}
-        continues = spec.continues and not ask.reader
+        continues = spec.continues and not ask.reviews_a_fix
         scope = ask.scope(self._topic)
 
         def bare_brief(context: str) -> str:
@@ -248,8 +248,8 @@ class Calls:
 def _speaker(ask: Ask) -> str:
     if ask.stage:
         return f"{ask.role}{ask.index + 1}"
-    # A blind reader shares no folder with an earlier round's.
-    name = ask.key if ask.reader else ask.key.partition("/")[2]
+    # The reviewer of a fix shares no folder with an earlier round's.
+    name = ask.key if ask.reviews_a_fix else ask.key.partition("/")[2]
     return name.removesuffix("/retry").replace("/", "-")
 
 

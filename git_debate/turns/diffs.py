@@ -12,7 +12,7 @@ from git_debate.core.notebooks import is_notebook
 from git_debate.core.parts import Cut, around, cut
 from git_debate.core.replay import Ask
 from git_debate.core.topic import ChangedFile, Piece, Role, Source, Topic
-from git_debate.core.values import Claim, Finder, Fix
+from git_debate.core.values import Claim, Fix
 from git_debate.repo.diffs import FileDiff, read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import subjects
@@ -150,8 +150,7 @@ class Diffs:
         """Attention fades along a brief, so each reviewer starts at another file, and every other reads backwards."""
         turns = math.ceil(len(self._topic.reviewers) / 2)
         start = len(files) * (ask.index // 2) // turns
-        backwards = bool(ask.index % 2) != (ask.reader is Finder.SECOND_READING)
-        return [*files[start:], *files[:start]][:: -1 if backwards else 1]
+        return [*files[start:], *files[:start]][:: -1 if ask.index % 2 else 1]
 
     def _text(self, piece: Piece, diffs: dict[str, FileDiff]) -> str:
         return diffs[piece.path].text if piece.of == 1 else self._cut(diffs[piece.path], piece.of)[piece.index].text

@@ -83,7 +83,7 @@ def test_json(argued):
         ("fix-review", True),
     ]
     assert [(each["review"], each["faults"]) for each in result["revisions"]] == [("blocked", ["O11"])]
-    assert {move["key"]: move["reader"] for move in result["moves"] if move["reader"]} == {"r3/fix": "fix-review"}
+    assert [move["key"] for move in result["moves"] if move["reviews_a_fix"]] == ["r3/fix"]
 
 
 @pytest.mark.parametrize("report", ["terminal", "verdict", "html", "comment"])

@@ -9,11 +9,9 @@ from msgspec import structs
 
 from git_debate.core.events import Tried
 from git_debate.core.replay import Ask, BriefContext
-from git_debate.core.topic import ChangedFile, Preset, Role, Rule, Severity
+from git_debate.core.topic import Preset, Role, Rule, Severity
 from git_debate.core.values import Argument, Claim, Disposition, Finder, Fix, Objection, Proof, Response, Result
-from git_debate.repo.diffs import FileDiff
 from git_debate.reports.briefs import Material, background, brief
-from git_debate.turns.diffs import Diffs
 from tests.support.table import FILES, TOPIC
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, MINOR, REVISED
 
@@ -144,11 +142,3 @@ def test_a_command_without_tools_is_shown_the_whole_diff_again(world):
     run = world.run("review", "HEAD~2..HEAD", "--quick", "--json", "--author", "pipe", "--reviewer", seat)
     assert run.code == 1, run.err
     assert ("LIMIT_49" in world.brief("r2/author"), "background.md" in world.brief("r2/author")) == (True, False)
-
-
-def test_a_second_reading_has_the_files_in_reverse_order(monkeypatch):
-    files = {name: FileDiff(ChangedFile(name, None, "M", 1, 0), f"+{name}\n") for name in "abc"}
-    monkeypatch.setattr(Diffs, "at", lambda self, commit: files)
-    first = Ask("r1/reviewer", Role.REVIEWER, 1, "reviewer-first", "head")
-    shown = [Diffs(None, TOPIC).material(ask).diff for ask in (first, replace(first, reader=Finder.SECOND_READING))]
-    assert shown == ["+a\n+b\n+c\n", "+c\n+b\n+a\n"]

@@ -2,7 +2,7 @@
 
 SCRIPT maps a key ("r2/author"), a role and a stage ("judge/triage") or a role to a reply, or to a step:
 {"say": text, "write": {path: text or null}, "sh": command, "sleep": seconds, "exit": status}.
-A blind reader, such as "r2/fix", agrees unless the script has its key.
+The reviewer of a fix, such as "r2/fix", agrees unless the script has its key.
 """
 
 import json
@@ -16,7 +16,7 @@ with open(script) as file:
     steps = json.load(file)
 brief = sys.stdin.buffer.read().decode()
 staged = f"{role}/{brief.partition(chr(10))[0].partition('This turn: ')[2].rstrip('.')}"
-if key.removesuffix("/retry").endswith(("/fix", "/again")):
+if key.removesuffix("/retry").endswith("/fix"):
     steps.setdefault(key, "VERDICT: AGREE — I found nothing.")
 step = steps.get(key, steps.get(staged, steps.get(role, "The change is sound." if role == "author" else {"exit": 9})))
 step = {"say": step} if isinstance(step, str) else step

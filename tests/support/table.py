@@ -36,7 +36,7 @@ FAIL = object()
 class Table:
     """`script` maps a key or a role to a reply, to (reply, the tree it leaves), or to FAIL; or it is a function.
 
-    A blind reader agrees, unless the script has its key or is a function with the attribute `reads`.
+    The reviewer of a fix agrees, unless the script has its key or is a function with the attribute `reads`.
     """
 
     touches = ()  # the other objections that each revision bears on
@@ -113,7 +113,9 @@ class Table:
         self.events += [decode(encode(event)) for event in events]
 
     def _play(self, ask):
-        if ask.reader and not (hasattr(self.script, "reads") if callable(self.script) else ask.key in self.script):
+        if ask.reviews_a_fix and not (
+            hasattr(self.script, "reads") if callable(self.script) else ask.key in self.script
+        ):
             step = "VERDICT: AGREE — I found nothing."
         elif callable(self.script):
             step = self.script(ask)

@@ -9,12 +9,10 @@ from git_debate.core.events import Moved, Tallied
 from git_debate.core.ledger import Ledger
 from git_debate.core.replay import Ask
 from git_debate.core.topic import Preset
-from git_debate.core.values import Disposition, Finder, LedgerSnapshot, Objection, ParsedReply, Proof, State, Verdict
-from git_debate.formats.review.readers import has_judged, readers
+from git_debate.core.values import Disposition, LedgerSnapshot, Objection, ParsedReply, Proof, State, Verdict
+from git_debate.formats.review.fix_review import fix_reviewer, has_judged
 from git_debate.formats.review.state import Participant, ReviewState, gravest
 from git_debate.formats.review.unclear import in_context, listed
-
-_READERS = {Finder.FIX_REVIEW: "The reviewer of the fix", Finder.SECOND_READING: "The second reader"}
 
 
 class ReviewersTurn:
@@ -22,8 +20,8 @@ class ReviewersTurn:
         self._state, self._replay, self._topic = state, state.replay, state.topic
         self._key = f"r{state.round}/reviewer"
         self._proofs: dict[str, Proof] = {}
-        self._readers = readers(state, self._key)
-        self._has_judged = dict.fromkeys(self._readers, False)
+        self._fix_reviewer = fix_reviewer(state, self._key)
+        self._fix_is_judged = False
 
     def play(self) -> Verdict | None:
         """The gravest verdict of the round. None if a pass gave no usable one."""
@@ -31,7 +29,7 @@ class ReviewersTurn:
         participants = [participant for participant in state.passes if not participant.settled] or state.passes
         asks = {
             participant: state.ask(participant, self._prompt(participant))
-            for participant in (*participants, *self._readers)
+            for participant in filter(None, (*participants, self._fix_reviewer))
         }
         moves = self._hear(self._key, asks)
         faults = self._enter(self._key, moves, last=False)
@@ -49,23 +47,23 @@ class ReviewersTurn:
             }
             self._review(state.ledger, kept, self._replay.posted(f"{self._key}/retry"))
             faults = self._enter(f"{self._key}/retry", retries, last=True)
-        self._hand_over()
+        if self._fix_reviewer:
+            self._hand_over(self._fix_reviewer)
         verdict = gravest([participant.verdict for participant in state.passes])
         # A fix that the reviewer refuses anyway can do without a review of its own.
-        grave = [each for each in faults if each.reader is not Finder.FIX_REVIEW or verdict is not Verdict.DISAGREE]
+        grave = [each for each in faults if not each.reviews_a_fix or verdict is not Verdict.DISAGREE]
         return None if grave else verdict
 
     def _prompt(self, participant: Participant) -> str:
-        if participant.reader is Finder.FIX_REVIEW:
+        if participant.reviews_a_fix:
             return "reviewer-fix"
         return "reviewer-first" if self._state.round == 1 else "reviewer-later"
 
-    def _hand_over(self) -> None:
+    def _hand_over(self, leaving: Participant) -> None:
         ledger = self._state.ledger
-        for reader in self._readers:
-            found = [objection.id for objection in ledger.objections.values() if reader.owns(objection)]
-            ledger.hand_over(reader.name, self._state.heir)
-            self._state.recall(ledger.objections[id_] for id_ in found)
+        found = [objection.id for objection in ledger.objections.values() if leaving.owns(objection)]
+        ledger.hand_over(leaving.name, self._state.heir)
+        self._state.recall(ledger.objections[id_] for id_ in found)
 
     def _may_retry(self, faults: Mapping[Participant, str]) -> bool:
         question = f"{' '.join(faults.values())} Ask again?"
@@ -113,11 +111,10 @@ class ReviewersTurn:
     ) -> list[str]:
         seats = self._topic.reviewers
         ledger.passed(self._state.prover.passing)
-        for reader, has_verdict in self._has_judged.items():
-            if reader.reader is Finder.FIX_REVIEW:
-                ledger.revisions = ledger.revisions.with_latest(read=has_verdict)
+        if self._fix_reviewer:
+            ledger.revisions = ledger.revisions.with_latest(read=self._fix_is_judged)
         reviews = [
-            Review(participant.name, reading, seats[participant.index].is_checks, participant.reader)
+            Review(participant.name, reading, seats[participant.index].is_checks, participant.reviews_a_fix)
             for participant, reading in readings.items()
         ]
         notices = ledger.varied(self._state.prover.varying)
@@ -131,8 +128,8 @@ class ReviewersTurn:
         state, before = self._state, dict(self._state.ledger.objections)
         for participant, move in moves.items():
             state.heard(participant, move)
-            if participant.reader:
-                self._has_judged[participant] = has_judged(participant, move.reading, state)
+            if participant.reviews_a_fix:
+                self._fix_is_judged = has_judged(participant, move.reading, state)
         readings = {participant: move.reading for participant, move in moves.items()}
         notices = self._review(state.ledger, readings, self._replay.posted(key))
         notices += state.prover.setbacks(state.ledger, self._proofs)
@@ -147,14 +144,14 @@ class ReviewersTurn:
         still_open = ", ".join(objection.id for objection in state.ledger.open_blockers)
         if not faults:
             state.uncovered = self._uncovered()
-            if still_open and all(each.verdict is Verdict.AGREE for each in (*state.passes, *self._readers)):
+            if still_open and all(each.verdict is Verdict.AGREE for each in (*state.passes, *moves)):
                 notices.append(f"AGREE does not end the debate while a blocker is open: {still_open}.")
         state.post(key, notices, list(faults.values()))
         return faults
 
     def _who(self, participant: Participant) -> str:
-        if participant.reader:
-            return _READERS[participant.reader]
+        if participant.reviews_a_fix:
+            return "The reviewer of the fix"
         return f"The pass {participant.name}" if self._state.passes[1:] else "The reviewer"
 
     def _unclear(self, participant: Participant, before: Mapping[str, Objection]) -> str | None:
@@ -172,8 +169,8 @@ class ReviewersTurn:
         blocked = any(objection.blocker and objection.stands for objection in own)
         if verdict is None:
             return f"{who}'s reply {move.reading.fault or 'has no usable VERDICT line'}."
-        if verdict is Verdict.DISAGREE and participant.reader:
-            if not self._has_judged[participant]:
+        if verdict is Verdict.DISAGREE and participant.reviews_a_fix:
+            if not self._fix_is_judged:
                 return f"{who} said DISAGREE, but raised no blocker."
         elif verdict is Verdict.DISAGREE and not blocked:
             shown = [o for o in state.ledger.blockers if state.round > 1 or not o.round]

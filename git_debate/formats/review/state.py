@@ -9,7 +9,7 @@ from git_debate.core.events import Moved
 from git_debate.core.ledger import Ledger
 from git_debate.core.replay import Ask, BriefContext, Replay
 from git_debate.core.topic import Preset, Role, Topic
-from git_debate.core.values import Finder, Given, LedgerSnapshot, Objection, Question, Ruling, Verdict
+from git_debate.core.values import Given, LedgerSnapshot, Objection, Question, Ruling, Verdict
 from git_debate.formats.review.proofs import Prover
 from git_debate.formats.review.tests import Tester
 
@@ -30,8 +30,11 @@ class Participant:
     verdict: Verdict | None = None  # its latest usable one
     settled: bool = False  # it has agreed for good, and nothing has since happened that concerns it
     uncovered: tuple[str, ...] = ()
-    reader: Finder | None = None  # it makes one blind reading, and a pass then answers for its objections
-    base: str | None = None  # the commit after which its reading begins, if that is not the change's base
+    base: str | None = None  # for the reviewer of a fix: the commit after which its reading begins
+
+    @property
+    def reviews_a_fix(self) -> bool:
+        return self.base is not None
 
     def owns(self, objection: Objection) -> bool:
         return self.role is Role.AUTHOR or self.name in objection.owners
@@ -105,12 +108,11 @@ class ReviewState:
             whole_change=not narrow,
             index=participant.index,
             part=participant.part,
-            reader=participant.reader,
             base=participant.base,
         )
 
     def context(self, participant: Participant) -> BriefContext:
-        if participant.reader is Finder.FIX_REVIEW:
+        if participant.reviews_a_fix:
             return self._blind_context(participant)
         first = self.round == 1
         # The test command runs beside round 1, so what it finds may or may not be known yet.
@@ -131,9 +133,9 @@ class ReviewState:
             transcript=not first,
         )
 
-    def _blind_context(self, reader: Participant) -> BriefContext:
+    def _blind_context(self, reviewer: Participant) -> BriefContext:
         """Nothing of the argument. It has objections only in a retry, and those are its own."""
-        own = tuple(objection for objection in self.ledger.objections.values() if objection.owners == (reader.name,))
+        own = tuple(objection for objection in self.ledger.objections.values() if objection.owners == (reviewer.name,))
         dismissals = self.replay.given.dismissals
         return BriefContext(own, runs=self.prover.runs(own), dismissals=dismissals, rulings=tuple(self.rulings))
 

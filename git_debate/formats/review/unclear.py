@@ -23,7 +23,7 @@ def in_context(move: Moved, participant: Participant, state: ReviewState) -> Mov
     if state.topic.reviewers[participant.index].is_checks:
         # The tool wrote this reply, so nothing in it is open to doubt.
         return replace(move, parsed=replace(reading, claims=tuple(c for c in reading.claims if not c.unclear)))
-    if participant.reader:  # it has been shown no objection but its own
+    if participant.reviews_a_fix:  # it has been shown no objection but its own
         own = {
             objection.id for objection in state.ledger.objections.values() if objection.owners == (participant.name,)
         }

@@ -161,7 +161,7 @@ class TestTheAuthorsOwnFind:
 
     def test_the_reviewer_judges_its_fix(self):
         moves = {"r1/author": CACHE + PROOF, "r2/author": ("O1: revise", "tree1"), "reviewer": "O1: resolved\n" + AGREE}
-        table = debate(moves, AGREE, preset=Preset.DEFAULT)
+        table = debate(moves, AGREE, preset=Preset.THOROUGH)
         assert (table.outcome, table.states) == ((1, "agreed"), {"O1": "resolved"})
 
     def test_repeating_an_objection_raises_none(self):

@@ -315,7 +315,7 @@ class TestTheGivenCommand:
         assert (table.outcome, result(table.record)["tests"]) == ((0, "agreed"), tested)
 
     @pytest.mark.parametrize(
-        "topic", [{}, {"preset": Preset.DEFAULT}, {"preset": Preset.CLASSIC, "proofs": Proofs.OFF}]
+        "topic", [{}, {"preset": Preset.THOROUGH}, {"preset": Preset.CLASSIC, "proofs": Proofs.OFF}]
     )
     @pytest.mark.parametrize("head", [FAILS, {"limit": "timed out"}, UNRUN])
     def test_is_a_blocker_that_the_author_can_fix(self, head, topic):

@@ -228,7 +228,7 @@ def test_no_accepted_revision_is_unread_or_has_a_fault_that_was_shown_on_it_and_
         if tally.accepted:
             shown = {o.claim.title for o in tally.objections if o.commit == tally.accepted.commit}
             assert all("head" in faults[name] for name in shown), seed
-            reads = [table.asks[e.key].commit for e in table.events if isinstance(e, Started) and e.reader]
+            reads = [table.asks[e.key].commit for e in table.events if isinstance(e, Started) and e.reviews_a_fix]
             assert tally.accepted.commit in reads, seed
         assert len({event.key for event in table.record.of(Tallied)}) == len(table.record.of(Tallied)), seed
     assert min(seen[(1, "agreed"), True], seen[(1, "no-sound-fix"), False]) >= 20, seen
