@@ -31,9 +31,7 @@ def run(world: World) -> Terminal:
     }
     world.script.write_text(json.dumps(steps))
     world.program("scripted", f"exec {sys.executable} -IS {SEAT} {world.script}")
-    terminal = Terminal(
-        world, "review", "HEAD", "--quick", "--yes", "--reviewer", "cmd:scripted", "--test", project.test
-    )
+    terminal = Terminal(world, "review", "HEAD", "--yes", "--reviewer", "cmd:scripted", "--test", project.test)
     assert terminal.finish() == 1, terminal.last
     return terminal
 
@@ -49,7 +47,7 @@ def main() -> None:
         spans = groupby(cells, lambda cell: cell.fg.replace("brown", "yellow") + " bold" * cell.bold)
         console.print(Text.assemble(*(("".join(cell.data for cell in span), style) for style, span in spans)))
     console.print()
-    svg = console.export_svg(title="git debate review HEAD --quick")
+    svg = console.export_svg(title="git debate review HEAD")
     # Without rich's web fonts: the picture loads nothing.
     start, end = svg.index("@font-face"), svg.index(".terminal-")
     Path(__file__).with_name("review.svg").write_text(svg[:start] + svg[end:])

@@ -6,7 +6,7 @@ from docs.manual.blocks import Code, Section, Terms
 _DESCRIPTION = [
     "An author defends a change, a reviewer attacks it, and you are the referee. The reviewer raises objections, "
     "numbered O1, O2 and so on, and can back each with a proof: a script that is run in a sandbox. The author revises "
-    "the code, rebuts or concedes. A debate ends in consensus, or is escalated for you to rule on.",
+    "the code, argues or concedes. A debate ends in consensus, or is escalated for you to rule on.",
     "Both sides work in scratch checkouts. Accepted revisions reach your branch only through `git debate apply` or "
     "`--commit`. `discuss`, `panel`, `plan` and `tournament` debate a question or a task instead of a change.",
     "Progress goes to stderr and the result to stdout. Without a terminal nothing prompts.",
