@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench.speed import repositories
 from bench.speed.machine import Machine, NotDone, require
-from bench.speed.scripts import CLEAN, CONTESTED, QUICK
+from bench.speed.scripts import CLEAN, CONTESTED
 from bench.speed.server import Server
 from bench.speed.table import CALL_SECONDS, STACK, Samples, rows, table
 from bench.speed.work import Sample, Work
@@ -30,7 +30,7 @@ def measure(tools: Path, folder: Path, runs: int) -> Samples:
         "clean commands": partial(work.debate_of_commands, small, CLEAN),
         "contested commands": partial(work.debate_of_commands, small, CONTESTED),
         "gito large": partial(work.gito, large),
-        "large": partial(work.debate, large, QUICK),
+        "large": partial(work.debate, large, CLEAN),
         "gito help": work.gito_help,
         "help": work.help,
         "review help": partial(work.help, "review"),

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-_OPENING = "The change adds the values that the report needs, and shortens mean()."
 _AGREE = "I read every file, and found no fault.\n\nVERDICT: AGREE — sound"
 _OBJECTION = """\
 [major] stats.py:2 — mean() divides by zero on an empty list
@@ -30,16 +29,21 @@ O1: revise — the divisor is never zero now
 
 @dataclass(frozen=True)
 class Script:
-    replies: Mapping[str, tuple[str, ...]]  # of each role, round by round; its last is repeated
-    flags: tuple[str, ...] = ()
-    rounds: int = 2
-    chain: int = 3  # the most calls that wait for one another: the first round's two are made together
+    replies: Mapping[str, str]  # by the key of the call, in the order of the debate
+    rounds: int
+    chain: int  # the most calls that wait for one another
     proved: bool = False
 
 
-CLEAN = Script({"author": (_OPENING, "I looked again, and have no doubt to add."), "reviewer": (_AGREE, _AGREE)})
+CLEAN = Script({"r1/reviewer": _AGREE}, rounds=1, chain=1)
 CONTESTED = Script(
-    {"author": (_OPENING, _REVISION), "reviewer": (_OBJECTION, f"O1: resolved — it is guarded\n\n{_AGREE}")},
+    {
+        "r1/reviewer": _OBJECTION,
+        "r2/author": _REVISION,
+        "r2/reviewer": f"O1: resolved — it is guarded\n\n{_AGREE}",
+        "r2/fix": _AGREE,
+    },
+    rounds=2,
+    chain=3,  # the fix is reviewed while the reviewer answers
     proved=True,
 )
-QUICK = Script({"reviewer": (_AGREE,)}, flags=("--quick",), rounds=1, chain=1)

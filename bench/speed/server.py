@@ -27,6 +27,8 @@ class Server(ThreadingHTTPServer):
         return [message["content"] for body in self.bodies for message in json.loads(body)["messages"]]
 
     def reply(self, model: str, body: bytes) -> str:
+        if b"Review every line of this fix" in body:
+            model = "fix"  # it asks the reviewer's model, at the same time as the reviewer does
         with self._mutex:
             self.bodies.append(body)
             self._asked[model] += 1

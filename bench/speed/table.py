@@ -48,7 +48,7 @@ def rows(samples: Samples) -> list[Row]:
         memory("Memory, contested debate", "contested"),
         timed("`cmd:` seats, clean debate", "clean commands", "imports", "stack", "2.5"),
         timed("`cmd:` seats, contested debate", "contested commands", "imports", "stack", "2.5"),
-        timed("20,000 lines, `--quick`", "large", "gito", "gito large", "1/4"),
+        timed("20,000 lines, clean debate", "large", "gito", "gito large", "1/4"),
         row("20,000 lines, sent", "large", "gito", middle("gito large", "sent"), "1/2", "sent"),
         timed("`git-debate -h`", "help", "gito", "gito help", "1/8"),
         timed("`git-debate review -h`", "review help", "gito", "gito help", "1/8"),

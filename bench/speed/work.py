@@ -13,7 +13,7 @@ from bench.speed.repositories import Change
 from bench.speed.scripts import CLEAN, Script
 from bench.speed.server import Server
 
-_SEAT = 'cat > "$0/$GIT_DEBATE_ROLE.$GIT_DEBATE_ROUND.brief"; cat "$0/$GIT_DEBATE_ROLE.$GIT_DEBATE_ROUND"'
+_SEAT = 'cat > "$0/$GIT_DEBATE_KEY.brief"; cat "$0/$GIT_DEBATE_KEY"'
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,10 @@ class Work:
         """With HTTP seats. `cold` empties the tool's cache folder first, as it is before a user's first run."""
         if cold:
             rmtree(self._cache, ignore_errors=True)
-        self._server.expect(script.replies, delay)
+        replies: dict[str, list[str]] = {}
+        for key, reply in script.replies.items():
+            replies.setdefault(key.partition("/")[2], []).append(reply)
+        self._server.expect(replies, delay)
         run, calls = self._review(change, script, "openai:author", "openai:reviewer")
         require(len(self._server.bodies) == calls, "the server and the record count the calls differently")
         _require_sent(change, self._server.prompts)
@@ -63,13 +66,12 @@ class Work:
     def debate_of_commands(self, change: Change, script: Script) -> Sample:
         folder = self._machine.root / "seat"
         rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        for role, replies in script.replies.items():
-            for number, reply in enumerate(replies, 1):
-                (folder / f"{role}.{number}").write_text(reply)
+        for key, reply in script.replies.items():
+            (folder / key).parent.mkdir(parents=True, exist_ok=True)
+            (folder / key).write_text(reply)
         seat = f"cmd:{shlex.join(['sh', '-c', _SEAT, str(folder)])}"
         run, calls = self._review(change, script, seat, seat)
-        briefs = [path.read_text() for path in folder.glob("*.brief")]
+        briefs = [path.read_text() for path in folder.glob("*/*.brief")]
         require(len(briefs) == calls, "the seats and the record count the calls differently")
         _require_sent(change, briefs)
         return Sample(run.seconds, run.mib, calls)
@@ -103,7 +105,7 @@ class Work:
         return {"OPENAI_BASE_URL": self._server.url}
 
     def _review(self, change: Change, script: Script, author: str, reviewer: str) -> tuple[Run, int]:
-        flags = ("--author", author, "--reviewer", reviewer, "--no-cache", "--json", *script.flags)
+        flags = ("--author", author, "--reviewer", reviewer, "--no-cache", "--json")
         # The blocker of an earlier sample would stand against this one.
         shutil.rmtree(change.path / ".git/debate/memory", ignore_errors=True)
         # A revision that is accepted but not applied leaves the change as one that must change: status 1.
@@ -114,7 +116,8 @@ class Work:
         result = json.loads(run.stdout)
         calls, states = result["usage"]["calls"], [objection["state"] for objection in result["objections"]]
         require((result["status"], result["rounds"]) == ("CONSENSUS", script.rounds), "the debate took another course")
-        require(script.rounds == 1 or calls == 4, f"two rounds took {calls} calls")
+        keys = {move["key"].partition("/part")[0] for move in result["moves"]}  # a large change is read in parts
+        require((keys, calls) == (set(script.replies), len(result["moves"])), f"{calls} calls were made for {keys}")
         require(states == ["resolved"] * script.proved, f"the objections ended as {states}")
         if script.proved:
             events = (change.path / result["folder"] / "events.jsonl").read_text().splitlines()
