@@ -1,7 +1,8 @@
 """A scripted server for the four HTTP APIs, on a free loopback port, and seats that talk to it in-process.
 
 `steps` maps "author" and "reviewer" to a list with a step for each request; the last one repeats. A step is a reply,
-a `Step`, or a function from the request's body to either.
+a `Step`, or a function from the request's body to either. The review of a fix runs beside the reviewer's own turn, so it
+has the list "fix", which agrees unless it is scripted.
 """
 
 import json
@@ -176,6 +177,12 @@ class Request:
         return content if isinstance(content, str) else content[0]["text"]
 
     @property
+    def role(self):
+        if "Review every line of this fix" in self.brief:
+            return "fix"
+        return re.search(r"You are the (author|reviewer)", self.brief)[1]
+
+    @property
     def results(self):
         """What the tools returned."""
         if "input" in self.body:
@@ -245,7 +252,7 @@ class ApiServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.steps = {"author": ["The change is sound."], "reviewer": []}
+        self.steps = {"author": ["The change is sound."], "reviewer": [], "fix": ["VERDICT: AGREE — I found nothing."]}
         self.pages = {}  # by path, the JSON or the step for a request that is no chat
         self.requests = []
         self.hanging, self.hung_up = threading.Event(), threading.Event()
@@ -268,7 +275,7 @@ class ApiServer(ThreadingHTTPServer):
         if request.path not in _DIALECTS:
             page = self.pages.get(request.path, refusal(404))
             return page if isinstance(page, Step) else Step(raw=json.dumps(page).encode())
-        steps = self.steps[re.search(r"You are the (author|reviewer)", request.brief)[1]]
+        steps = self.steps[request.role]
         step = steps.pop(0) if steps[1:] else steps[0]
         step = step(request.body) if callable(step) else step
         return Step(step) if isinstance(step, str) else step

@@ -4,6 +4,7 @@ SCRIPT maps a role, or "role/stage", to a list of steps, one for each request; t
 {"text": ...}, {"tool": name, "args": {...}}, {"custom": name, "input": ...}, {"status": 401}, {"hang": true} or {}.
 A text may have an "end": "limit" for the token limit, "refusal" for a stop by Anthropic's safety classifier, or
 "broken" for a stream that stops before its last events.
+The review of a fix runs beside the reviewer's own turn, so it has the role "fix", which agrees unless it is scripted.
 A status may have a "message", and a tool of codex's a "namespace".
 "CHECKOUT" in a step stands for the seat's folder. Requests are appended to SCRIPT.log. With "find": NAME
 the entry lists the files of that name in SCRIPT's folder, since scratch files do not outlive the turn.
@@ -135,11 +136,12 @@ class Handler(BaseHTTPRequestHandler):
         wire = next((wire for part, wire in WIRES.items() if part in self.path), None)
         if not role or not wire or _is_aside(self.path, body):
             return self.do_GET()
-        steps = self.server.steps.get(f"{role[1]}/{role[2]}") or self.server.steps[role[1]]
+        name = "fix" if "Review every line of this fix" in body else role[1]
+        steps = self.server.steps.get(f"{name}/{role[2]}") or self.server.steps[name]
         checkout = re.findall(r"The checkout for this turn is (/.*?/tree)", body)[-1]  # as JSON spells it
         step = json.loads(json.dumps(steps.pop(0) if steps[1:] else steps[0]).replace("CHECKOUT", checkout))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        self._log({"role": role[1], "path": self.path, "headers": headers, "body": body}, step.get("find"))
+        self._log({"role": name, "path": self.path, "headers": headers, "body": body}, step.get("find"))
         if step.get("hang"):
             time.sleep(120)
         if "status" in step:
@@ -180,7 +182,8 @@ def main(script, *command):
         fcntl.ioctl(any_socket, 0x8914, struct.pack("16sH14x", b"lo", 0x1))  # SIOCSIFFLAGS, IFF_UP
     server = ThreadingHTTPServer(("127.0.0.1", PORT), Handler)
     with open(script) as file:
-        server.script, server.steps = script, json.load(file)
+        server.script = script
+        server.steps = {"fix": [{"text": "VERDICT: AGREE — I found nothing."}], **json.load(file)}
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return subprocess.run(command).returncode
 
