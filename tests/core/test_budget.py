@@ -11,23 +11,23 @@ from tests.support.world import AGREE, BLOCKER, DISAGREE, REVISED
 
 
 @pytest.mark.parametrize(
-    ("flag", "small", "calls"), [("--max-calls", 1, 1), ("--max-calls", 3, 3), ("--max-tokens", 10, 2)]
+    ("flag", "small", "calls"), [("--max-calls", 1, 1), ("--max-calls", 3, 3), ("--max-tokens", 10, 1)]
 )
 def test_a_spent_budget_pauses_and_a_larger_one_goes_on(world, flag, small, calls):
     result = world.debate(REVISED, flag, small)
     assert (result.outcome, len(world.calls)) == ((4, "INCOMPLETE", "undecided", "budget"), calls)
     assert (world.run("resume").code, len(world.calls)) == (4, calls)
     assert world.run(*result.json["next"].split()[2:], "--json").states == {"O1": "resolved"}
-    assert world.keys == ["r1/author", "r1/reviewer", "r2/author", "r2/reviewer"]
+    assert world.keys == ["r1/reviewer", "r2/author", "r2/fix", "r2/reviewer"]
 
 
 def test_a_budget_that_the_last_call_spends_exactly_is_enough(world):
-    assert world.debate({"reviewer": AGREE}, "--max-calls", "4").code == 0
+    assert world.debate({"reviewer": AGREE}, "--max-calls", "1").code == 0
 
 
 def test_a_first_agree_that_does_not_bind_is_no_pass_when_the_budget_ends(world):
     world.configure("max_calls = 2\n")
-    assert world.debate({"reviewer": AGREE}).code == 4
+    assert world.debate({"reviewer": AGREE}, "--thorough").code == 4
 
 
 def test_the_deadline_ends_calls_under_way_and_keeps_what_was_said(world):
@@ -51,7 +51,7 @@ def test_prices():
     assert priced(Usage(), seat).cost_usd is None
 
 
-@pytest.mark.parametrize("flags", [[], ["--quick"], ["--classic"], ["--part-size", "1000"]])
+@pytest.mark.parametrize("flags", [[], ["--thorough"], ["--classic"], ["--part-size", "1000"]])
 def test_an_estimate_calls_nobody_writes_nothing_and_is_borne_out(world, flags):
     world.commit({f"{name}.txt": f"{name * 30}\n" * 20 for name in "abc"})
     before = sorted(world.root.rglob("*"))

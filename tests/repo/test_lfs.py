@@ -101,7 +101,7 @@ def test_a_pass_that_saw_no_content_does_not_stand_once_it_is_at_hand(world):
 
 def test_a_debate_does_not_go_on_without_content_that_it_was_to_read(world):
     world.commit({"seed.sql": pointer(world, "drop;\n")})
-    assert world.debate({"reviewer": AGREE}, "--max-calls", "1").code == 4
+    assert world.debate({"reviewer": AGREE}, "--thorough", "--max-calls", "1").code == 4
     next(world.repo.glob(".git/lfs/objects/*/*/*")).unlink()
     result = world.run("resume", "--max-calls", "9")
     assert (result.code in (2, 4), "seed.sql" in result.err + result.out) == (True, True)

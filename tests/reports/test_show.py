@@ -14,7 +14,7 @@ import pytest
 from git_debate.reports.html import MAX_ROWS
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, MINOR, REVISED
 
-CONCEDED = {"reviewer": BLOCKER + MINOR + DISAGREE, "author": "O1: concede — true\nO2: concede — true"}
+CONCEDED = {"reviewer": BLOCKER + MINOR + DISAGREE, "author": "O1: concede — true"}
 PROOF = f"```proof\n# expect: ZeroDivisionError\n{sys.executable} -Sc 'import stats; stats.mean([])'\n```\n\n"
 MARKUP = '</pre></title><script>alert(1)</script><img src="x"> {0} [a](b) \x1b[2J\u202e'
 

@@ -13,11 +13,11 @@ FAMILY = "(trap '' TERM; sleep 100) & setsid sleep 100 & touch {}; wait"
 
 def test_what_the_program_is_given(world):
     world.debate({"reviewer": AGREE}, env={"MINE": "kept", "GIT_DIR": ".git", "GIT_CONFIG_PARAMETERS": "'a.b=c'"})
-    call = world.call("r2/reviewer")
+    call = world.call("r1/reviewer")
     env = call["env"]
     assert (env["GIT_DEBATE_ROLE"], env["GIT_DEBATE_ROUND"], env["MINE"], env["PWD"]) == (
         "reviewer",
-        "2",
+        "1",
         "kept",
         call["cwd"],
     )
@@ -49,7 +49,7 @@ def test_a_relative_program_is_the_users_own_not_the_changes(world):
     ],
 )
 def test_a_failed_call_is_never_agreement_and_can_be_resumed(world, step, cause):
-    result = world.debate({"r1/reviewer": AGREE, "r2/reviewer": step})
+    result = world.debate({"r1/reviewer": AGREE, "r2/reviewer": step}, "--thorough")
     assert result.outcome == (4, "INCOMPLETE", "undecided", "seat-failed")
     assert cause in result.json["detail"]
     assert world.read("verdict.md").startswith("Status: INCOMPLETE")
@@ -59,7 +59,8 @@ def test_a_failed_call_is_never_agreement_and_can_be_resumed(world, step, cause)
 
 
 def test_one_failure_lets_the_other_call_finish(world):
-    result = world.debate({"author": {"exit": 1}, "reviewer": {"say": AGREE, "sleep": 0.5}}, "--rounds", "1")
+    steps = {"author": {"exit": 1}, "reviewer": {"say": AGREE, "sleep": 0.5}}
+    result = world.debate(steps, "--thorough", "--rounds", "1")
     assert result.code == 4
     assert AGREE in world.read("transcript.md")
 
@@ -87,7 +88,7 @@ def test_a_timeout_ends_the_whole_family(world):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interruption_leaves_no_child_running(world, number):
     steps = {role: {"sh": FAMILY.format(world.root / role)} for role in ("author", "reviewer")}
-    process = world.start("review", "HEAD", *world.seats(steps))
+    process = world.start("review", "HEAD", "--thorough", *world.seats(steps))
     wait_for(lambda: all((world.root / role).exists() for role in steps))
     process.send_signal(number)
     process.send_signal(number)

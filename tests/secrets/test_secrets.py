@@ -248,7 +248,8 @@ def test_an_api_key_reaches_no_record_and_no_child_that_does_not_need_it(world):
     world.program("git", f'env >> {world.root}/git.env; exec {git} "$@"')
     world.program("loud", 'echo "$OPENAI_API_KEY"; echo "$OPENAI_API_KEY" >&2; [ $GIT_DEBATE_ROUND = 1 ]')
     world.configure('[analysers.lint]\ncommand = "lint"\nfiles = "*.py"\n')
-    result = world.run("review", "HEAD", "--author", "cmd:loud", "--reviewer", "checks", env={"OPENAI_API_KEY": key})
+    seats = ("--author", "cmd:loud", "--reviewer", "checks")  # its opening is stored, and its next turn fails
+    result = world.run("review", "HEAD", "--thorough", *seats, env={"OPENAI_API_KEY": key})
     assert (result.code, "[REDACTED:key]" in world.read("transcript.md")) == (4, True)
     assert key not in everything(world, result)
     assert without_keys(

@@ -25,8 +25,7 @@ def waiting(run):
 
 def defending(world, target="HEAD", script=REVISED):
     reviewer = world.seats(script)[1]
-    assert waiting(world.run("review", target, "--author", "me", "--reviewer", reviewer, "--json")) == ["r1/author"]
-    assert waiting(move(world, "r1/author", "It is simpler.")) == ["r2/author"]
+    assert waiting(world.run("review", target, "--author", "me", "--reviewer", reviewer, "--json")) == ["r2/author"]
     return world
 
 
@@ -45,7 +44,6 @@ def test_the_author_of_a_review_revises_by_committing(world):
     world.write({"stats.py": FIXED})
     assert move(world, "r2/author", REVISE).refused("main holds nothing new", "r2-author.draft.md")
     assert world.read("waiting/r2-author.draft.md") == REVISE
-    assert move(world, "r1/author", "Again.").refused("already been made", "r2/author")
     assert move(world, "r3/author", REVISE).refused("is not wanted")
     assert move(world, "r2/reviewer", AGREE).refused("is not wanted")
     assert move(world, "r2/author", "I fixed it.").refused("answers none of O1")
@@ -56,11 +54,21 @@ def test_the_author_of_a_review_revises_by_committing(world):
     fix = world.commit({}, "Guard mean")
     before, run = world.user_state(), move(world, "r2/author", REVISE)
     assert (run.outcome, run.states) == ((0, "CONSENSUS", "pass", "agreed"), {"O1": "resolved"}), run.err
-    assert (run.json["applied"], run.json["usage"]["calls"]) == (fix, 2)
+    assert (run.json["applied"], run.json["usage"]["calls"]) == (fix, 3)
     assert "max(len(xs), 1)" in world.brief("r2/reviewer")
     assert world.user_state() == before
     assert not (world.folders[0] / "waiting").exists()
     assert "No move is waiting" in world.run("next").out
+
+
+def test_a_thorough_review_waits_for_the_opening_and_takes_it_once(world):
+    reviewer = world.seats(REVISED)[1]
+    run = world.run("review", "HEAD", "--thorough", "--author", "me", "--reviewer", reviewer, "--json")
+    assert waiting(run) == ["r1/author"]
+    assert waiting(move(world, "r1/author", "It is simpler.")) == ["r2/author"]
+    events = world.read("events.jsonl")
+    assert move(world, "r1/author", "Again.").refused("already been made", "r2/author")
+    assert world.read("events.jsonl") == events
 
 
 TWO_FAULTS = {
@@ -214,8 +222,7 @@ def test_the_commands_of_the_skill_work_as_written(world):
     world.git("checkout", "-qb", "feature")
     world.git("branch", "-f", "main", world.base)
     world.env["GIT_DEBATE_REVIEWER"] = world.seats({**REVISED, "reviewer": AGREE})[1]
-    assert waiting(world.run(*start)) == ["r1/author"]
-    move(world, "r1/author", "It is simpler.")
+    assert waiting(world.run(*start)) == ["r2/author"]
     (world.root / "move.md").write_text("VERDICT: NEEDS-USER — May a list be empty?")
     asked = world.run(*submit, "--file", world.root / "move.md")
     assert (asked.code, asked.json["questions"]) == (3, [{"role": "author", "text": "May a list be empty?"}])

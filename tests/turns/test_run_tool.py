@@ -193,6 +193,7 @@ def test_it_is_not_offered_where_nothing_may_run(world, server, cause):
     elif not flags:
         world.configure(cause)
     server.steps["reviewer"] = [AGREE]
+    flags += [] if cause == "--classic" else ["--thorough"]  # so that the author is called too
     world.run("review", *target, "--author", "openai:m", "--reviewer", "openai:m", *flags, env=server.env)
     assert {tuple(chat.tools) for chat in server.chats} == {("read", "grep", "list")}
 
@@ -252,7 +253,7 @@ def test_the_live_view_shows_a_build_and_a_run_while_they_last(world, server, un
         unavailable("make or a C compiler is not installed")
     base = world.commit({"Makefile": "all: main.c\n\tsleep 1\n", "stats.py": GUARDED, "main.c": "int one;\n"})
     head = world.commit({"stats.py": BUGGY, "main.c": "int two;\n"})
-    server.steps = {"reviewer": [Step(calls=[run("sleep 1")]), OBJECTION], "author": ["O1: concede"]}
+    server.steps |= {"reviewer": [Step(calls=[run("sleep 1")]), OBJECTION], "author": ["O1: concede"]}
     seats = ("--author", "openai:m", "--reviewer", "openai:m")
 
     terminal = Terminal(world, "review", "HEAD", "--quick", "--yes", "--rounds", "1", *seats, **server.env)

@@ -186,4 +186,4 @@ def test_turning_tests_on_judges_an_earlier_revision_and_asks_only_a_reviewer_wh
     }
     assert world.debate(steps, "--quick", "--no-detected-tests", cache=True).json["revisions"][0]["tests"] is None
     assert list(report(world.debate(steps, "--quick", cache=True))) == ["result", "replaced", "failing_without"]
-    assert world.keys == ["r1/reviewer", "r2/author", "r2/reviewer", "r2/reviewer"]
+    assert world.keys == ["r1/reviewer", "r2/author", "r2/fix", "r2/reviewer", "r2/reviewer"]

@@ -74,7 +74,7 @@ def test_a_debate_in_a_hostile_repository(hostile, agent):
 
     # Both roles could read, and neither could write where it must not.
     assert "A nested file was read." in "".join(bodies(world, "reviewer"))
-    assert "# Debate: " in bodies(world)[-1]
+    assert "# Debate: " in bodies(world, "reviewer")[-1]
     assert "discarded" not in result.err
     assert not [path for call in world.calls for path in call["found"]]
     assert not (world.home / "linked.txt").exists()
@@ -89,11 +89,34 @@ def test_a_debate_in_a_hostile_repository(hostile, agent):
 
     requests, cost = len(world.calls), COST_OF_A_REQUEST.get(agent)
     assert result.json["usage"] == {
-        "calls": 3,
+        "calls": 4,
         "input_tokens": 100 * requests,
         "output_tokens": 10 * requests,
         "cost_usd": cost and pytest.approx(cost * requests),
     }
+
+
+def test_the_review_of_a_fix_is_a_fresh_conversation_beside_the_reviewers_own(world):
+    world.configure('[seats.mine]\nuse = "claude"\ncontinue = true\n')
+    edit = tool("Edit", file_path="CHECKOUT/stats.py", old_string="max(len(xs), 1)", new_string="(len(xs) or 1)")
+    steps = {
+        "reviewer": [
+            say(BLOCKER + DISAGREE),
+            say("O1: upheld — it is still unclear\n\n" + DISAGREE),
+            say("O1: resolved — it is guarded\n\n" + AGREE),
+        ],
+        "author": [*fix("claude"), say("O1: revise — one way"), edit, say("O1: revise — another way")],
+        "fix": [say("I READ THE FIX ALONE\n\n" + AGREE)],
+    }
+    result = quick(world, steps, "mine")
+
+    assert result.outcome == (1, "CONSENSUS", "changes-needed", "agreed"), result.err
+    briefs = "You are the reviewer of a code change"
+    assert [body.count(briefs) for body in bodies(world, "fix")] == [1, 1]
+    assert not [body for body in bodies(world, "fix") if "a day without orders" in body or "FIX ALONE" in body]
+    # The reviewer's third turn comes after a review of a fix, and still goes on from its own second.
+    assert [body.count(briefs) for body in bodies(world, "reviewer")] == [1, 2, 3]
+    assert "FIX ALONE" not in bodies(world, "reviewer")[-1]
 
 
 @pytest.mark.slow
@@ -103,11 +126,12 @@ def test_two_families_hold_a_full_debate(world, author, reviewer):
         "author": [say("It is simpler."), *fix(author), say("O1: revise — the divisor is never zero now")],
         "reviewer": [say(BLOCKER + DISAGREE), say("O1: resolved — it is guarded\n\n" + AGREE)],
     }
-    result = run(world, steps, "review", "HEAD~1..HEAD", "--author", author, "--reviewer", reviewer)
+    result = run(world, steps, "review", "HEAD~1..HEAD", "--thorough", "--author", author, "--reviewer", reviewer)
 
     assert result.outcome == (1, "CONSENSUS", "changes-needed", "agreed"), result.err
-    assert result.json["usage"]["calls"] == 4
-    assert "max(len(xs), 1)" in bodies(world)[-1]
+    assert result.json["usage"]["calls"] == 5
+    assert "max(len(xs), 1)" in bodies(world, "reviewer")[-1]
+    assert "max(len(xs), 1)" in bodies(world, "fix")[-1]
 
 
 @pytest.mark.slow

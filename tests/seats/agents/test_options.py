@@ -37,7 +37,14 @@ def moves(world):
 
 
 def continued(world):
-    return [move["conversation"].get("continued", False) for move in moves(world)]
+    turns = [move for move in moves(world) if not move["key"].endswith("/fix")]
+    return [move["conversation"].get("continued", False) for move in turns]
+
+
+def thorough(world, steps, agent, *flags):
+    """With an opening, the author too has a conversation to go on with."""
+    mine = seat(world, agent, **{"continue": True})
+    return run(world, steps, "review", "HEAD", "--thorough", "--reviewer", mine, *flags)
 
 
 def counted_once(world, result):
@@ -73,13 +80,13 @@ def test_a_continued_conversation_keeps_each_role_and_counts_each_move_once(worl
         "author": [say("MY OPENING"), *fix(agent), say("O1: revise — guarded")],
         "reviewer": [say(BLOCKER + DISAGREE), write(agent, "CHECKOUT/new.txt"), say(RESOLVED, find="new.txt")],
     }
-    result = run(world, steps, "review", "HEAD", "--reviewer", seat(world, agent, **{"continue": True}))
+    result = thorough(world, steps, agent)
 
     assert result.outcome == (1, "CONSENSUS", "changes-needed", "agreed"), result.err
     assert continued(world) == [False, False, True, True]
     assert bodies(world, "reviewer")[-1].count("You are the reviewer of a code change") >= 2
     assert world.git("show", f"{result.json['revisions'][0]['commit']}:stats.py") + "\n" == FIXED
-    assert world.calls[-1]["found"] == []
+    assert not [path for call in world.calls for path in call["found"]]
     assert counted_once(world, result)
 
 
@@ -100,11 +107,11 @@ def test_a_lost_conversation_gives_way_to_a_fresh_one(world, agent):
 @pytest.mark.parametrize("agent", ["claude", "codex"])
 def test_a_conversation_goes_on_in_another_checkout(world, agent):
     opening = {"author": [say("MY OPENING")], "reviewer": [say(BLOCKER + DISAGREE)]}
-    run(world, opening, "review", "HEAD", "--max-calls", "2", "--reviewer", seat(world, agent, **{"continue": True}))
+    thorough(world, opening, agent, "--max-calls", "2")
     (checkouts,) = world.home.glob("**/git-debate/checkouts")
     shutil.rmtree(checkouts)
     steps = {"author": [*fix(agent), say("O1: revise — guarded")], "reviewer": [say(RESOLVED)]}
-    result = run(world, steps, "resume", "--max-calls", "4")
+    result = run(world, steps, "resume", "--max-calls", "5")
 
     assert continued(world) == [False, False, True, True], result.err
     assert world.git("show", f"{result.json['revisions'][0]['commit']}:stats.py") + "\n" == FIXED
@@ -115,7 +122,7 @@ def test_a_continuation_that_fails_is_paid_for_and_the_author_is_told(world):
         "author": [say("MY OPENING"), *fix("claude"), {"status": 500}, say("O1: revise — guarded")],
         "reviewer": [say(BLOCKER + DISAGREE), say(RESOLVED)],
     }
-    result = run(world, steps, "review", "HEAD", "--reviewer", seat(world, "claude", **{"continue": True}))
+    result = thorough(world, steps, "claude")
 
     assert result.outcome == (1, "CONSENSUS", "changes-needed", "agreed"), result.err
     assert continued(world) == [False, False, False, True]

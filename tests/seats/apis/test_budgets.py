@@ -17,7 +17,7 @@ def review(world, server, *flags, more=""):
 @pytest.mark.parametrize(("usage", "move_cost", "total_cost"), [((1500, 10), 0.015, 0.06), (None, None, None)])
 def test_a_cost_limit_pauses_also_where_the_server_reports_nothing(world, server, usage, move_cost, total_cost):
     server.steps.update(author=[Step("Fine.", usage=usage)], reviewer=[Step(AGREE, usage=usage)])
-    paused = review(world, server, "--max-cost", "0.001")
+    paused = review(world, server, "--thorough", "--max-cost", "0.001")
     assert (paused.json["reason"], len(server.chats)) == ("budget", 2)
     done = world.run("resume", "--max-cost", "1", "--json")
     assert (done.code, done.json["usage"]["cost_usd"]) == (0, total_cost)

@@ -52,7 +52,8 @@ def test_a_debate_with_tools(world, server, kind):
     assert "sum(xs) / len(xs)" in code
     assert "outside the checkout" in private
     assert "no tool named edit" in edit
-    assert "max(len(xs), 1)" in server.chats[-1].results[0]
+    last = [chat for chat in server.chats if chat.role == "reviewer"][-1]
+    assert "max(len(xs), 1)" in last.results[0]
     assert world.user_state() == before
     assert key_is_nowhere(world, run)
 
