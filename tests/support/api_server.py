@@ -1,8 +1,8 @@
 """A scripted server for the four HTTP APIs, on a free loopback port, and seats that talk to it in-process.
 
 `steps` maps "author" and "reviewer" to a list with a step for each request; the last one repeats. A step is a reply,
-a `Step`, or a function from the request's body to either. The review of a fix runs beside the reviewer's own turn, so it
-has the list "fix", which agrees unless it is scripted.
+a `Step`, or a function from the request's body to either. The review of a fix runs beside the reviewer's own turn,
+so it has the list "fix", which agrees unless it is scripted.
 """
 
 import json
