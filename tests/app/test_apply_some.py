@@ -118,6 +118,24 @@ def test_after_an_amend_the_fixes_that_hold_are_taken_and_nothing_unread_passes(
     assert "new.sh" in world.run("status", "--json").json["unreviewed"]
 
 
+def test_after_a_rebase_onto_a_moved_base_the_fixes_go_on_top_and_keep_what_the_base_brought(empty):
+    world = two_fixes(empty)
+    world.git("switch", "-qc", "upstream", world.base)
+    world.commit({"a.sh": GOOD.replace("A number", "One"), "theirs.sh": GOOD}, "Theirs")
+    world.git("rebase", "-q", "upstream", "main")
+    tip, calls = world.git("rev-parse", "HEAD"), len(world.calls)
+
+    applied = world.run("apply")
+
+    assert (applied.code, "Proofs that pass on the result: O1, O2" in applied.out) == (0, True), applied.err
+    assert files(world) == [MENDED.replace("A number", "One"), MENDED]
+    assert (world.git("rev-parse", "main~2"), world.git("diff", "--name-only", tip, "main")) == (tip, "a.sh\nb.sh")
+    assert (world.git("status", "--porcelain"), len(world.calls)) == ("", calls)
+    assert world.run("status", "--json").json["blockers"] == []
+    before = world.user_state()
+    assert ("already" in world.run("apply").out, world.user_state()) == (True, before)
+
+
 def test_the_review_of_a_remotes_branch_offers_what_can_work(world):
     add_remote(world, "origin", "HEAD~1")
     unchecked(world, "origin", "HEAD:refs/heads/feature")
