@@ -14,19 +14,19 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, MINOR, ROOT, World, finish, wait_for
+from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, ROOT, World, finish, wait_for
 
-# Parallel calls, a format retry, a refused revision and an accepted one.
+# A format retry, a refused revision and an accepted one. The review of each fix runs beside the reviewer's call.
 STEPS = {
-    "r1/author": "It is simpler. " * 400,
     "r1/reviewer": BLOCKER,
-    "r1/reviewer/retry": MINOR + DISAGREE,
-    "r2/author": {"say": "O1: revise\nO2: rebut — see stats.py:1", "write": {"stats.py": "def mean(xs): ...\n"}},
+    "r1/reviewer/retry": "[major] notes.txt:1 — the first note is wrong\n\n" + DISAGREE,
+    "r2/author": {"say": "O1: revise\nO2: rebut — see notes.txt:1", "write": {"stats.py": "def mean(xs): ...\n"}},
     "r2/reviewer": "O1: upheld — " + "now it does nothing. " * 400 + "\nO2: withdrawn\n" + DISAGREE,
+    "r2/fix": "It is simpler. " * 400 + "\n" + AGREE,
     "r3/author": {"say": "O1: revise", "write": {"stats.py": FIXED}},
     "r3/reviewer": "O1: resolved\n" + AGREE,
 }
-EVENTS = 27
+EVENTS = 29
 
 
 def events(world):
@@ -49,7 +49,7 @@ def recover(world, steps=STEPS):
     assert not finished & {call["key"] for call in world.calls[earlier:]}
     assert all(world.read("transcript.md").encode().startswith(old) for old in transcripts)
     assert world.run("show", "--format", "markdown").out == f"{world.read('verdict.md')}\n{world.read('transcript.md')}"
-    assert world.read("transcript.md").count("\n## Round ") == 6
+    assert world.read("transcript.md").count("\n## Round ") == 7
     return [key for key, times in Counter(world.keys).items() if times > 1]
 
 
@@ -122,7 +122,7 @@ def test_checkouts_are_reused_and_a_crashed_runs_are_cleared_away(world):
 
 @pytest.mark.parametrize(
     "when",
-    ["r1/author", "r3/reviewer", "r2/author", "16", "200", "312"]
+    ["r2/fix", "r3/reviewer", "r2/author", "16", "200", "312"]
     + [pytest.param(when, marks=pytest.mark.slow) for when in ("r1/reviewer/retry", *map(str, range(2, 400, 8)))],
 )
 def test_a_full_disk(tmp_path, unavailable, when):
@@ -149,7 +149,7 @@ def on_a_small_disk(folder, when):
         steps = {**STEPS, when: {**step, "sh": f"yes > {filler}"}}
     result = world.debate(steps)
     assert "Traceback" not in result.err
-    assert result.code == 4 or (result.code == 1 and when != "r1/author"), result.err
+    assert result.code == 4 or (result.code == 1 and when != "r2/fix"), result.err
     assert result.code == 1 or "disk is full" in result.err, result.err
     filler.unlink()
     world.seats(STEPS)

@@ -49,10 +49,11 @@ def test_a_dismissal_still_covers_its_fault(world):
 def test_a_review_paused_with_a_revision_goes_on_in_its_folder(world, how):
     says(world, "O1: resolved\n" + AGREE)
     result = world.run(*how, "--max-calls", "9", "--json")
-    assert (result.code, result.json["id"][11:], world.keys) == (1, "change-paused", ["r2/reviewer"])
+    owed = ["r2/fix", "r2/reviewer"]  # No finished call is made again, but the stored revision is read like any other.
+    assert (result.code, result.json["id"][11:], world.keys) == (1, "change-paused", owed)
     assert (result.json["objections"][0]["proof"], result.json["revisions"][0]["accepted"]) == ("regression", True)
     assert world.run("apply", "change-paused").code == 0
-    assert (push(world, "origin", "paused").code, world.keys) == (0, ["r2/reviewer"])
+    assert (push(world, "origin", "paused").code, world.keys) == (0, owed)
 
 
 def test_a_paused_review_goes_on_under_todays_rules(world):

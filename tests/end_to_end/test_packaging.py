@@ -41,7 +41,7 @@ def test_the_wheels_compiled_templates_say_what_their_sources_say(wheel, world):
     world.configure(f'templates = "{own.parent}"\n')
     briefs = []
     for source in (ROOT, site):
-        assert world.debate({"reviewer": AGREE}, env={"PYTHONPATH": str(source)}, real=True).code == 0
+        assert world.debate({"reviewer": AGREE}, "--thorough", env={"PYTHONPATH": str(source)}, real=True).code == 0
         briefs.append([world.brief(key) for key in ("r1/author", "r1/reviewer")])
     assert (briefs[0], briefs[1][1][:9]) == (briefs[1], "Be brief.")
 
