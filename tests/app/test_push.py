@@ -260,7 +260,7 @@ def test_the_way_on_is_right_for_work_that_was_reviewed_before_it_was_committed(
     world.run("review", "--staged", "--quick")
     world.git("commit", "-qm", "Later")
     world.git(*push(world).err.partition("Run `git ")[2].partition("`")[0].split())
-    assert (push(world).code, len(world.calls)) == (0, 3)
+    assert (push(world).code, len(world.calls)) == (0, 4)
 
 
 def test_a_raised_budget_lets_the_next_push_go_on(world):

@@ -54,10 +54,11 @@ def test_a_rebase_that_touches_its_files_is_another_change(world):
 @pytest.mark.parametrize(
     ("first", "then", "recalled"),
     [
-        ([], ["--quick"], True),
-        (["--quick"], [], False),
-        (["--rounds", "1"], [], False),
-        (["--classic"], [], False),
+        (["--quick"], [], True),
+        (["--thorough"], [], True),
+        ([], ["--thorough"], False),
+        (["--thorough", "--rounds", "1"], ["--thorough"], False),
+        (["--classic"], ["--thorough"], False),
         (["--quick", "--constraint", "a"], ["--quick"], True),
         (["--quick"], ["--quick", "--constraint", "a"], False),
         (["--quick", "--goal", "Break it"], ["--quick"], False),
@@ -89,10 +90,10 @@ def test_what_was_not_judged_is_not_remembered(world, steps):
 
 
 def test_a_later_objection_outweighs_an_older_pass(world):
-    review(world, AGREES)
+    review(world, AGREES, "--thorough")
     review(world, CONCEDED, "--quick", "--no-cache")
     assert review(world, AGREES, "--quick")[0].code == 1
-    assert review(world, AGREES)[0].code == 1
+    assert review(world, AGREES, "--thorough")[0].code == 1
 
 
 def test_after_apply_it_passes_and_without_the_revision_it_does_not(world):
@@ -132,7 +133,8 @@ class TestNewCommits:
         assert (result.code, calls, result.json["since"]) == (0, 1, world.head)
         assert [file["path"] for file in result.json["files"] if file["reviewed"]] == ["notes.txt", "stats.py"]
         assert ("+LATER" in world.brief("r1/reviewer"), "if not xs" in world.brief("r1/reviewer")) == (True, False)
-        assert review(world, AGREES)[0].json["since"] is None  # stricter than what read the first commit
+        # This is stricter than what read the first commit.
+        assert review(world, AGREES, "--thorough")[0].json["since"] is None
 
     @pytest.mark.parametrize("steps", [CONCEDED, REVISED])
     @pytest.mark.parametrize(("closing", "passes"), [("O1: resolved\n", True), ("", False), ("O1: upheld\n", False)])

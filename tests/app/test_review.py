@@ -14,6 +14,7 @@ STUCK = {
     "r2/author": "O1: rebut — no caller passes one\nSettled by: a search for callers",
     "reviewer": "O1: upheld — report() does\n\n" + DISAGREE,
 }
+THOROUGH_CALLS = ["r1/author", "r1/reviewer", "r2/author", "r2/reviewer"]
 
 
 def headings(markdown):
@@ -73,7 +74,7 @@ def test_an_objection_a_revision_then_consensus(world):
             }
         ],
         "waiting": [],
-        "usage": {"calls": 5, "input_tokens": None, "output_tokens": None, "cost_usd": None},
+        "usage": {"calls": 4, "input_tokens": None, "output_tokens": None, "cost_usd": None},
     }.items() <= result.json.items()
     assert sorted(path.name for path in world.folders[0].iterdir()) == [
         "events.jsonl",
@@ -91,7 +92,7 @@ def test_an_objection_a_revision_then_consensus(world):
 
 def test_the_transcript_has_every_move_in_order(world):
     steps = {**STUCK, "r1/author": {"say": "Slow defence.", "sleep": 0.5}, "r2/reviewer": "No verdict here."}
-    world.debate({**steps, "r3/author": "O1: concede"})
+    world.debate({**steps, "r3/author": "O1: concede"}, "--thorough")
     before = world.read("transcript.md")
     world.run("rule", "-m", "Empty lists *must* work.")
     transcript = world.read("transcript.md")
@@ -115,8 +116,8 @@ def test_the_transcript_has_every_move_in_order(world):
 
 
 def test_the_topic_reproduces_the_debate(world):
-    world.debate({"reviewer": AGREE}, "--goal", "Be faster", "--constraint", "No new imports", "--rounds", "3")
-    for text in (world.read("topic.md"), world.brief("r1/author"), world.brief("r2/reviewer")):
+    world.debate(REVISED, "--goal", "Be faster", "--constraint", "No new imports", "--rounds", "3")
+    for text in (world.read("topic.md"), *map(world.brief, ("r1/reviewer", "r2/author", "r2/reviewer", "r2/fix"))):
         assert "Be faster" in text
         assert "No new imports" in text
     assert f"git diff {world.base} {world.head}" in world.read("topic.md")
@@ -144,13 +145,13 @@ def test_a_consensus_lists_what_stands_and_what_was_withdrawn(world):
     assert "O1" in sections["Blockers that stand"]
     assert "made up (place or quote not found)" in sections["Withdrawn"]
     assert "O3" in sections["Advice, which does not block"]
-    assert "In all: 4 calls, tokens not reported" in sections["Seats and cost"]
+    assert "In all: 3 calls, tokens not reported" in sections["Seats and cost"]
 
 
 def test_the_reviewer_reads_the_opening_once_after_its_blind_pass(world):
     again = "O1: upheld — stats.py:1\n" + DISAGREE
     steps = {"r1/author": "THE-DEFENCE", "r1/reviewer": BLOCKER + DISAGREE, "author": "O1: rebut", "reviewer": again}
-    assert world.debate(steps, "--rounds", "3").json["rounds"] == 3
+    assert world.debate(steps, "--thorough", "--rounds", "3").json["rounds"] == 3
     assert [call["key"] for call in world.calls if "THE-DEFENCE" in call["brief"]] == ["r2/reviewer"]
 
 
@@ -165,15 +166,29 @@ def test_the_opening_is_blind_and_simultaneous(world):
         "r1/reviewer": meets("r", "a", "no verdict"),
         "reviewer": AGREE,
     }
-    assert world.debate(steps, "--timeout", "20").code == 0
+    assert world.debate(steps, "--thorough", "--timeout", "20").code == 0
     for key in ("r1/reviewer", "r1/reviewer/retry"):
         assert "THE-DEFENCE" not in world.brief(key)
         assert "transcript" not in world.brief(key)
         assert world.call(key)["files"] == [".git", "notes.txt", "stats.py"]
 
 
-def test_presets(world):
-    assert world.debate({"reviewer": AGREE}, "--quick").json["usage"]["calls"] == 1
+@pytest.mark.parametrize(
+    ("settings", "flags", "keys"),
+    [
+        ("", [], ["r1/reviewer"]),
+        ("", ["--thorough"], THOROUGH_CALLS),
+        ("thorough = true", [], THOROUGH_CALLS),
+        ("thorough = true", ["--quick"], ["r1/reviewer"]),
+    ],
+)
+def test_a_clean_change_costs_one_call_unless_the_review_is_thorough(world, settings, flags, keys):
+    world.configure(settings)
+    result = world.debate({"reviewer": AGREE}, *flags)
+    assert (result.code, world.keys, result.json["usage"]["calls"]) == (0, keys, len(keys))
+
+
+def test_a_classic_reviewer_reads_the_defence_first(world):
     assert world.debate({"author": "THE-DEFENCE", "r1/reviewer": DISAGREE, "reviewer": AGREE}, "--classic").code == 0
     assert "THE-DEFENCE" in world.brief("r1/reviewer")
     assert "Do not agree in this first round" in world.brief("r1/reviewer")

@@ -71,7 +71,7 @@ def test_rulings(escalated):
         "pass",
         "ruled",
     )
-    assert escalated.keys == ["r1/author", "r1/reviewer"]
+    assert escalated.keys == ["r1/reviewer"]
     assert "Dismissed by the referee" in escalated.read("verdict.md")
 
 
@@ -132,7 +132,7 @@ def test_a_debate_from_another_clone_is_read_but_not_believed(world):
 def test_a_damaged_record_is_named_and_left_alone(escalated):
     edit_events(escalated, '"event":"tallied"', '"event":"tal')
     before = escalated.read("events.jsonl")
-    assert escalated.run("resume").refused("damaged at line 6")
+    assert escalated.run("resume").refused("damaged at line 4")
     listing = escalated.run("list")
     assert (listing.code, "damaged" in listing.err, escalated.read("events.jsonl")) == (0, True, before)
 
@@ -143,7 +143,8 @@ def test_a_record_of_a_later_format(escalated):
 
 
 def test_the_stored_reading_counts_and_the_text_is_not_parsed_again(world):
-    world.debate({**OBJECTS, "author": {"exit": 1}}, "--rounds", "1")
+    # The opening fails, so the reviewer's move is stored before the round is tallied.
+    assert world.debate({**OBJECTS, "author": {"exit": 1}}, "--thorough", "--rounds", "1").code == 4
     edit_events(world, "VERDICT: DISAGREE", "VERDICT: AGREE")
     edit_events(world, "[major]", "[minor]")
     world.seats({})

@@ -34,7 +34,7 @@ def test_the_author_fixes_what_the_change_broke(world):
         "r2/author": {"say": "O1: revise — guarded", "write": {"stats.py": FIXED}},
         "r2/reviewer": "O1: resolved\n" + AGREE,
     }
-    assert review(world, steps, "--commit") == (0, "agreed", 3)
+    assert review(world, steps, "--commit") == (0, "agreed", 4)
     assert review(world, target="HEAD~2..HEAD") == (0, "agreed", 0)
 
 

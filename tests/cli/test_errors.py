@@ -51,6 +51,8 @@ def test_without_commits_or_a_work_tree(empty):
         (["HEAD", "--reviewer", "cmd:cat 'x"], ["quoting"]),
         (["HEAD", *["--reviewer", "checks"] * 9], ["at most 8 reviewers"]),
         (["HEAD", "--quick", "--classic"], ["exclude each other"]),
+        (["HEAD", "--thorough", "--quick"], ["--quick and --thorough exclude each other"]),
+        (["HEAD", "--thorough", "--classic"], ["--thorough and --classic exclude each other"]),
     ],
 )
 def test_bad_review(world, args, words):

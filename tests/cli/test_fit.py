@@ -23,7 +23,7 @@ def test_a_brief_has_the_projects_example_its_commands_and_the_time_limit(empty)
     empty.commit(GO)
     empty.commit({"api/stats.go": "package api\n\nvar One = 1\n"})
     empty.configure("proof_timeout = 45\n")
-    result = empty.debate({"reviewer": AGREE}, "--rounds", "1")
+    result = empty.debate({"reviewer": AGREE}, "--thorough", "--rounds", "1")
 
     for brief in (empty.brief("r1/reviewer"), empty.brief("r1/author")):
         assert "A proof may take 45 seconds." in brief

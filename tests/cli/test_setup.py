@@ -49,7 +49,7 @@ def test_rules_enter_both_briefs_where_they_apply(world):
     (world.repo / "AGENTS.md").symlink_to("CLAUDE.md")
     world.commit({**files, ".debate.toml": tables})
     world.commit({"app/deep/a.py": "x = 1\n"})
-    world.debate(AGREES, "--rounds", "1")
+    world.debate(AGREES, "--thorough", "--rounds", "1")
     for text in (world.brief("r1/author"), world.brief("r1/reviewer"), world.read("topic.md")):
         assert re.findall("AT-THE-TOP|LINKED|IN-[A-Z]+|FOR-[A-Z]+", text) == [
             "AT-THE-TOP",

@@ -13,7 +13,7 @@ def held(world, name, step):
 
 def test_the_live_view_and_the_verdict(world):
     steps = {**REVISED, "r1/author": "word " * 40, "r2/author": held(world, "go", REVISED["r2/author"])}
-    terminal = Terminal(world, "review", "HEAD", "--yes", *world.seats(steps))
+    terminal = Terminal(world, "review", "HEAD", "--thorough", "--yes", *world.seats(steps))
     footer = r"O1 +major +open +stats.py:2 mean\(\) divides.*\n. Round 2 · author \(cmd:python.*thinking for [1-9]"
     screen = wait_for(lambda: re.search(footer, terminal.text), 60).string
     assert len(re.findall(r"^  │ word", screen, re.M)) == 3  # the bar goes on beside wrapped lines

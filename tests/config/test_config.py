@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from git_debate.core.topic import Preset
 from tests.support.world import AGREE
 
 
@@ -27,6 +28,15 @@ def test_flags_then_the_environment_then_the_repository_then_the_user(world):
     assert settings(world, "--reviewer", "flag", env=env)["reviewers"][0]["name"] == "flag"
 
 
+@pytest.mark.parametrize(
+    ("user", "repository", "preset"), [("classic", "thorough", Preset.THOROUGH), ("thorough", "quick", Preset.QUICK)]
+)
+def test_the_presets_are_one_choice_that_the_nearer_file_makes(world, user, repository, preset):
+    world.configure(f"{user} = true\n")
+    world.write({".debate.toml": f"{repository} = true\n"})
+    assert settings(world)["preset"] == preset
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_as_windows_saves_it(world, encoding):
     world.write({".debate.toml": 'rounds = 2\r\nconstraint = "Café"\r\n'.encode(encoding)})
@@ -39,6 +49,8 @@ def test_a_file_as_windows_saves_it(world, encoding):
         ('base = "main"', ["line 1", "'base'", "The settings here are: analysers, author,"]),
         ("# rouds = 1\nrouds = 2", ["line 2", "'rouds'", "Did you mean 'rounds'"]),
         ('\nrounds = "4"', ["line 2", "a number from 1 to 100"]),
+        ("quick = true\nthorough = true", ["line 2", "quick and thorough exclude each other"]),
+        ("thorough = true\nclassic = true", ["line 2", "thorough and classic exclude each other"]),
         ("rounds = true", ["line 1", "cannot be True"]),
         ('[seats.a]\nuse = "checks"\n[seats.b]\nuse = "nope"', ["line 4", "no seat named"]),
         ('[seats.claude]\nuse = "checks"', ["built-in"]),
