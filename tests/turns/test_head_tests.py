@@ -46,7 +46,7 @@ def package(**scripts):
 def test_the_tests_and_their_settings_are_the_heads_and_the_rest_is_revised(empty, unavailable, head, revised, seen):
     equip(empty, unavailable)
     empty.commit({"stats.py": GUARDED})
-    empty.commit({"stats.py": BUGGY, **head})
+    commit = empty.commit({"stats.py": BUGGY, **head})
     steps = {
         "r1/reviewer": BLOCKER + DISAGREE,
         "r2/author": {"say": "O1: revise", "write": {"stats.py": FIXED, **revised}},
@@ -54,5 +54,5 @@ def test_the_tests_and_their_settings_are_the_heads_and_the_rest_is_revised(empt
     }
     empty.debate(steps, "--quick", "--test", "git grep -how -e old -e new -e kept -e max || sh ./ci/go.sh lib.sh")
     events = map(json.loads, empty.read("events.jsonl").splitlines())
-    (run,) = [event for event in events if event.get("tests_of")]
+    (run,) = [event for event in events if event.get("tests_of") == commit]
     assert sorted(run["output"].split()) == sorted([*seen, "max"])

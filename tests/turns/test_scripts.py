@@ -85,7 +85,7 @@ def test_a_revision_that_no_reviewer_saw_is_never_applied(world):
     assert (result.code, len(result.json["revisions"])) == (4, 1)
     assert "nothing to apply" in world.run("apply").out
     assert world.git("rev-parse", "HEAD") == world.head
-    assert world.run("resume", "--max-calls", "3").code == 0
+    assert world.run("resume", "--max-calls", "4").code == 0
 
 
 def test_a_wild_proof_is_contained_and_the_debate_goes_on(world):

@@ -115,12 +115,14 @@ def test_a_proof_does_not_print_a_banned_file(world):
     at_home(world, {".claude/settings.json": claude_bans("./private/**")})
     world.commit({"private/plan.txt": "the BANNED plan\n", "open.txt": "the ALLOWED plan\n", "stats.py": "\n"})
     world.commit({"stats.py": BUGGY})
-    proof = "```proof\n# expect: plan\ncat private/* open.txt; exit 1\n```\n"
+    proof = "```proof\n# expect: plan\ncat open.txt private/*; exit 1\n```\n"
     steps = {"reviewer": [say(BLOCKER + proof + DISAGREE)], "author": [say("O1: concede")]}
     assert quick(world, steps, "claude").code == 1
 
-    sent = "".join(bodies(world))
-    assert ("ALLOWED" in sent, "[REDACTED:banned]" in sent, "BANNED" in sent) == (True, True, False)
+    sent = "".join(bodies(world))  # a brief shows the last line that has the predicted word
+    assert ("ALLOWED" in sent, "BANNED" in sent) == (True, False)
+    stored = world.read("transcript.md")
+    assert ("[REDACTED:banned]" in stored, "BANNED" in stored) == (True, False)
 
 
 def test_a_banned_file_is_left_out_of_a_question_about_the_change(world):

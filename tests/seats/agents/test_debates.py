@@ -113,7 +113,7 @@ def test_the_review_of_a_fix_is_a_fresh_conversation_beside_the_reviewers_own(wo
     assert result.outcome == (1, "CONSENSUS", "changes-needed", "agreed"), result.err
     briefs = "You are the reviewer of a code change"
     assert [body.count(briefs) for body in bodies(world, "fix")] == [1, 1]
-    assert not [body for body in bodies(world, "fix") if "a day without orders" in body or "FIX ALONE" in body]
+    assert not [body for body in bodies(world, "fix") if "report() passes an empty list" in body or "FIX ALONE" in body]
     # The reviewer's third turn comes after a review of a fix, and still goes on from its own second.
     assert [body.count(briefs) for body in bodies(world, "reviewer")] == [1, 2, 3]
     assert "FIX ALONE" not in bodies(world, "reviewer")[-1]
