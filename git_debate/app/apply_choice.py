@@ -143,6 +143,8 @@ class Chooser:
 
     def _is_due(self, objection: Objection, folds: Sequence[Fold], left: Sequence[str]) -> bool:
         """On the reviewed work, the fixes of an earlier `apply` must go on holding. The user may have undone them."""
+        if objection.only_in_a_revision:  # it cannot be told for sure which fix brought it in
+            return True
         if objection.id in left:
             return False
         return self._target.ground.is_reviewed or any(self._answers(fold, objection.id) for fold in folds)

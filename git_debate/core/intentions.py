@@ -20,6 +20,7 @@ _FILLER = re.compile(r"an?|the|and|or|of|to|in|on|at|is|are|be|it|this|that|for|
 _NEGATION = re.compile(r"no|not|t|never|cannot|without|unless|except")  # "t" is what is left of "n't"
 _MIN_WORDS = 3
 _MAX_LEFT_OUT = 40
+_LEAD_IN = 3  # words before a quote
 _MAX_STARTS = 1000
 _DOCUMENT = re.compile(
     r"(?:^|/)(?:readme|changelog|changes|news|history|upgrading)$|\.(?:mdx|org|pod|rdoc|texi|[1-8])$"
@@ -74,6 +75,9 @@ class Quote:
         first, *others = self._pieces
         starts = _starts(first, words, 0, len(words))
         for start, _ in zip(starts, range(_MAX_STARTS), strict=False):
+            # "Do not return None" does not show that returning None was meant.
+            if any(map(_NEGATION.fullmatch, words[max(start - _LEAD_IN, 0) : start])):
+                continue
             match = list(range(start, start + len(first)))
             for piece in others:
                 end = match[-1] + 1

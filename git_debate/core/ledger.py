@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from git_debate.core import held_proofs
 from git_debate.core.dismissals import covers, undismissed
-from git_debate.core.duplicates import Review, duplicate_of, identity, joint_word
+from git_debate.core.duplicates import Review, duplicate_of, identity, joint_word, same_failure
 from git_debate.core.revisions import Revisions
 from git_debate.core.topic import Change, Role, Severity
 from git_debate.core.trials import UNSTEADY
@@ -43,20 +43,16 @@ def _evidence(said: Claim | Response) -> tuple[str, ...]:
 
 
 def _touches(revision: Revision, objection: Objection) -> bool:
-    if revision.touches is None:
+    # The author's own find had no id yet when the revision of that turn was looked at.
+    if revision.touches is None or objection.finder is Finder.AUTHOR:
         return objection.claim.path in revision.paths
     return objection.id in revision.touches
 
 
-def _is_about_the_change(objection: Objection, word: Disposition) -> bool:
-    """Whether the reviewer grants what the author said of the change as submitted, so that no revision explains it.
-
-    Where there is a proof, running it tells more surely whether a revision has taken the fault away.
-    """
-    if objection.proved or not objection.answer:
-        return False
+def _grants(objection: Objection, word: Disposition) -> bool:
+    """Whether the reviewer grants what the author said of the change as submitted, which no revision explains."""
     if word is Disposition.LOWERED:
-        return objection.answer.word is Disposition.CONTEST
+        return objection.answer is not None and objection.answer.word is Disposition.CONTEST
     return word is Disposition.WITHDRAWN and objection.intention is not None
 
 
@@ -161,7 +157,8 @@ class Ledger:
         """The author's move."""
         self._discarded = frozenset(discarded)
         answered = {response.id for response in reading.responses}
-        passed_over = [o for o in self.open_blockers if o.id not in answered and not self.only_waits(o)]
+        asked = [o for o in self.open_blockers if o.round < round_ and not self.only_waits(o)]
+        passed_over = [objection for objection in asked if objection.id not in answered]
         notices = [f"{o.id} stays open: the author did not answer it." for o in passed_over]
         for response in reading.responses:
             objection = self.objections.get(response.id)
@@ -176,8 +173,11 @@ class Ledger:
     def report(self, round_: int, claims: Iterable[Claim], proofs: Mapping[str, Proof], heir: Heir) -> None:
         """The faults that the author has found itself. The `heir` of each judges it, as if it had raised it."""
         for claim in claims:
-            known = any(identity(claim) == identity(objection.claim) for objection in self.objections.values())
-            if not known and not duplicate_of(claim, Review("author", ParsedReply()), self.objections):
+            # Nothing is lost by passing over a twin only if that weighs as much, or the referee has ruled on it.
+            weighty = [o for o in self.objections.values() if o.stands and (o.blocker or not claim.blocks)]
+            ruled = [o for o in self.objections.values() if o.state is State.DISMISSED]
+            twins = (*weighty, *ruled)
+            if not any(identity(claim) == identity(o.claim) or same_failure(o.claim, claim) for o in twins):
                 id_ = self._raise(claim, round_, (heir(claim.path),), Finder.AUTHOR)
                 self._add_proof(id_, claim.proof, proofs)
         self._accept()
@@ -289,14 +289,16 @@ class Ledger:
         self, round_: int, review: Review, proofs: Mapping[str, Proof], heard: dict[str, dict[str, Response]]
     ) -> list[str]:
         notices = []
-        known = {identity(objection.claim): objection for objection in self.objections.values() if objection.owners}
+        known = {
+            identity(objection.claim): objection for objection in self._mergeable(review).values() if objection.owners
+        }
         earlier = set(self.objections)
         for claim in review.reading.claims:
             if (guess := self._restated_by(claim, review.owner)) and guess.id in earlier:
                 self._set(guess.id, claim=claim, evidence=(*guess.evidence, *_evidence(claim)))
                 known[identity(claim)] = guess
             # What is unclear cannot be told to be another's objection, so it is never merged into one.
-            duplicate = None if claim.unclear else duplicate_of(claim, review, self.objections)
+            duplicate = None if claim.unclear else duplicate_of(claim, review, self._mergeable(review))
             if twin := known.get(identity(claim)) or duplicate:
                 twin = self.objections[twin.id]
                 # Raising it again outweighs closing it in the same breath.
@@ -314,6 +316,12 @@ class Ledger:
                 if id_ in self.remembered:
                     notices.append(f"{id_} was dismissed by the referee in an earlier debate, and does not block.")
         return notices
+
+    def _mergeable(self, review: Review) -> Mapping[str, Objection]:
+        """The review of a fix is about that fix, however much its words are like those about earlier code."""
+        if not review.of_a_fix:
+            return self.objections
+        return {o.id: o for o in self.objections.values() if o.commit == self.commit or o.state is State.DISMISSED}
 
     def _restated_by(self, claim: Claim, owner: str) -> Objection | None:
         """The passage, unclear in an earlier reply, that this claim puts in the form of an objection."""
@@ -338,9 +346,8 @@ class Ledger:
             return
         objection = self.objections[id_]
         added = proofs.get(script, Proof(script))
-        if (
-            objection.tree == self._submitted
-        ):  # no later proof can show that the change lacks what was raised against it
+        # No later proof can show that the change lacks what was raised against it.
+        if objection.tree == self._submitted and added.on_head is False:
             added = replace(added, on_head=None, clears=())
         self._set(id_, proofs=held_proofs.with_added(objection, added))
         self._break_proofs(id_, self._varying, UNSTEADY)
@@ -437,15 +444,15 @@ class Ledger:
         if state is State.CONCEDED or (state is State.UPHELD and not objection.revision):
             return [f"{id_} stays {state}: only an accepted revision or a ruling closes it now."]
         if not objection.revision and word is not Disposition.RESOLVED and objection.claim.path in self._discarded:
-            return [
-                f"{id_} stays {state}: the author's answer may rest on its edits to that file, which were not kept."
-            ]
-        if not (objection.revision or failing or _is_about_the_change(objection, word)) and self._was_revised(
-            objection
-        ):
+            return [f"{id_} stays {state}: the answer may rest on the author's edits to that file, which were lost."]
+        # Where there is a proof, running it tells more surely than words whether a revision has taken the fault away.
+        is_about_the_change = _grants(objection, word) and not objection.proved
+        if _grants(objection, word) and objection.fix is Fix.REFUSED:
+            self._set(id_, revision=None, fix=Fix.NONE)
+        elif not (objection.revision or failing or is_about_the_change) and self._was_revised(objection):
             # The reviewer has judged the revised code, and the user's commit may still have the fault.
             self._set(id_, revision=self.commit, fix=Fix.UNJUDGED)
-            objection = self.objections[id_]
+        objection = self.objections[id_]
         if word is Disposition.LOWERED and not objection.revision:
             return self._lower(objection, said)
         if word is Disposition.WITHDRAWN and not objection.revision and (meant := objection.intention):

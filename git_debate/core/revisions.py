@@ -89,7 +89,9 @@ class Revisions:
             if not objection.blocker or objection.state in (State.WITHDRAWN, State.DISMISSED):
                 continue
             proofs = [proof for proof in objection.proofs if proof.confirmed]
-            if objection.commit in within:
+            if any(proof.shown_on in within and not proof.on_head for proof in proofs):
+                has_it = True
+            elif objection.commit in within:
                 has_it = not (proofs and all(proof.on_head for proof in proofs))
             else:
                 has_it = objection.only_in_a_revision and not all(revision.commit in each.clears for each in proofs)

@@ -289,12 +289,12 @@ class Objection(Struct, frozen=True):
     def intention(self) -> Response | None:
         """The author's answer that the behaviour is meant, if the tool has found its quote.
 
-        That does not make a broken test command pass, so such a blocker is still the referee's to dismiss.
+        That does not make a broken test command pass, and the change's words say nothing for the fault of a fix.
         """
         answer = self.answer
         if not answer or answer.word is not Disposition.INTENDED or not answer.quoted_from:
             return None
-        return None if any(proof.test for proof in self.proofs) else answer
+        return None if self.only_in_a_revision or any(proof.test for proof in self.proofs) else answer
 
     @property
     def stands(self) -> bool:

@@ -184,7 +184,10 @@ class Calls:
         parsed = ask.read(text) if ask.read else read_reply(text, ask.role, ask.sees.objections)
         revision, notes, discarded = self._revision(ask, parsed, scratch, edited) if edited else (None, [], [])
         if isinstance(parsed, ParsedReply):
-            parsed = self._locate(parsed, revision.commit if revision else ask.commit, scratch)
+            # An objection is about the code that the seat was shown, and an answer may cite the revision.
+            claims = self._locate(replace(parsed, responses=()), ask.commit, scratch).claims
+            answers = self._locate(replace(parsed, claims=()), revision.commit if revision else ask.commit, scratch)
+            parsed = replace(answers, claims=claims)
             parsed = with_quotes_found(self._repo, self._topic, parsed)
             notes += notes_on_quotes(parsed)
         return Moved(

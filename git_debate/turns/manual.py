@@ -120,7 +120,9 @@ class ManualSeat:
             return move
         if revision := self._user_work.revision(ask, move.reading):
             weakenings = self._calls.weakenings(ask.commit, revision.commit)
-            return replace(move, revision=revision, notes=(*move.notes, *weakenings))
+            known = self._calls.known_values(ask)
+            commits = tuple(replace(each, subject=masked(each.subject, known)) for each in revision.commits)
+            return replace(move, revision=replace(revision, commits=commits), notes=(*move.notes, *weakenings))
         fixed_earlier = all(objection.fix in (Fix.UNJUDGED, Fix.APPROVED) for objection in fixes)
         if ask.work or not fixed_earlier:
             raise self._user_work.nothing_new(ask)

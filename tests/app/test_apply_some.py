@@ -91,6 +91,24 @@ def test_a_fix_that_needs_another_is_refused_with_the_command_that_works(empty, 
     assert (command[-4:], world.run(*command[2:]).code) == (["--only", "O1", "--only", "O2"], 0)
 
 
+def test_no_part_of_the_fixes_is_taken_with_a_fault_that_another_part_mends(empty):
+    empty.commit({"a.sh": GOOD, "b.sh": GOOD}, "Base")
+    empty.head = empty.commit({"a.sh": BAD, "b.sh": BAD}, "Change both")
+    noisy = MENDED + '[ -n "$(sh b.sh 2>&1 >/dev/null)" ] || echo noise >&2\n'
+    proof = '```proof\n# expect: wrong\n[ -z "$(sh a.sh 2>&1 >/dev/null)" ] || { echo wrong; exit 1; }\n```\n'
+    steps = {
+        "r1/reviewer": fault("a.sh") + fault("b.sh") + DISAGREE,
+        "r2/author": {"say": "O1: revise — a.sh\nO2: revise — b.sh", "write": {"a.sh": noisy, "b.sh": MENDED}},
+        "r2/reviewer": "O1: resolved\nO2: resolved\n" + AGREE,
+        "r2/fix": "[major] b.sh:3 — there is noise\n" + proof + DISAGREE,
+        "r3/author": {"say": "O3: revise — b.sh", "write": {"b.sh": MENDED + "echo quiet >&2\n"}},
+        "r3/reviewer": "O3: resolved\n" + AGREE,
+    }
+    empty.configure('proofs = "unsandboxed"\n')
+    assert empty.debate(steps).outcome == (1, "CONSENSUS", "changes-needed", "agreed")
+    assert empty.run("apply", "--only", "O1").refused("The proof of O3 fails")
+
+
 def test_after_the_autosquash_of_fixups_the_push_costs_no_call(empty):
     world = gated(two_fixes(empty), pushed="HEAD~2")
     calls = len(world.calls)

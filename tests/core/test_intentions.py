@@ -66,6 +66,12 @@ def test_short_and_stitched_quotes(quote, found):
     assert Quote(quote).is_in(MESSAGE) is found
 
 
+@pytest.mark.parametrize("lead_in", ["Do not", "Never", "It must no longer", "Don't"])
+def test_a_quote_cannot_leave_out_the_negation_before_it(lead_in):
+    assert not Quote("return None for an empty list").is_in(f"{lead_in} return None for an empty list")
+    assert Quote(f"{lead_in} return None for an empty list").is_in(f"{lead_in} return None for an empty list")
+
+
 def test_an_ellipsis_does_not_reach_across_a_document():
     assert not Quote("Make mean() ... the default").is_in(f"Make mean() raise. {'More words. ' * 50} Keep the default")
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.formats import CLOSING, SCRIPT, SUPPORT
 from tests.support.terminal import Terminal
-from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, REVISED, ROOT
+from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, REVISED, ROOT
 
 REVISE = "O1: revise — the divisor is never zero now"
 
@@ -84,6 +84,14 @@ def test_each_of_the_users_own_commits_is_put_down_to_its_fault(world):
     run = move(world, "r2/author", "O1: revise\nO2: revise")
     assert [(each["commit"], each["objections"]) for each in run.json["revisions"]] == [(notes, ["O2"]), (mean, ["O1"])]
     assert (run.code, run.json["applied"]) == (0, mean)
+
+
+def test_a_password_in_the_subject_of_the_users_commit_is_not_stored(world):
+    world.commit({"settings.py": 'DB_PASSWORD = "hunter2hunter2x9"\n', "stats.py": FIXED})
+    world.head = world.commit({"stats.py": BUGGY})
+    defending(world).commit({"stats.py": FIXED}, "Guard mean, tried with hunter2hunter2x9")
+    assert move(world, "r2/author", REVISE).json["revisions"][0]["subject"].startswith("Guard mean")
+    assert "hunter2hunter2x9" not in world.read("events.jsonl")
 
 
 def test_uncommitted_edits_become_one_commit_for_each_fault(world):

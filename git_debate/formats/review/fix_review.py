@@ -2,7 +2,7 @@
 
 from git_debate.core.topic import Role
 from git_debate.core.values import ParsedReply, Verdict
-from git_debate.formats.review.state import Participant, ReviewState
+from git_debate.formats.review.state import FIX_REVIEWER, Participant, ReviewState
 
 
 def fix_reviewer(state: ReviewState, key: str) -> Participant | None:
@@ -15,7 +15,7 @@ def fix_reviewer(state: ReviewState, key: str) -> Participant | None:
     if index is None or not pending or pending[-1].read or pending[-1].tree == tree:
         return None
     paths = frozenset(path for revision in pending for path in revision.paths)
-    reviewer = Participant("fix", Role.REVIEWER, state.ledger.commit, index, paths=paths, base=base)
+    reviewer = Participant(FIX_REVIEWER, Role.REVIEWER, state.ledger.commit, index, paths=paths, base=base)
     # A round that the record has tallied is over, with the moves that it had.
     is_too_late = state.replay.posted(key) and not state.replay.has_moved(state.key(reviewer))
     return None if is_too_late else reviewer

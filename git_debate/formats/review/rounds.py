@@ -177,12 +177,12 @@ class _Review:
         prompt = "author-opening" if state.round == 1 else "author-answer" if answering else "author-doubt"
         move = self.replay.ask(state.ask(state.author, prompt, may_edit=answering and self.topic.revise))
         state.heard(state.author, move)
+        self._take_report(move)  # against the code that the author was shown, and not its revision
         if state.round > 1 and any(objection.stands for objection in state.ledger.objections.values()):
             state.post(move.key, state.ledger.answer(state.round, move.reading, move.revision, move.discarded))
             state.prover.doubt(state.ledger, [move.reading], Disposition.REBUT, past=self.replay.leftovers)
             if notices := state.ledger.varied(state.prover.varying):
                 state.post(f"{move.key}/repeats", notices)
-        self._take_report(move)
         if move.revision:
             self._revised(move.revision)
             self._try_the_revision(move.key)

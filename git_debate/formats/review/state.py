@@ -13,6 +13,7 @@ from git_debate.core.values import Given, LedgerSnapshot, Objection, Question, R
 from git_debate.formats.review.proofs import Prover
 from git_debate.formats.review.tests import Tester
 
+FIX_REVIEWER = "fix"
 _GRAVEST_FIRST = (None, Verdict.NEEDS_USER, Verdict.DISAGREE, Verdict.AGREE)
 _MAX_QUOTED = 3  # more reviews than this reach the author through their objections alone
 
@@ -164,7 +165,10 @@ class ReviewState:
             self.questions[participant.name] = Question(participant.role, move.reading.question)
 
     def tally(self, ledger: Ledger, notices: Sequence[str] = ()) -> LedgerSnapshot:
-        objections = tuple(ledger.objections.values())
+        # A later debate must find each objection with a pass, even if this one stops before the round is over.
+        handed = ledger.copy()
+        handed.hand_over(FIX_REVIEWER, self.heir)
+        objections = tuple(handed.objections.values())
         tested = self.tester.on_the_change
         revisions = ledger.revisions.with_failing_proofs(ledger.objections)
         return LedgerSnapshot(self.round, objections, revisions, tuple(notices), self.uncovered, tested)

@@ -103,6 +103,28 @@ def test_a_later_proof_cannot_move_a_blocker_of_the_change_into_a_fix():
     assert outstanding(debate(moves, rounds=2)) == ["O1"]
 
 
+@pytest.mark.parametrize("key", ["r2/fix", "r2/reviewer"])
+def test_the_fault_of_a_fix_is_not_lost_in_a_minor_point_that_reads_alike(key):
+    first = BLOCKER + proof("empty") + TRUNCATES.replace("major", "minor") + DISAGREE
+    table = debate({"r1/reviewer": first, key: "O1: resolved\n" + FAULTY["r2/fix"]}, rounds=2)
+    assert (table.outcome, accepted(table)) == ((1, "no-sound-fix"), [False])
+
+
+def test_a_minor_remark_on_a_fix_does_not_uphold_the_blocker_that_it_resembles():
+    assert accepted(debate({"r2/fix": BLOCKER.replace("major", "minor") + AGREE})) == [True]
+
+
+def test_the_words_of_the_change_do_not_excuse_the_fault_of_a_fix():
+    moves = {**FAULTY, "r3/author": 'O2: intended — "Use whole numbers"', "r3/reviewer": "O2: withdrawn\n" + AGREE}
+    table = debate(moves, goal="Use whole numbers")
+    assert (table.outcome, accepted(table)) == ((3, "needs-user"), [False])
+
+
+def test_no_tally_leaves_an_objection_with_the_reviewer_of_a_fix():
+    table = debate(FAULTY, rounds=2)
+    assert {o.owners for event in table.record.of(Tallied) for o in event.tally.objections} == {("reviewer",)}
+
+
 def test_a_mended_fix_is_read_again_whole_and_then_accepted():
     table = debate({**FAULTY, "r3/author": ("O2: revise", "tree2"), "r3/reviewer": "O2: resolved\n" + AGREE})
     assert (table.outcome, accepted(table)) == ((1, "agreed"), [False, True])

@@ -152,7 +152,30 @@ def test_an_answer_that_may_rest_on_edits_which_were_not_kept_closes_nothing(clo
     assert debate(moves, BLOCKER + MINOR + DISAGREE, rounds=3).outcome == (0, "agreed")
 
 
+@pytest.mark.parametrize(("answer", "closing"), [(MEANT, WITHDRAWS), (CONTESTS, LOWERS)])
+def test_after_a_refused_fix_the_change_itself_can_still_be_defended(answer, closing):
+    refused = {"r2/author": ("O1: revise", "tree1"), "r2/reviewer": "O1: upheld — it undoes the change\n" + DISAGREE}
+    table = debate({**refused, "r3/author": answer, "r3/reviewer": closing}, rounds=3)
+    assert (table.outcome, table.record.tally.accepted) == ((0, "agreed"), None)
+
+
 class TestTheAuthorsOwnFind:
+    def test_it_is_not_lost_in_a_minor_point_of_the_reviewers(self):
+        moves = {"r1/author": CACHE + PROOF, "r2/author": "O2: concede"}
+        table = debate(moves, CACHE.replace("major", "minor") + AGREE, preset=Preset.THOROUGH)
+        assert table.outcome == (1, "agreed")
+
+    @pytest.mark.parametrize("evidence", ["", PROOF])
+    @pytest.mark.parametrize("word", ["resolved", "withdrawn"])
+    def test_it_is_a_fault_of_the_change_even_if_the_same_turn_mends_it(self, evidence, word):
+        moves = {
+            "r2/author": ("O1: revise\n\n" + CACHE + evidence, "tree1"),
+            "r2/reviewer": f"O1: resolved\nO2: {word}\n" + AGREE,
+        }
+        table = debate(moves, BLOCKER + DISAGREE)
+        assert (table.outcome, table.states) == ((1, "agreed"), {"O1": "resolved", "O2": "resolved"})
+        assert "did not answer" not in table.brief("r2/reviewer")
+
     def test_it_is_proved_and_blocks_although_the_reviewer_agrees(self):
         moves = {"r2/author": "O1: rebut\n\n" + CACHE + PROOF, "r2/reviewer": "O1: withdrawn\n" + AGREE}
         table = debate(moves, BLOCKER + DISAGREE)
