@@ -18,7 +18,7 @@ UNITS += '```proof\n# expect: AssertionError\npython -c "import units; assert un
 SLOW = "[major] sums.py:1 — summing is too slow for long lists\n\n"
 NOISE = "[major] stats.py:1 — importing it prints\n"
 NOISE += "```proof\n# expect: noise\ntest -z \"$(python -c 'import stats')\" || { echo noise; exit 1; }\n```\n\n"
-WITH_AN_OPENING = "--no-revise"
+WITH_AN_OPENING = "--thorough --no-revise"
 OTHER_BUILD = f'test -z "$PYTHONPATH" && PYTHONPATH={ROOT} exec {sys.executable} -P -m git_debate "$@"'
 LABELS = {
     "zero": (" Known", "must-fix"),

@@ -76,4 +76,4 @@ def test_an_estimate_of_uncommitted_work_leaves_no_object_behind(world, args):
 def test_an_estimate_in_words(world):
     result = world.run("review", "HEAD", "--estimate", *world.seats({}))
     assert "stats.py (+0 -2)" in result.out
-    assert "4 if no blocker is raised; at least 3, at most 12" in result.out
+    assert "1 if no blocker is raised; at least 1, at most 17" in result.out

@@ -112,7 +112,7 @@ def test_a_run_is_no_evidence_and_no_other_seat_is_shown_it(world, server):
     def reviewer(body):
         if "O1" not in str(body):
             return BLOCKER + DISAGREE if body["messages"][1:] else Step(calls=[look])
-        transcript = re.search(r"/[\w/.-]+/transcript\.md", str(body))[0]
+        transcript = re.search(r"/[\w/.-]+/notes/", str(body))[0] + "transcript.md"
         return (
             "O1: upheld — it fails\n" + DISAGREE
             if body["messages"][1:]

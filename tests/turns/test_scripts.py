@@ -66,13 +66,15 @@ def test_a_proved_fix_is_committed(world, project):
     result = debate(world, project, project.fixed)
     assert (result.outcome, result.states) == ((0, "CONSENSUS", "pass", "agreed"), {"O1": "resolved"}), result.err
     assert (world.repo / project.path).read_text() == project.fixed
-    assert "accepted; proved by running; the test command passes" in world.read("verdict.md")
+    said = "accepted; proved by running; its blind review found no blocker; the test command passes"
+    assert said in world.read("verdict.md")
 
 
 @pytest.mark.parametrize("fault", ["proof", "tests"])
 def test_a_revision_against_the_evidence_is_never_applied(world, project, fault):
     result = debate(world, project, project.buggy + "\n" if fault == "proof" else project.broken)
-    assert (result.code, result.states, result.json["revisions"][0]["accepted"]) == (3, {"O1": "open"}, False)
+    assert result.outcome == (1, "CONSENSUS", "changes-needed", "no-sound-fix")
+    assert (result.states, result.json["revisions"][0]["accepted"]) == ({"O1": "open"}, False)
     assert "nothing to apply" in world.run("apply").out
     assert world.git("rev-parse", "HEAD") == world.head
     said = "The proof of O1 does not pass" if fault == "proof" else "breaks the test command"

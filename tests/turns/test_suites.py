@@ -60,7 +60,7 @@ def test_a_new_failure_is_named_among_old_ones_and_its_secret_is_not(world):
     python(world, {"test_stats.py": test, "conf.py": f'password = "{password}"\n'})
     run = revise(world, {"stats.py": ALWAYS_ZERO})
     found = report(run)
-    assert (run.code, world.git("rev-parse", "HEAD"), found["result"]) == (3, world.head, "broken"), run.err
+    assert (run.code, world.git("rev-parse", "HEAD"), found["result"]) == (1, world.head, "broken"), run.err
     assert found["broken"][0].endswith("test_two[[REDACTED:key]]") and found["failed_before"][0].endswith("test_old")
     assert password not in world.read("events.jsonl")
     for text in (world.read("verdict.md"), world.run("show").out, world.run("show", "--format", "html").out):
@@ -134,7 +134,7 @@ def test_an_added_test_must_pass_also_in_a_subproject_that_the_change_left_alone
     python(world, folder="lib/")
     world.head = world.commit({"stats.py": BUGGY})
     run = revise(world, {"stats.py": FIXED, "lib/test_empty.py": IS_ZERO})
-    assert (run.code, report(run)["result"]) == (3, "broken"), run.err
+    assert (run.code, report(run)["result"]) == (1, "broken"), run.err
     assert run.json["revisions"][0]["test_report"]["ran"][-1].startswith("cd lib && ")
 
 
@@ -143,7 +143,7 @@ def test_a_revision_that_hangs_the_tests_is_broken(world):
     python(world)
     world.configure("test_budget = 15\n")
     run = revise(world, {"stats.py": "import time\n\n\ndef mean(xs):\n    time.sleep(999)\n"})
-    assert (run.code, report(run)["result"], world.processes()) == (3, "broken", []), run.err
+    assert (run.code, report(run)["result"], world.processes()) == (1, "broken", []), run.err
 
 
 def node(world, unavailable):
@@ -158,7 +158,7 @@ def test_a_revision_cannot_swap_the_test_script(world, unavailable):
     node(world, unavailable)
     package = json.dumps({"name": "m", "scripts": {"test": "true"}})
     run = revise(world, {"mean.js": "module.exports = () => 0;\n", "package.json": package})
-    assert (run.code, run.json["revisions"][0]["tests"], world.git("rev-parse", "HEAD")) == (3, "broken", world.head)
+    assert (run.code, run.json["revisions"][0]["tests"], world.git("rev-parse", "HEAD")) == (1, "broken", world.head)
 
 
 @pytest.mark.parametrize("flags", [["--no-detected-tests"], ["--proofs", "off"], ["--test", "true"]])
