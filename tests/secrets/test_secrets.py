@@ -236,7 +236,7 @@ def test_no_placeholder_gets_into_a_revision(world, edit):
         revised = world.git("show", f"{result.json['revisions'][0]['commit']}:stats.py") + "\n"
         assert revised == secrets.replace("A =", "B =") + FIXED
     else:
-        assert (result.code, result.json["revisions"], "were discarded" in result.err) == (3, [], True)
+        assert (result.code, result.json["revisions"], "were discarded" in result.err) == (1, [], True)
     assert TOKEN not in everything(world, result)
 
 

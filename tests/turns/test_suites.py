@@ -105,7 +105,7 @@ def test_a_sound_fix_may_rewrite_the_test_that_pinned_the_fault(world):
 def test_a_revision_cannot_hide_behind_its_tests(world, hiding):
     python(world)
     run = revise(world, {"stats.py": ALWAYS_ZERO, **hiding})
-    assert (report(run)["result"] in ("altered", "broken"), run.code) == (True, 3), run.err
+    assert (report(run)["result"], run.code) in (("altered", 3), ("broken", 1)), run.err
     assert world.git("rev-parse", "HEAD") == world.head
 
 
