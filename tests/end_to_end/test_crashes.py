@@ -17,6 +17,7 @@ import pytest
 from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, ROOT, World, finish, wait_for
 
 # A format retry, a refused revision and an accepted one. The review of each fix runs beside the reviewer's call.
+# O2 is withdrawn after a revision that may have cured it, so it counts as resolved.
 STEPS = {
     "r1/reviewer": BLOCKER,
     "r1/reviewer/retry": "[major] notes.txt:1 — the first note is wrong\n\n" + DISAGREE,
@@ -42,7 +43,7 @@ def recover(world, steps=STEPS):
     result = world.run("resume", "--json") if world.folders else world.debate(steps)
 
     assert result.outcome == (1, "CONSENSUS", "changes-needed", "agreed"), result.err
-    assert (result.states, result.json["rounds"]) == ({"O1": "resolved", "O2": "withdrawn"}, 3)
+    assert (result.states, result.json["rounds"]) == ({"O1": "resolved", "O2": "resolved"}, 3)
     assert [revision["accepted"] for revision in result.json["revisions"]] == [False, True]
     assert world.latest_kept(result.json["id"]) == result.json["revisions"][1]["commit"]
     assert world.git("show", f"{world.latest_kept(result.json['id'])}:stats.py") + "\n" == FIXED
@@ -101,7 +102,7 @@ def test_two_runs_at_once_do_not_disturb_each_other(world):
     results = [finish(run) for run in runs]
     assert len({result.json["id"] for result in results}) == 2
     for (mine, _), result in zip(pairs, results, strict=True):
-        assert result.states == {"O1": "resolved", "O2": "withdrawn"}
+        assert result.states == {"O1": "resolved", "O2": "resolved"}
         revised = world.git("diff", "--name-only", "HEAD", world.latest_kept(result.json["id"]))
         assert set(revised.split()) == {f"{mine}.txt", "stats.py"}
 
