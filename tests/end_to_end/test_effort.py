@@ -46,7 +46,7 @@ def test_a_clean_debate_imports_little_and_starts_few_gits(world):
         "sandbox.run",
         "cli.commands.questions",
     }
-    assert (len(world.calls), gits() <= 41) == (1, True), gits()
+    assert (len(world.calls), gits() <= 32) == (1, True), gits()
 
 
 def test_a_server_is_asked_for_a_models_size_once(world, server):
