@@ -63,9 +63,9 @@ class Prover:
         return {proof.script: proof for proof in proofs}
 
     def retry(self, ledger: Ledger) -> list[str]:
-        """Run, on the code as it now stands, each proof that has failed as predicted."""
+        """Run, on the code as it now stands, each proof that has failed as predicted. Advice waits for no fix."""
         live = [o for o in ledger.objections.values() if o.stands or o.state is State.RESOLVED]
-        proved = [objection for objection in live if _working(objection)]
+        proved = [objection for objection in live if _working(objection) and (objection.blocker or objection.revision)]
         self._holders = _holders(proved)
         pairs = [(objection, proof) for objection in proved for proof in _working(objection)]
         if self._topic.runs_proofs:
@@ -169,7 +169,8 @@ class Prover:
         for proof in _working(objection):
             retrial = self._retrials.get((objection.id, proof.script, ledger.commit), Retrial.FAILS)
             if retrial is not Retrial.PASSES:
-                return _SETBACKS[retrial]
+                # Why it fails is of use only if somebody has tried to make it pass.
+                return _SETBACKS[retrial if objection.revision else Retrial.FAILS]
         if ledger.revisions.is_cosmetic(objection, ledger.commit):
             return _COSMETIC
         return "now passes." if has_a_proof_of_fixes(objection) else _UNPROVED

@@ -40,6 +40,11 @@ class TestMinorPoints:
         table = debate({"reviewer": AGREE}, MINOR + DISAGREE)
         assert (table.outcome, table.asks["r2/author"].may_edit) == ((0, "agreed"), False)
 
+    def test_its_proof_is_not_run_on_a_revision(self):
+        moves = {"r2/author": ("O2: revise", "tree1"), "r2/reviewer": "O2: resolved\n" + AGREE}
+        table = debate(moves, MINOR + PROOF + BLOCKER + DISAGREE)
+        assert (table.outcome, {run.commit for run in table.record.of(Tried)}) == ((1, "agreed"), {"base", "head"})
+
     def test_withdrawing_a_proved_one_is_no_question_for_the_referee(self):
         moves = {"r2/author": "O2: rebut", "r2/reviewer": "O1: withdrawn\nO2: withdrawn\n" + AGREE}
         assert debate(moves, MINOR + PROOF + BLOCKER + DISAGREE).outcome == (0, "agreed")
