@@ -316,7 +316,7 @@ def test_a_label_that_is_not_one_of_the_four_is_refused_and_kept(bench):
         ({}, ("--case", "huge"), "The ids are: bug, sound."),
         ({}, ("--", "--quick"), "for the arms to set"),
         ({}, ("--arm", "../up=--quick"), "There is no arm '../up'."),
-        ({}, ("--arm", "duel"), "The arms are: debate, single, pair."),
+        ({}, ("--arm", "duel"), "The arms are: debate, single, pair, thorough."),
     ],
 )
 def test_bad_input_is_refused_before_any_call(bench, change, args, said):
