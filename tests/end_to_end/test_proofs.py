@@ -36,7 +36,7 @@ def test_a_proof_that_reads_the_source_is_not_satisfied_by_a_comment(world, code
     reads = 'case "$(cat stats.py)" in *"if not"*|*max*) exit 0;; esac; echo ZeroDivisionError; exit 1'
     author = {"say": "O1: revise", "write": {"stats.py": code}}
     run = debate(world, {"r1/reviewer": objection(reads), "author": author, "reviewer": RESOLVED}, "2")
-    assert f"for O1: {outcome}" in run.out
+    assert f'for O1 ("Fix: mean() divides by zero on an empty list"): {outcome}' in run.out
 
 
 def test_a_withdrawn_proof_that_nothing_passes_stops_neither_the_revision_nor_the_branch(world):
