@@ -35,8 +35,9 @@ _DANGLING = re.compile(
     r"(?:\s+(?:a|an|the|and|or|but|of|to|in|on|at|by|for|with|from|as|is|are|that|its|no|not)|[\s,;:—–-])+$"
 )
 _VERB = re.compile(
-    r"(?:I |we )?(?:now )?(?:(add|allow|check|clamp|convert|escape|guard|handle|ignore|keep|limit|preserve|raise|reject"
-    r"|remove|replace|restore|return|sort|treat|use|validate)(?:e?d)?) (?!(?:is|was|has|now|no|of)\b)",
+    r"(?:I |we )?(?:now )?(?:(add|allow|check|clamp|convert|correct|escape|guard|handle|ignore|keep|limit"
+    r"|preserve|raise|reject|remove|replace|restore|return|sort|strip|treat|use|validate)(?:e?d)?)"
+    r" (?!(?:is|was|has|now|no|of)\b)",
     re.I,
 )
 _OF_THE_ARGUMENT = re.compile(r"\b(?:O\d+|you|your|I|reviewer|objection|proof|suggested|agreed?)\b", re.I)
@@ -59,11 +60,10 @@ def subject_of(fixes: Sequence[tuple[Objection, Response]], paths: Sequence[str]
         return _shortened(subject, _LONGEST if given else _WIDTH)
     titles = [title for objection, _ in fixes if (title := _as_subject(objection.claim.title))]
     what = _joined(list(map(_in_a_sentence, titles))) if titles else "a fault found in review"
-    if style.prefix and not style.is_conventional:
-        verb = _cased("fix", style.capital)
-        return f'{style.prefix}{verb} "{_shortened(what, _LONGEST - len(style.prefix) - 6)}"'
-    if style.is_conventional:
-        return _shortened(style.prefix + (_cased(what, True) if style.capital else what), _LONGEST)
+    if style.prefix:
+        # A title tells what is wrong, and after a bare prefix it would read as what the commit does.
+        lead = style.prefix + _cased("resolve" if style.is_conventional else "fix", style.capital)
+        return f'{lead} "{_shortened(what, _LONGEST - len(lead) - 3)}"'
     return _shortened(f"{_cased('fix', style.capital)}: {what}", _LONGEST)
 
 

@@ -58,6 +58,7 @@ class Region(Struct, frozen=True):
     words: tuple[str, ...] = ()  # the names that it then held
     deleted: bool = False
     shape: str = ""
+    reshaped: bool = True  # else the edit changed only words, and the function had this shape before it too
 
 
 class Presence(Struct, frozen=True):
@@ -186,7 +187,7 @@ def presence(region: Region, code: Code) -> Presence:
         return Presence(float(block is None), located=True)
     if block is None:
         return Presence()
-    if block.digest == region.digest or (block.shape and block.shape == region.shape):
+    if block.digest == region.digest or (region.reshaped and block.shape and block.shape == region.shape):
         return Presence(1, exact=block.digest == region.digest, located=True)
     held = _features(block.lines)
     added = [_credit(mark, held, block.lines) for mark in region.marks if mark.after > mark.before]
@@ -220,7 +221,9 @@ def _region(edit: Edit) -> Region:
     ]
     deleted = not edit.after.lines
     block = edit.before if deleted else edit.after
-    return Region(edit.path, edit.name, tuple(marks), edit.after.digest, _capped(block.words), deleted, block.shape)
+    reshaped = edit.before.shape != edit.after.shape
+    words = _capped(block.words)
+    return Region(edit.path, edit.name, tuple(marks), edit.after.digest, words, deleted, block.shape, reshaped)
 
 
 def _added_line(claim: Claim, change: Comparison) -> list[Region]:

@@ -363,8 +363,7 @@ def revision_state(revision: Revision, named: tuple[Objection, ...], offered: bo
         proofs = "proofs of {} have" if revision.failing[1:] else "proof of {} has"
         parts.append(f"the {proofs.format(', '.join(revision.failing))} not passed on it")
     if revision.faults:
-        blockers = "blockers" if revision.faults[1:] else "a blocker"
-        parts.append(f"it has {blockers} of its own, {', '.join(revision.faults)}")
+        parts.append(f"all the commits of this turn are held back by {', '.join(revision.faults)}")
     elif revision.read is not None:
         parts.append("its blind review found no blocker" if revision.read else "its blind review has given no verdict")
     return "; ".join(parts)

@@ -332,6 +332,25 @@ class TestWhatEndsIt:
         first = world.debate(steps, "--quick", cache=True).json["objections"][0]
         assert first["state"] == ("resolved" if code else "withdrawn")
 
+    @pytest.mark.parametrize("edit", [("", ""), ("count", "number")], ids=["as it was", "with a name changed"])
+    @pytest.mark.parametrize(("right", "wrong"), [("items", "itmes"), ("low", "high")])
+    def test_not_an_unapplied_fix_that_changes_only_a_word(self, world, right, wrong, edit):
+        def label(word):
+            return {"label.py": f"def label(count):\n    text = str(count)\n    return text + {word}\n"}
+
+        world.commit({"stats.py": GUARDED, **label(right)})
+        unchecked(world, "origin", "main")
+        world.head = world.commit(label(wrong))
+        steps = {
+            "r1/reviewer": "[major] label.py:3 — it is the wrong word\n\n" + DISAGREE,
+            "r2/author": {"say": "O1: revise", "write": label(right)},
+            "r2/reviewer": "O1: resolved\n" + AGREE,
+        }
+        assert world.debate(steps, cache=True).code == 1
+        amend(world, {"label.py": label(wrong)["label.py"].replace(*edit), "notes.txt": "more\n"})
+        status = world.run("status")
+        assert (status.code, "A fix is ready" in status.out) == (1, True)
+
     def test_not_an_upheld_minor_point(self, world):
         assert world.debate({"reviewer": MINOR + AGREE, "author": "O1: concede"}, "--quick", cache=True).code == 0
         assert push(world, "--dry-run", "origin", "main").code == 0

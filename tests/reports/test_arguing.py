@@ -99,7 +99,7 @@ def test_each_report_sets_the_groups_apart(argued, report):
         points.OF_FIXES, "the average is truncated", "only in a fix", "AssertionError",
         points.MEANT, "more digits", f'"{MEANT}" (in commit ',
         points.ADVICE, "None gives a puzzling error", "not iterable", "lowered from major", "no caller has a generator",
-        "it has a blocker of its own, O11",
+        "all the commits of this turn are held back by O11",
     ), text  # fmt: skip
     assert ("reported by the author" in text) is (report != "terminal")
 

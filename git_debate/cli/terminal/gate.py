@@ -12,7 +12,7 @@ from git_debate.cli.terminal.rows import BLANK, Row, print_rows
 from git_debate.core.faults import Standing
 from git_debate.core.record import Record
 from git_debate.core.text import count, place, shown_path
-from git_debate.core.values import Claim, Decision
+from git_debate.core.values import Claim, Decision, State
 from git_debate.reports import points, run_lines, wording
 from git_debate.reports.next_step import apply_command, next_command
 from git_debate.reports.objections import own_blockers
@@ -158,7 +158,7 @@ def _blocker_rows(blocker: Standing, status: Status) -> Iterator[Row]:
     name = shlex.quote(fault.debate)
     if record and not record.outcome.finished:
         yield _command(f"git debate resume {name}", f"{indent}Its debate is unfinished: ")
-    elif record and record.to_apply and status.change.head in record.heads and fault.objection.revision:
+    elif record and record.to_apply and fault.objection.state is State.RESOLVED:
         yield _command(apply_command(record, status.change), f"{indent}A fix is ready: ")
     else:
         yield _command(f"git debate rule {name} --dismiss {fault.objection.id}", f"{indent}If it is wrong: ")
