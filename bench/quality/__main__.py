@@ -36,7 +36,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 def draw(
     clones: Clones,
     seed: Annotated[int, typer.Option()],
-    count: Annotated[int, typer.Option(min=1)] = 20,
+    count: Annotated[int, typer.Option(min=1)] = 40,
     window: Annotated[int, typer.Option(min=1, help="How many of each project's latest changes to draw from.")] = 500,
     manifest: ManifestPath = CASES,
 ) -> None:
