@@ -52,6 +52,8 @@ def run_command(
     if answer.not_run:
         raise UsageError("The command was not run.", answer.not_run)
     echo(answer.output.encode(errors="replace"))
+    if answer.output and not answer.output.endswith("\n"):
+        tell("")  # a seat mostly reads both streams as one
     tell(answer.left)
     return Ran(answer.code, answer.output, answer.seconds, answer.limit)
 

@@ -234,13 +234,13 @@ def test_a_failure_says_how_the_copy_differs_from_the_users_files(world):
 def test_a_seat_may_set_a_runs_time_and_is_told_its_bounds(world):
     world.configure("proof_timeout = 0.2\nmax_runs = 2\n")
     log = world.root / "log"
-    commands = ["--timeout 20 sleep 0.5", "--at nowhere true", "sleep 20", "true"]
+    commands = ["--timeout 20 sh -c 'sleep 0.5; printf done'", "--at nowhere true", "sleep 20", "true"]
     shell = "; ".join(f"git debate run {command} >>{log} 2>&1; echo status $? >>{log}" for command in commands)
 
     world.debate({"reviewer": {"say": AGREE, "sh": shell}}, "--quick")
 
     said = log.read_text()
     assert [line[7:] for line in said.splitlines() if line.startswith("status")] == ["0", "125", "124", "125"]
-    assert said.startswith("Left in this turn: 1 run, ")
+    assert said.startswith("done\nLeft in this turn: 1 run, ")
     assert f"--at takes the base {world.base[:12]}" in said
     assert "doctor" not in said
