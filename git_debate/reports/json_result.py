@@ -101,6 +101,7 @@ def nothing_to_review(base: str, head: str, files: Sequence[ChangedFile], why: s
         "revisions": [],
         "tests": None,
         "applied": None,
+        "fixes_left": [],
         "questions": [],
         "waiting": [],
         "moves": [],
