@@ -45,7 +45,7 @@ _CRITERIA = "The change does what its goal says, and breaks nothing that worked 
 # The rest of the context is for the instructions, the files that the seat reads and its reply.
 _DIFF_BYTES_PER_TOKEN = 1.2
 _BRIEF_BYTES_PER_TOKEN = 1.8
-_INSTRUCTION_BYTES = 4000
+_INSTRUCTION_BYTES = 8000
 _RUNS_IN_A_TURN = 20
 _TEST_SECONDS = 180
 

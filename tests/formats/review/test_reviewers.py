@@ -283,4 +283,4 @@ def test_parts_leave_room_for_the_rules(world):
     world.commit({"a.txt": "some words\n" * 3000})
     world.configure(f"[seats.small]\nuse = '''{world.seats({'reviewer': AGREE})[1]}'''\ncontext = 16000\n")
     assert world.run("review", "HEAD", "--quick", "--reviewer", "small").code == 0
-    assert max(len(call["brief"]) for call in world.calls) < 30_000
+    assert max(len(call["brief"]) for call in world.calls) < 28_800
