@@ -92,7 +92,7 @@ class Revisions:
             if any(proof.shown_on in within and not proof.on_head for proof in proofs):
                 has_it = True
             elif objection.commit in within:
-                has_it = not (proofs and all(proof.on_head for proof in proofs))
+                has_it = not objection.is_shown_on_the_head
             else:
                 has_it = objection.only_in_a_revision and not all(revision.commit in each.clears for each in proofs)
             is_mended = objection.fix is Fix.APPROVED and objection.revision in within
