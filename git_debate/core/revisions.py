@@ -82,8 +82,7 @@ class Revisions:
 
     def faults(self, revision: Revision, objections: Mapping[str, Objection]) -> tuple[str, ...]:
         """The blockers that it may have brought in. Only a proof can show that the change had one already."""
-        commits = [each.commit for each in self.all]
-        within = commits[: commits.index(revision.commit) + 1]
+        within = [each.commit for each in self._up_to(revision)]
         found = []
         for objection in objections.values():
             if not objection.blocker or objection.state in (State.WITHDRAWN, State.DISMISSED):
@@ -124,11 +123,13 @@ class Revisions:
     def _is_acceptable(self, revision: Revision, objections: Mapping[str, Objection]) -> bool:
         return bool(_approved(revision, objections)) and not self.obstacles(revision, objections)
 
+    def _up_to(self, revision: Revision) -> tuple[Revision, ...]:
+        commits = [each.commit for each in self.all]
+        return self.all[: commits.index(revision.commit) + 1]
+
     def _revised_up_to(self, revision: Revision, objections: Mapping[str, Objection]) -> list[Objection]:
         """A revision brings the earlier ones with it, so it answers for their objections too."""
-        commits = [each.commit for each in self.all]
-        end = commits.index(revision.commit) + 1
-        ids = {id_ for earlier in self.all[:end] for id_ in earlier.objections}
+        ids = {id_ for earlier in self._up_to(revision) for id_ in earlier.objections}
         named = [objection for objection in objections.values() if objection.id in ids]
         return [objection for objection in named if objection.revision and objection.state is not State.DISMISSED]
 

@@ -4,10 +4,8 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
 from git_debate.repo.git import Git, GitError, Repository
-from git_debate.repo.revisions import changed_paths
+from git_debate.repo.revisions import PATCH_FLAGS, changed_paths
 from git_debate.repo.worktree import private_index, stage
-
-_PATCH = ("-r", "-p", "--binary", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
 
 
 def merged(repo: Repository, old: str, new: str, onto: str, closely: bool = False) -> str | None:
@@ -40,7 +38,7 @@ def merged(repo: Repository, old: str, new: str, onto: str, closely: bool = Fals
 
 
 def _applies(git: Git, old: str, new: str, paths: Sequence[str]) -> bool:
-    patch = git.run("diff-tree", *_PATCH, old, new, "--", *literal(paths))
+    patch = git.run("diff-tree", *PATCH_FLAGS, old, new, "--", *literal(paths))
     try:
         git.run("apply", "--cached", "--3way", "--whitespace=nowarn", "--no-ignore-whitespace", stdin=patch)
     except GitError:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from git_debate.core.text import one_line
 from git_debate.repo.git import Git, Repository
 
+PATCH_FLAGS = ("-r", "-p", "--binary", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
 _NOBODY = {"NAME": "git-debate", "EMAIL": "git-debate@localhost"}
 _MADE_BY_GIT = re.compile(r'(?:fixup|squash|amend)! |(?:Revert|Reapply) "|Merge (?:branch|pull request) ')
 _SEARCHED_COMMITS = 50
@@ -24,8 +25,7 @@ def changed_paths(repo: Repository, old: str, new: str) -> tuple[str, ...]:
 
 
 def patch_between(repo: Repository, old: str, new: str) -> bytes:
-    flags = ("-r", "-p", "--binary", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
-    return repo.git.run("diff-tree", *flags, old, new, "--")
+    return repo.git.run("diff-tree", *PATCH_FLAGS, old, new, "--")
 
 
 def subjects(repo: Repository, *history: str) -> dict[str, str]:
