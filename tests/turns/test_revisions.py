@@ -58,7 +58,7 @@ def test_a_subject_follows_the_history_from_before_the_change_whose_secrets_are_
     empty.commit({"stats.py": BUGGY}, "Simplify mean")
     result = empty.debate(REVISED, "--quick")
     subject = empty.git("log", "-1", "--format=%s", result.json["revisions"][0]["commit"])
-    assert subject == "fix(stats): mean() divides by zero on an empty list"
+    assert subject == 'fix(stats): resolve "mean() divides by zero on an empty list"'
     events = empty.read("events.jsonl")
     assert '"subjects":["feat(stats): add a mean","chore: log in with [REDACTED' in events
     assert password not in events
