@@ -11,8 +11,8 @@ def status(as_json: Json = False) -> None:
     It runs the blockers' proofs, and calls no seat. Exits 1 if a blocker stands.
     """
     from git_debate.app.status import status as read_status
-    from git_debate.cli.terminal.gate import print_status
     from git_debate.cli.terminal.output import print_json
+    from git_debate.cli.terminal.status import print_status
     from git_debate.repo.git import Repository
 
     found = read_status(Repository.find())
