@@ -320,6 +320,8 @@ class Ruling(Struct, frozen=True):
     dismissed: tuple[str, ...] = ()
     upheld: tuple[str, ...] = ()
     accept: bool = False  # the latest revision needs no passing tests, where they cannot judge it
+    no_round: bool = False  # whatever it leaves open goes on waiting for the referee, and is not argued again
+    wants_a_fix: bool = False  # the author gets a turn in which it may edit, even if it has conceded
 
 
 class Dismissal(Struct, frozen=True):
