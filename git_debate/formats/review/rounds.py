@@ -1,5 +1,7 @@
 """The rounds of a review, and how each is judged."""
 
+from msgspec.structs import replace
+
 from git_debate.core.events import Moved
 from git_debate.core.policy import conclusion
 from git_debate.core.replay import Replay
@@ -41,12 +43,22 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
     return min(clean, first + 1), clean, most
 
 
+def _left_waiting(overruled: Outcome, ruling: Ruling) -> tuple[Question, ...]:
+    """The questions that a ruling leaves for later. One that grants a round answers them all."""
+    if not ruling.no_round:
+        return ()
+    decided = (*ruling.dismissed, *ruling.upheld)
+    others = [question for question in overruled.questions if question.objection not in decided]
+    return tuple(question for question in others if not (question.revision and ruling.accept))
+
+
 class _Review:
     def __init__(self, replay: Replay, topic: Topic) -> None:
         self.replay, self.topic, self.state = replay, topic, ReviewState(replay, topic)
         self.impasses = ImpasseDetector(topic.change.tree)
         self.cap = topic.rounds
         self.verdict: Verdict | None = None  # of the latest round that had a usable one
+        self.owes_a_fix = False  # the referee has asked for one, and the author has not had its turn yet
         if replay.given.uncovered is not None:
             self.state.uncovered = replay.given.uncovered
             self.verdict = Verdict.AGREE
@@ -80,22 +92,31 @@ class _Review:
     def obey(self, ruling: Ruling, overruled: Outcome) -> Outcome | None:
         """The outcome, if the ruling leaves nothing to argue about."""
         state, ledger = self.state, self.state.ledger
-        state.rulings.append(("\n".join(question.text for question in overruled.questions), ruling))
+        waiting = _left_waiting(overruled, ruling)
+        answered = [question for question in overruled.questions if question not in waiting]
+        state.rulings.append(("\n".join(question.text for question in answered), ruling))
         promoted = [id_ for id_ in ruling.upheld if not ledger.objections[id_].blocker]
         ledger.rule(ruling)
         state.recall(ledger.objections[id_] for id_ in promoted)
         self.impasses = ImpasseDetector(ledger.tree)
         state.post(f"ruling{len(state.rulings)}", [])
         # Nobody has been asked to fix what was a minor point until now.
-        disputed = ledger.open_blockers or (promoted and self.topic.revise)
+        self.owes_a_fix = ruling.wants_a_fix
+        disputed = ledger.open_blockers or (promoted and self.topic.revise) or self.owes_a_fix
         # A seat's question is open too: the answer to it may be the very reason why the change must not go.
         asked = any(question.role for question in overruled.questions)
         judged = ledger.blockers or (self.verdict in (Verdict.AGREE, Verdict.DISAGREE) and not asked)
+        seat_waits = any(question.role for question in waiting)
+        if ruling.no_round and (disputed or seat_waits):
+            if overruled.status is Status.CONSENSUS:
+                return self._consensus(overruled.reason, overruled.detail)
+            return replace(overruled, questions=waiting)
         if (ruling.dismissed or ruling.upheld or ruling.accept) and not disputed and judged:
             if not ledger.blockers:  # known blockers may have made it needless so far
                 state.test_the_change()
             return self._consensus("ruled", "The referee's ruling settled all that was open.")
-        self.cap = max(self.cap, state.round + 1)
+        # The author answers blockers from round 2 on.
+        self.cap = max(self.cap, state.round + 1, 2 if self.owes_a_fix else 0)
         for participant in state.passes:
             participant.settled &= not ruling.text and not any(map(participant.owns, ledger.blockers))
         return None
@@ -148,7 +169,7 @@ class _Review:
         return self._escalate("needs-user", "A question came up that only you can answer.", *ours)
 
     def _concession(self) -> Outcome | None:
-        if not self.state.ledger.all_conceded:
+        if not self.state.ledger.all_conceded or self.owes_a_fix:
             return None
         if self.state.ledger.has_a_faulty_fix:
             return self._consensus("no-sound-fix", _NO_SOUND_FIX)
@@ -174,6 +195,7 @@ class _Review:
     def _author(self) -> None:
         state = self.state
         answering = state.round > 1 and bool(state.ledger.blockers)
+        self.owes_a_fix &= not answering
         prompt = "author-opening" if state.round == 1 else "author-answer" if answering else "author-doubt"
         move = self.replay.ask(state.ask(state.author, prompt, may_edit=answering and self.topic.revise))
         state.heard(state.author, move)
