@@ -1,3 +1,3 @@
-from git_debate.cli.main import main
+from git_debate.cli.entry import main
 
 main()

@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 _TEMPORARY = "git-debate-tmp-"
+_impatient = threading.Event()
 
 
 def try_lock(file: BinaryIO | int, shared: bool = False) -> bool:
@@ -35,8 +37,18 @@ def opened_folder(folder: Path) -> Iterator[int]:
 @contextmanager
 def locked_folder(folder: Path) -> Iterator[None]:
     with opened_folder(folder) as descriptor:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (fcntl.LOCK_NB if _impatient.is_set() else 0))
         yield
+
+
+@contextmanager
+def refusing_to_wait() -> Iterator[None]:
+    """Meanwhile, in every thread, locking a folder that another process holds raises BlockingIOError."""
+    _impatient.set()
+    try:
+        yield
+    finally:
+        _impatient.clear()
 
 
 @contextmanager

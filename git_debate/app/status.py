@@ -16,7 +16,7 @@ from git_debate.core.values import Claim
 from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.hooks import Hooks
-from git_debate.repo.targets import unmerged_work
+from git_debate.repo.targets import current_branch, unmerged_work
 from git_debate.repo.worktree import read_status
 from git_debate.reports import json_result
 
@@ -56,7 +56,7 @@ class Status(Struct, frozen=True):
 
 
 def status(repo: Repository) -> Status:
-    target = resolve_span(repo, unmerged_work(repo))
+    target = resolve_span(repo, unmerged_work(repo, current_branch(repo)))
     # What counts as read is what would count for a push.
     builder = TopicBuilder(repo, target, read_flags({}).over(Config(quick=True, no_cache=False)))
     topic = builder.review(seated=False)

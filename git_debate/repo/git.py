@@ -203,6 +203,10 @@ class Repository(Struct, frozen=True):
         """With its objects as a push sends them and a checkout has them, whatever refs/replace/ shows instead."""
         return replace(self, git=replace(self.git, env={**self.git.env, "GIT_NO_REPLACE_OBJECTS": "1"}))
 
+    def offline(self) -> "Repository":
+        """A partial clone then fails to read an object that it lacks, in place of fetching it."""
+        return replace(self, git=replace(self.git, env={**self.git.env, "GIT_ALLOW_PROTOCOL": "none"}))
+
     def tracks(self, path: Path) -> bool:
         """False also for a path outside the work tree."""
         return self.git.ask("ls-files", "--error-unmatch", "--", f":(literal){os.path.abspath(path)}") is not None

@@ -191,10 +191,9 @@ def current(repo: Repository, base_name: str | None, paths: tuple[str, ...]) -> 
     return span
 
 
-def unmerged_work(repo: Repository) -> Span:
-    """All that the current branch adds to the default one. For that branch itself, without a remote, it is all."""
-    head = require_commit(repo, "HEAD")
-    branch = current_branch(repo)
+def unmerged_work(repo: Repository, branch: str | None) -> Span:
+    """All that a branch, or else HEAD, adds to the default one. For that branch itself, without a remote, it is all."""
+    head = require_commit(repo, HEADS + branch if branch else "HEAD")
     trunks = [ref for ref in Branches(repo).trunks(branch) if ref != f"{HEADS}{branch}"]
     name = f"{short(trunks[0])}..{branch or 'HEAD'}" if trunks else "the whole history"
     return Span(name, base_from(repo, foundations(repo, head, trunks)), head, branch)

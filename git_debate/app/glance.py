@@ -1,0 +1,152 @@
+"""How a branch stands, in a few words for a shell prompt.
+
+The answer is kept in a note in the git directory, with a stamp of all that it rests on. While the stamp holds, a prompt
+needs two runs of git and none of the rest of this program. So whatever is slow to import is imported late here.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+
+from git_debate import __version__
+from git_debate.repo import position
+
+TYPE_CHECKING = False  # the typing module is slow to import
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from git_debate.app.outlook import Outlook
+    from git_debate.repo.git import Repository
+
+_NOT_REVIEWED = "not reviewed"
+_VARIABLES = ("GIT_DEBATE_AUTHOR", "GIT_DEBATE_REVIEWER", "HOME", "XDG_CONFIG_HOME")
+_MAX_NOTES = 100
+
+
+class Note:
+    """That of one branch in one work tree. Make it before the answer is worked out.
+
+    Whatever changes in the meantime then puts it out of date.
+    """
+
+    def __init__(self, common_dir: str, top: str, branch: str) -> None:
+        self._state_dir = os.path.join(common_dir, "debate")
+        self._path = os.path.join(self._state_dir, "glance", _digest([top, branch]))
+        self._memory = sorted(_listing(os.path.join(self._state_dir, "memory")))
+        variables = [os.environ.get(name) for name in _VARIABLES]
+        self._stamp = _digest([__version__, position.refs_around(top, branch), variables, _signatures(self._memory)])
+
+    @classmethod
+    def of(cls, repo: Repository, branch: str) -> Note:
+        return cls(str(repo.common_dir), str(repo.top), branch)
+
+    def read(self) -> tuple[str, int] | None:
+        """The words, and the number of blockers. None if it is missing, damaged or out of date."""
+        with suppress(OSError, ValueError, KeyError, TypeError), open(self._path, "rb") as file:
+            stored = json.load(file)
+            if stored["stamp"] == self._stamp_with(stored["files"]):
+                return str(stored["words"]), int(stored["blockers"])
+        return None
+
+    def keep(self, outlook: Outlook) -> tuple[str, int]:
+        return self.write(outlook.in_short, outlook.blocker_count, map(str, outlook.rests_on))
+
+    def write(self, words: str, blockers: int, files: Iterable[str]) -> tuple[str, int]:
+        """A clone that cannot be written to goes without a note."""
+        from pathlib import Path
+
+        from git_debate.files import write_atomically
+
+        path, watched = Path(self._path), sorted(set(files))
+        stored = {"stamp": self._stamp_with(watched), "files": watched, "words": words, "blockers": blockers}
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, json.dumps(stored).encode())
+            for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_MAX_NOTES]:
+                old.unlink()
+        return words, blockers
+
+    def _stamp_with(self, files: Iterable[str]) -> str:
+        return _digest([self._stamp, _signatures(files)])
+
+
+def line() -> str:
+    """For the branch that is checked out here. It is empty where there is nothing to say."""
+    place = position.checked_out()
+    if place is None:
+        return ""
+    common_dir, _, branch = place
+    # This is asked first. A review that ended between the two would otherwise be missing from both.
+    is_reviewing = _is_being_reviewed(os.path.join(common_dir, "debate"), branch)
+    note = Note(*place)
+    words, blockers = note.read() or _worked_out(note, branch)
+    if not (is_reviewing and words):
+        return words
+    return f"reviewing, {words}" if blockers else "reviewing"
+
+
+def refresh(repo: Repository, branch: str | None) -> None:
+    """Work the note out now, with the blockers' proofs, so that no prompt has to."""
+    from git_debate.app.outlook import outlook
+    from git_debate.core.errors import UsageError
+
+    if branch:
+        note = Note.of(repo, branch)
+        with suppress(UsageError):  # the next prompt meets the same error, and says what it can
+            note.keep(outlook(repo, branch, run_proofs=True))
+
+
+def _worked_out(note: Note, branch: str) -> tuple[str, int]:
+    from git_debate.app.outlook import files_of_settings, is_plainly_unread, outlook
+    from git_debate.core.errors import UsageError
+    from git_debate.files import refusing_to_wait
+    from git_debate.repo.git import Repository
+
+    repo = Repository.find(move_old_refs=False).offline()
+    try:
+        with refusing_to_wait():
+            if not is_plainly_unread(repo, branch):
+                return note.keep(outlook(repo, branch, run_proofs=False))
+    except BlockingIOError:
+        return _NOT_REVIEWED, 0
+    except UsageError:
+        pass  # the same error would stop a push
+    return note.write(_NOT_REVIEWED, 0, map(str, files_of_settings(repo)))
+
+
+def _is_being_reviewed(state_dir: str, branch: str) -> bool:
+    if not _listing(os.path.join(state_dir, "running")):
+        return False
+    from pathlib import Path
+
+    from git_debate.activity import Activities, Cause
+
+    def is_a_review(cause: Cause, debate: str) -> bool:
+        """A command may hold a debate of any format, and only reviews are remembered."""
+        return cause is not Cause.COMMAND or Path(state_dir, "memory", f"{debate}.entry").exists()
+
+    running = Activities(Path(state_dir)).all()
+    return any(each.branch == branch and is_a_review(each.cause, each.debate) for each in running)
+
+
+def _listing(folder: str) -> list[str]:
+    try:
+        return [os.path.join(folder, name) for name in os.listdir(folder) if not name.startswith(".")]
+    except FileNotFoundError:
+        return []
+
+
+def _signatures(paths: Iterable[str]) -> list[object]:
+    found: list[object] = []
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)
+            found.append((path, status.st_ino, status.st_size, status.st_ctime_ns))
+    return found
+
+
+def _digest(values: list[object]) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()
