@@ -99,6 +99,7 @@ class Tried(_Event, frozen=True, tag="tried"):
     objections: tuple[str, ...] = ()  # those whose proof it is
     results: SuiteResults | None = None  # if it ended by itself, and left a report of its tests
     warning: str | None = None  # what may explain a failure, such as the last words of a build that failed
+    took: float = 0.0  # in seconds, with the checkout and the build that `seconds` leaves out
 
     @property
     def printed(self) -> str:

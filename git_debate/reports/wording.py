@@ -232,16 +232,16 @@ def duration(seconds: float) -> str:
 
 
 def spent(spending: Spending, unknowns: bool = False) -> str:
-    parts = [count(spending.calls, "call"), *_usage(spending.usage, unknowns)]
+    parts = [count(spending.calls, "call"), *usage(spending.usage, unknowns)]
     return ", ".join([*parts, f"{duration(spending.seconds)} in calls"])
 
 
 def turn_usage(move: Moved) -> str:
     continued = move.conversation is not None and move.conversation.continued
-    return ", ".join([*_usage(move.usage), *["conversation continued"] * continued])
+    return ", ".join([*usage(move.usage), *["conversation continued"] * continued])
 
 
-def _usage(usage: Usage, unknowns: bool = False) -> list[str]:
+def usage(usage: Usage, unknowns: bool = False) -> list[str]:
     parts = []
     if usage.input_tokens is not None and usage.output_tokens is not None:
         parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")

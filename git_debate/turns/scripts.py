@@ -1,6 +1,7 @@
 """One run of a proof or of some tests, on a throwaway checkout."""
 
 import threading
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
@@ -59,6 +60,11 @@ class ScriptRunner:
 
     def run(self, wanted: ScriptRun, building: Callable[[], AbstractContextManager[None]] = nullcontext) -> Tried:
         """If the commit has to be built first, that happens inside `building`."""
+        began = time.monotonic()
+        tried = self._run(wanted, building)
+        return replace(tried, took=round(time.monotonic() - began, 3))
+
+    def _run(self, wanted: ScriptRun, building: Callable[[], AbstractContextManager[None]]) -> Tried:
         asked = wanted.tried()
         mask = self._mask(wanted.commit)
         try:
