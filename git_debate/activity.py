@@ -35,12 +35,17 @@ class Activity(Struct, frozen=True):
     base: str = ""  # both are empty until it is known what there is to review
     head: str = ""
     folder: str = ""  # of its debate; empty while it has none
+    events: int = 0  # how many that debate had when this run began
     pid: int = 0
     began: int = 0  # in nanoseconds. No two share it, and it orders them
 
     @property
     def debate(self) -> str:
         return os.path.basename(self.folder)
+
+    def is_for(self, branch: str | None, top: str) -> bool:
+        """Each work tree has a detached HEAD of its own."""
+        return self.branch == branch and (branch is not None or self.top == top)
 
 
 class Presence:
@@ -68,8 +73,7 @@ class Activities:
 
     @contextmanager
     def entered(self, activity: Activity) -> Iterator[Presence]:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with locked_folder(self._folder):
+        with self.locked():
             latest = max((each.began for each in self._sweep()), default=0)
             activity = replace(activity, pid=os.getpid(), began=max(time.time_ns(), latest + 1))
             path = self._path(activity)
@@ -81,6 +85,13 @@ class Activities:
         finally:
             path.unlink(missing_ok=True)
             file.close()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Nobody else enters, or takes a turn, meanwhile."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with locked_folder(self._folder):
+            yield
 
     def all(self) -> list[Activity]:
         """Oldest first."""

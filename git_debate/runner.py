@@ -80,9 +80,20 @@ class Watcher(Protocol):
         """The scripts that are under way at this moment."""
 
 
+class Allowance(Protocol):
+    """A budget that several debates share."""
+
+    def refusal(self, record: Record, ask: Ask) -> str | None:
+        """Why this call may not be made. If it may, it is counted."""
+
+    def settle(self, record: Record) -> None:
+        """Count what the calls so far have used."""
+
+
 class Pace(Struct, frozen=True):
     jobs: int  # calls at a time
     deadline: float | None = None  # seconds from now
+    allowance: Allowance | None = None
 
 
 def replay_checked(rules: Format, record: Record) -> Step:
@@ -105,6 +116,7 @@ class Runner:
         self._most_scripts = usable_cores() + 1
         self._flying: dict[Future[Done], Job] = {}
         self._failures: list[str] = []
+        self._refusal: str | None = None
         self._offered: set[str] = set()
         self._bookkeeping_seconds = 0.0
         self._topic, self._shown = debate.record.topic, len(debate.record.events)
@@ -129,6 +141,9 @@ class Runner:
             with suppress(OSError):
                 self._close(INTERRUPTED)
             raise
+        finally:
+            if self._pace.allowance:
+                self._pace.allowance.settle(self._debate.record)
         self._close(outcome)
 
     def _advance(self, pool: ThreadPoolExecutor) -> Outcome | None:
@@ -147,7 +162,8 @@ class Runner:
         busy = {wanted.key for wanted in self._flying.values()}
         for wanted in step.asks:
             if isinstance(wanted, Job):
-                if wanted.key not in busy and not self._is_mine(wanted) and self._has_room(wanted):
+                is_due = wanted.key not in busy and not self._is_mine(wanted)
+                if is_due and self._has_room(wanted) and self._take_allowance(wanted):
                     self._start(pool, wanted)
             elif not isinstance(wanted, Halt) and not (self._failures or (self._referee.present and self._flying)):
                 self._consult(wanted)
@@ -192,6 +208,8 @@ class Runner:
         calls = [ask for ask in wanted if isinstance(ask, Ask) and not self._is_mine(ask)]
         if calls and (spent := overspent(self._debate.record)):
             return Outcome.incomplete("budget", spent[1])
+        if calls and self._refusal:
+            return Outcome.incomplete("daily-budget", self._refusal)
         if halts := [halt for halt in wanted if isinstance(halt, Halt)]:
             for halt in halts:
                 self._debate.append(Halted(halt.key))
@@ -219,6 +237,13 @@ class Runner:
         if len(self._flying) - scripts >= self._pace.jobs:
             return False
         return isinstance(wanted, Surveying) or not (self._failures or overspent(self._debate.record))
+
+    def _take_allowance(self, wanted: Job) -> bool:
+        if not (self._pace.allowance and isinstance(wanted, Ask)):
+            return True
+        refusal = self._pace.allowance.refusal(self._debate.record, wanted)
+        self._refusal = refusal or self._refusal
+        return refusal is None
 
     def _put_to_referee(self, outcome: Outcome) -> Outcome | None:
         with self._off_the_clock():

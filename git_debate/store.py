@@ -223,11 +223,7 @@ class Store:
         return matches[0]
 
     def read(self, name: str) -> Record:
-        with (self._root / name / EVENTS).open("rb") as file:
-            running = not try_lock(file, shared=True)
-            data = file.read()
-        folder = self._root / name
-        return Record(name, [event for event, _ in _parse(folder, data)], running, path=str(folder))
+        return read_folder(self._root / name)
 
     @contextmanager
     def open(self, name: str) -> Iterator[Debate]:
@@ -245,6 +241,13 @@ class Store:
                 yield debate
             finally:
                 debate.close()
+
+
+def read_folder(folder: Path) -> Record:
+    with (folder / EVENTS).open("rb") as file:
+        running = not try_lock(file, shared=True)
+        data = file.read()
+    return Record(folder.name, [event for event, _ in _parse(folder, data)], running, path=str(folder))
 
 
 def slug(title: str) -> str:

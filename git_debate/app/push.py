@@ -10,17 +10,19 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate import config
+from git_debate.activity import Activities, Presence
 from git_debate.app.evidence import known_without_a_debate
 from git_debate.app.frontend import Frontend
-from git_debate.app.review import Review, review_of
-from git_debate.app.target import resolve_span
-from git_debate.app.topic import TopicBuilder, read_flags
+from git_debate.app.outgoing import builder_for, planned
+from git_debate.app.review import Review
+from git_debate.app.topic import TopicBuilder
 from git_debate.config import Config
 from git_debate.core import policy
 from git_debate.core.errors import UsageError
-from git_debate.core.policy import Evidence, Obstacle, Step
+from git_debate.core.events import Closed
+from git_debate.core.policy import Evidence, Obstacle, Plan, Step
 from git_debate.core.record import Record
-from git_debate.core.replay import ScriptRun
+from git_debate.core.replay import ScriptRun, under_way
 from git_debate.core.topic import Change, Topic
 from git_debate.core.values import Claim, Outcome
 from git_debate.repo import leaks
@@ -28,8 +30,6 @@ from git_debate.repo.destination import Destination, Outgoing
 from git_debate.repo.git import Repository
 from git_debate.repo.pushes import read_updates
 from git_debate.repo.revisions import tree_of
-from git_debate.repo.targets import Span
-from git_debate.reports import wording
 
 _DEADLINE = 240  # servers drop an idle push after about six minutes
 
@@ -42,6 +42,7 @@ class PushResult(Struct, frozen=True):
     known: Evidence | None = None  # what stands against the push, where no finished debate says so
     unknown: str | None = None  # why even that cannot be told
     outside_commits: tuple[Claim, ...] = ()  # secrets in tags and notes, which belong to no change
+    goes_on: bool = False  # the hook's deadline has passed, and the review goes on by itself
 
 
 def review_push(repo: Repository, remote: str, url: str, text: str, frontend: Frontend) -> Iterator[PushResult]:
@@ -51,17 +52,48 @@ def review_push(repo: Repository, remote: str, url: str, text: str, frontend: Fr
     if secrets := leaks.outside_commits(repo, updates):
         yield PushResult(goes=False, outside_commits=tuple(secrets))
     for change in Destination(repo, remote, url).outgoing(updates):
-        yield _PushReview(repo, change, frontend, began).result()
+        yield PushReview(repo, change, frontend).result_in_time(began)
 
 
-class _PushReview:
-    def __init__(self, repo: Repository, change: Outgoing, frontend: Frontend, began: float) -> None:
+class _TakesTime(Exception):
+    """The hook decides only what is known already. Calls and tests are for a worker, which can outlast the push."""
+
+
+class PushReview:
+    def __init__(
+        self,
+        repo: Repository,
+        change: Outgoing,
+        frontend: Frontend,
+        ends: float = 0.0,
+        presence: Presence | None = None,
+    ) -> None:
+        """A worker gives its `presence`, and the moment at which the hook `ends` its wait."""
         self._repo = repo
         self._change = change
         self._frontend = frontend
-        self._began = began
+        self._ends = ends
+        self._presence = presence
         self._builder: TopicBuilder | None = None
         self._latest: Review | None = None
+
+    def result_in_time(self, began: float) -> PushResult:
+        with suppress(_TakesTime):
+            return self.result()
+        from git_debate.app import detached
+
+        allowed = self._settings().hook_deadline or _DEADLINE
+        job = detached.ForPush(self._change, allowed - (time.monotonic() - began))
+        try:
+            answer = detached.follow(self._repo, job, self._frontend)
+        except UsageError as error:
+            return self._failed(error)
+        except detached.GoesOn as left:
+            outcome = Outcome.incomplete("deadline", f"The hook's deadline of {allowed:g} s passed.")
+            record = left.so_far and _so_far(left.so_far, outcome)
+            return replace(self._unfinished(outcome), record=record, goes_on=True)
+        assert isinstance(answer, PushResult)
+        return answer
 
     def result(self) -> PushResult:
         try:
@@ -69,13 +101,16 @@ class _PushReview:
             if self._may_break_the_tests(found):
                 found = self._review(self._change.had[0])
         except UsageError as error:
-            return replace(self._unfinished(Outcome.incomplete("not-reviewed", str(error))), error=error)
+            return self._failed(error)
         if isinstance(found, str):
             return PushResult(goes=True, nothing=found)
         if not found.outcome.finished:
             return replace(self._unfinished(found.outcome), record=found)
         goes = policy.may_go(found.outcome, None, tolerated=()) or self._is_clear_now()
         return PushResult(goes, found)
+
+    def _failed(self, error: UsageError) -> PushResult:
+        return replace(self._unfinished(Outcome.incomplete("not-reviewed", str(error))), error=error)
 
     def _may_break_the_tests(self, found: Record | str) -> bool:
         """Commits that are not new can break the test command together, as in a merge that git makes by itself."""
@@ -89,7 +124,9 @@ class _PushReview:
         records = [*review.evidence.earlier, *review.evidence.read_by] if review else []
         if not policy.needs_testing(topic, records if isinstance(found, str) else [found, *records]):
             return False
-        return _fails_only_on_the_head(self._repo, topic, outgoing.had, self._seconds_left(builder.settings))
+        if not self._presence:
+            raise _TakesTime
+        return _fails_only_on_the_head(self._repo, topic, outgoing.had, self._ends)
 
     def _is_clear_now(self) -> bool:
         """Rewritten commits are read against their base, so a debate can find a fault that the destination has already.
@@ -102,42 +139,21 @@ class _PushReview:
 
     def _review(self, base: str) -> Record | str:
         """The debate, or else why none is needed."""
-        change = self._change
-        why_empty = "the push brings no line that is new." if base == change.head else None
-        name = f"{base[:12]}..{change.branch or change.head}"
-        span = Span(name, base, change.head, change.branch, why_empty, notices=change.notices)
-        target = resolve_span(self._repo, span, change.had)
-        # Git has fixed what it will send, so a commit made now would be left behind while the fault went out.
-        flags = read_flags({}).over(Config(quick=True, commit=False, no_cache=False))
-        self._builder = builder = TopicBuilder(self._repo, target, flags)
-        self._latest = review = review_of(self._repo, builder, stop_early=True)
-        if review is None:
-            return builder.target.why_empty or ""
-        plan = review.plan()
-        if plan.step is Step.DEBATE and base == change.head:
-            # No line is new, but the reviewer has to see the code of the blockers that it is asked about.
-            return self._review(change.had[0])
-        if not (plan.step is Step.SETTLE and review.evidence.blocked):
-            self._require_a_chosen_reviewer(builder, review.topic)
-        if policy.is_clear(plan, review.evidence):
-            debates = ", ".join(record.id for record in review.evidence.read_by)
-            unread = wording.unread_files(review.topic.change.files)
-            not_read = f" Not read: {unread}." if unread else ""
-            return f"these commits have been read in {debates}, and no blocker stands.{not_read}"
-        builder.settings = replace(builder.settings, deadline=self._seconds_left(builder.settings))
-        return review.carry_out(plan, self._frontend)
+        self._builder = builder_for(self._repo, self._change, base)
+        found = planned(self._repo, self._change, self._builder, self._frontend)
+        self._builder, self._latest = found.builder, found.review
+        if not (found.review and found.plan):
+            return found.nothing or ""
+        if not (self._presence or self._is_known(found.plan, found.review.evidence)):
+            raise _TakesTime
+        return found.review.carry_out(found.plan, self._frontend, presence=self._presence)
 
-    def _require_a_chosen_reviewer(self, builder: TopicBuilder, topic: Topic) -> None:
-        if not builder.settings.reviewer and topic.reviewers[0].is_checks:
-            self._frontend.tell(*builder.target.settings.notices)
-            raise UsageError(
-                "No agent CLI is ready, and the hook uses the checks seat only when it is named.",
-                'Install and log in to one, or put reviewer = "checks" in .debate.toml.',
-            )
-
-    def _seconds_left(self, settings: Config) -> float:
-        allowed = settings.hook_deadline or min(settings.deadline or _DEADLINE, _DEADLINE)
-        return max(round(allowed - (time.monotonic() - self._began)), 0.001)
+    def _is_known(self, plan: Plan, evidence: Evidence) -> bool:
+        """A review that is under way may yet fix or lower the blocker that it has found, so the push joins it."""
+        if plan.step is not Step.SETTLE or plan.untested:
+            return plan.step is Step.REPEAT
+        running = {activity.debate for activity in Activities(self._repo.state_dir).all()}
+        return bool(evidence.live_secrets) or running.isdisjoint(each.fault.debate for each in evidence.blockers)
 
     def _unfinished(self, outcome: Outcome) -> PushResult:
         settings = self._settings()
@@ -165,13 +181,19 @@ class _PushReview:
         return Config()
 
 
-def _fails_only_on_the_head(repo: Repository, topic: Topic, bases: Sequence[str], seconds: float) -> bool:
+def _so_far(record: Record, outcome: Outcome) -> Record:
+    from git_debate.formats import rules_of
+
+    events = under_way(rules_of(record.topic), record).events
+    return Record(record.id, [*events, Closed(outcome)], running=True, path=record.path)
+
+
+def _fails_only_on_the_head(repo: Repository, topic: Topic, bases: Sequence[str], ends: float) -> bool:
     """A first look, of which no record is kept. Where time runs out, the test command may be broken."""
     from git_debate.turns.diffs import Diffs
     from git_debate.turns.scripts import ScriptRunner
 
     assert topic.test
-    ends = time.monotonic() + seconds
     scripts = ScriptRunner(repo, topic, Diffs(repo, topic), topic.timeout, threading.Event())
     for commit in (topic.change.head, *bases):
         left = max(round(ends - time.monotonic()), 1)

@@ -24,7 +24,10 @@ from git_debate.reports.wording import unread_files
 from git_debate.store import Store
 
 if TYPE_CHECKING:
+    from git_debate.activity import Presence
     from git_debate.app.estimate import Estimate
+    from git_debate.app.run import Limits
+    from git_debate.runner import Allowance
     from git_debate.seats.base import Seat
 
 
@@ -40,6 +43,8 @@ class Review:
         self.topic = topic
         self.evidence = Evidence()
         self._progress = Progress({}, (), ())
+        self._presence: Presence | None = None
+        self._allowance: Allowance | None = None
 
     def plan(self, run_proofs: bool = True) -> Plan:
         target, topic = self._target, self.topic
@@ -78,7 +83,23 @@ class Review:
         self.evidence = replace(self.evidence, read_by=read_by, unread=self._progress.unread)
         return policy.plan(topic, self.evidence, self._stop_early)
 
-    def carry_out(self, plan: Plan, frontend: Frontend, confirm: bool = False) -> Record:
+    def concede(self, blockers: Sequence[Standing]) -> bool:
+        """Have a new debate take these over as conceded. False, and nothing is done, if the author disputes any."""
+        if any(blocker.fault.objection.state is State.OPEN for blocker in blockers):
+            return False
+        standing = [_conceded(each) if each in blockers else each for each in self.evidence.blockers]
+        self.evidence = replace(self.evidence, blockers=tuple(standing))
+        return True
+
+    def carry_out(
+        self,
+        plan: Plan,
+        frontend: Frontend,
+        confirm: bool = False,
+        presence: "Presence | None" = None,
+        allowance: "Allowance | None" = None,
+    ) -> Record:
+        self._presence, self._allowance = presence, allowance
         reruns = []
         while plan.step is Step.RERUN and plan.record:
             again = self._rerun(plan.record, frontend)
@@ -94,7 +115,7 @@ class Review:
             resumed = self._resume(plan.record, frontend)
             passes = resumed.outcome.decision is Decision.PASS and not resumed.applied
             if passes and policy.needs_testing(self.topic, [resumed]):  # it began before a rebase, on other code
-                return self.carry_out(self.plan(), frontend)
+                return self.carry_out(self.plan(), frontend, presence=presence, allowance=allowance)
             return resumed
         return self._settle(frontend) if plan.step is Step.SETTLE else self._debate(frontend, confirm)
 
@@ -143,8 +164,7 @@ class Review:
         topic, store = self.topic, Store(self._repo)
         frontend.tell(f"Going on with {record.id}.", "")
         store.restore(self._history.record(record.id) or record)
-        settings = self._builder.settings
-        limits = run.Limits(topic.timeout, settings.deadline, topic.jobs, budget=topic.budget, yes=bool(settings.yes))
+        limits = replace(self._limits(), timeout=topic.timeout, jobs=topic.jobs, budget=topic.budget)
         with store.open(record.id) as debate:
             return self._for_this_change(run.run(self._repo, debate, frontend, limits, had=self._target.had))
 
@@ -200,11 +220,18 @@ class Review:
     def _start(self, topic: Topic, given: Given, frontend: Frontend, seats: "dict[SeatSpec, Seat] | None") -> Record:
         from git_debate.app import run
 
-        limits = run.Limits(deadline=self._builder.settings.deadline, yes=bool(self._builder.settings.yes))
         blockers = () if topic.repeats else self.evidence.blockers
         # The ledger numbers the blockers that it takes over before any others.
         runs = [replace(each, objections=(f"O{n}",)) for n, blocker in enumerate(blockers, 1) for each in blocker.runs]
-        return run.start(self._repo, topic, given, frontend, limits, seats, runs, self._target.had)
+        return run.start(self._repo, topic, given, frontend, self._limits(), seats, runs, self._target.had)
+
+    def _limits(self) -> "Limits":
+        from git_debate.app.run import Limits
+
+        settings = self._builder.settings
+        return Limits(
+            deadline=settings.deadline, yes=bool(settings.yes), presence=self._presence, allowance=self._allowance
+        )
 
     def _for_this_change(self, record: Record) -> Record:
         same = record.topic.change.head == self.topic.change.head
@@ -233,6 +260,14 @@ def _would_send_more(record: Record, new: Topic) -> bool:
     skipped = {file.path for file in new.change.files if file.skipped}
     sent = {file.path for file in record.topic.change.files if not file.skipped}
     return not record.outcome.finished and bool(skipped & sent)
+
+
+def _conceded(blocker: Standing) -> Standing:
+    """The author of a fix has admitted its fault."""
+    objection = blocker.fault.objection
+    if objection.state is not State.RESOLVED:
+        return blocker
+    return replace(blocker, fault=replace(blocker.fault, objection=replace(objection, state=State.CONCEDED)))
 
 
 def carried(blockers: Sequence[Standing], topic: Topic) -> tuple[Objection, ...]:

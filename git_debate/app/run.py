@@ -1,11 +1,13 @@
 """Running a debate of any format: starting it, going on with it, or handing in a move."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from git_debate.activity import Activities, Activity, Cause, Presence
 from git_debate.app import destinations
 from git_debate.app.apply import apply_at_the_end
 from git_debate.app.evidence import with_known_blockers
@@ -27,7 +29,7 @@ from git_debate.repo.git import Repository
 from git_debate.repo.revisions import keep
 from git_debate.repo.trees import require_commits
 from git_debate.reports.next_step import next_command
-from git_debate.runner import Pace, Runner, replay_checked
+from git_debate.runner import Allowance, Pace, Runner, replay_checked
 from git_debate.seats.base import Seat
 from git_debate.store import Debate, Store
 from git_debate.turns import Turns
@@ -45,6 +47,8 @@ class Limits(Struct, frozen=True):
     cost: float | None = None
     budget: Budget | None = None  # it replaces the debate's as a whole
     yes: bool = False  # a new destination needs no confirming
+    presence: Presence | None = None  # this process's entry among what is under way, if it has one yet
+    allowance: Allowance | None = None
 
     def budget_after(self, old: Budget) -> Budget:
         return self.budget or Budget(
@@ -90,6 +94,33 @@ def run(
     had: Sequence[str] = (),
 ) -> Record:
     """`seats` are those of a debate that has only just been opened, and so needs no checking again."""
+    with _under_way(repo, debate.record, limits.presence):
+        return _run(repo, debate, frontend, limits, ruling, first, seats, had)
+
+
+@contextmanager
+def _under_way(repo: Repository, record: Record, presence: Presence | None) -> Iterator[None]:
+    change = record.topic.change
+    with ExitStack() as stack:
+        if presence is None:
+            # A debate of another format reads no commits for the gate, so no review waits for it.
+            span = (change.base, change.head) if record.topic.format == "review" else ("", "")
+            mine = Activity(Cause.COMMAND, str(repo.top), change.branch, *span)
+            presence = stack.enter_context(Activities(repo.state_dir).entered(mine))
+        presence.update(replace(presence.activity, folder=record.path, events=len(record.events)))
+        yield
+
+
+def _run(
+    repo: Repository,
+    debate: Debate,
+    frontend: Frontend,
+    limits: Limits,
+    ruling: Ruling | None,
+    first: Sequence[Event],
+    seats: dict[SeatSpec, Seat] | None,
+    had: Sequence[str],
+) -> Record:
     record, history = debate.record, History(repo)
     topic = record.topic
     rules = rules_of(topic)
@@ -112,8 +143,9 @@ def run(
         debate.reserve_space()
         _remember_as_it_goes(history, debate, rules, coming)
         _remember_rulings(history, coming, known=len(record.of(Ruled)))
+        pace = Pace(limits.jobs or topic.jobs, limits.deadline, limits.allowance)
         with frontend.watching(record, manual_seat) as (referee, watcher):
-            Runner(debate, rules, turns, referee, watcher, Pace(limits.jobs or topic.jobs, limits.deadline)).run(*given)
+            Runner(debate, rules, turns, referee, watcher, pace).run(*given)
         _remember_rulings(history, debate.record, known=len(coming.of(Ruled)))  # those given at a prompt
         history.remember(debate.record)
     except KeyboardInterrupt:

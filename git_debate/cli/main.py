@@ -32,6 +32,7 @@ _VERBS = {
     "run": "commands.run.run",
     "show": "commands.show.show",
     "status": "commands.status.status",
+    "stop": "commands.stop.stop",
     "list": "commands.list.list_debates",
     "init": "commands.init.init",
     "doctor": "commands.doctor.doctor",
@@ -39,10 +40,11 @@ _VERBS = {
     "completion": "completion.completion",
     "__complete": "completion.complete",
     "hook": "commands.hook.app",
+    "__worker": "commands.worker.worker",
     "comment": "commands.comment.comment",
     "action": "commands.comment.action",
 }
-_HIDDEN = ("__complete", "action")
+_HIDDEN = ("__complete", "__worker", "action")
 # Every other status of `git debate run` could be the command's own. `git bisect run` skips a commit on this one.
 _RUN_FAILED = 125
 

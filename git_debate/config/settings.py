@@ -49,6 +49,10 @@ class Config(Struct, frozen=True):
     deadline: float | None = None
     hook_deadline: float | None = None
     hook_allow_unreviewed: bool | None = None
+    background_delay: float | None = None
+    background_calls: int | None = None
+    background_tokens: int | None = None
+    background_cost: float | None = None
     max_calls: int | None = None
     max_tokens: int | None = None
     max_cost: float | None = None
@@ -95,6 +99,7 @@ class Config(Struct, frozen=True):
     def powers(self) -> list[str]:
         """What it would do that a repository may do only once it is trusted."""
         seats = self.seats.values()
+        daily = (self.background_calls, self.background_tokens, self.background_cost)
         wanted = [
             *(f"run `{shlex.join(command)}`" for command in self.commands),
             *(f"run `{command}`" for command in (self.test, self.setup) if command),
@@ -105,5 +110,6 @@ class Config(Struct, frozen=True):
             *["let seats use the web"] * bool(self.search or any(seat.search for seat in seats)),
             *["commit to your branch"] * bool(self.commit),
             *["let unreviewed pushes go"] * bool(self.hook_allow_unreviewed),
+            *["set your daily budget"] * any(limit is not None for limit in daily),
         ]
         return list(dict.fromkeys(wanted))

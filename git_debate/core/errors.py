@@ -13,6 +13,10 @@ class UsageError(Exception):
         self.cause = cause
         self.way_out = way_out
 
+    def __reduce__(self) -> tuple[type["UsageError"], tuple[str, str]]:
+        """A detached review sends it to the hook that waits."""
+        return UsageError, (self.cause, self.way_out)
+
 
 class CallFailed(Exception):
     """A seat gave no usable reply. It is recorded, and never read as agreement."""

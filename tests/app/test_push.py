@@ -147,7 +147,7 @@ def test_a_branch_that_has_passed_goes_through_although_its_start_is_pushed(worl
 
 
 def test_a_review_that_cannot_finish_stops_it_and_the_next_push_goes_on(world):
-    world.configure("hook_deadline = 8\n")
+    world.configure("deadline = 8\n")
     world.seats({"r1/reviewer": BLOCKER + DISAGREE, "author": {"sleep": 100}})
     result = push(world)
     assert (result.code, remote_main(world)) == (1, world.base)

@@ -48,7 +48,7 @@ def run(
     text = "" if sys.stdin is None or is_terminal(sys.stdin) else os.fsdecode(sys.stdin.buffer.read())
     remote = os.environ.get("PRE_COMMIT_REMOTE_NAME", remote)
     url = os.environ.get("PRE_COMMIT_REMOTE_URL", url)
-    if os.environ.get("GIT_DEBATE_SKIP", "") not in ("", "0", "false", "no"):
+    if _is_skipped():
         from git_debate.repo.pushes import refuse_old_refs
 
         refuse_old_refs(text, url, os.environ)
@@ -62,3 +62,20 @@ def run(
         if code := report_push(result):
             raise typer.Exit(code)
     return None
+
+
+@app.command()
+def commit(
+    ref: Annotated[str, typer.Argument(metavar="[REF]", help="The branch that has been committed to.")] = "HEAD",
+) -> None:
+    """Have a branch reviewed in the background, once commits to it have paused. It returns at once."""
+    if "GIT_DEBATE_ROLE" in os.environ or _is_skipped():
+        return
+    from git_debate.app.background import request
+    from git_debate.repo.git import Repository
+
+    request(Repository.find(), ref)
+
+
+def _is_skipped() -> bool:
+    return os.environ.get("GIT_DEBATE_SKIP", "") not in ("", "0", "false", "no")

@@ -82,6 +82,7 @@ def review(
     Exits 0 if it may go as it stands, 1 if it must change, 3 if you must rule, and 4 if the review is incomplete.
     """
     # Verbs import their work late, so that help and usage errors are quick.
+    from git_debate.app.following import turn_in_the_foreground
     from git_debate.app.review import review_of
     from git_debate.app.target import Target, resolve_target
     from git_debate.app.topic import TopicBuilder, read_flags
@@ -100,4 +101,7 @@ def review(
         raise report_nothing(builder.target.change, builder.target.why_empty or "", as_json)
     if estimate:
         raise report_estimate(wanted.estimate(), as_json)
-    raise report(wanted.carry_out(wanted.plan(), Terminal(), confirm=True), as_json)
+    terminal = Terminal()
+    with turn_in_the_foreground(repo, wanted.topic, terminal) as presence:
+        record = wanted.carry_out(wanted.plan(), terminal, confirm=True, presence=presence)
+    raise report(record, as_json)

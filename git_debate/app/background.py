@@ -1,0 +1,98 @@
+"""Reviewing commits in the background, so that the verdict is there when they are pushed."""
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from git_debate.core.errors import UsageError
+from git_debate.repo.git import Repository
+
+if TYPE_CHECKING:
+    from git_debate.activity import Presence
+    from git_debate.app.frontend import Frontend
+    from git_debate.app.review import Review
+    from git_debate.core.policy import Plan
+    from git_debate.core.record import Record
+    from git_debate.repo.destination import Outgoing
+
+_DELAY = 5.0
+
+
+def request(repo: Repository, ref: str = "HEAD") -> None:
+    """Start a worker for this branch, and return at once."""
+    from git_debate.app.detached import AfterCommit, start
+    from git_debate.repo.unpushed import branch_of, note_what_is_old
+
+    note_what_is_old(repo, but_the_tip_of=ref)
+    _forget_the_commit()
+    start(repo, AfterCommit(branch_of(repo, ref)))
+
+
+def review_soon(repo: Repository) -> None:
+    """After the user has settled something, there may be more that a background review can read."""
+    from git_debate.repo.hooks import Hooks
+
+    if "GIT_DEBATE_ROLE" not in os.environ and getattr(Hooks(repo), "reviews_commits", False):
+        request(repo)
+
+
+def _forget_the_commit() -> None:
+    """Git tells its hooks the author of the commit that it has made, who is not the author of a fix."""
+    for field in ("NAME", "EMAIL", "DATE"):
+        os.environ.pop(f"GIT_AUTHOR_{field}", None)
+        if committer := os.environ.get(f"GIT_COMMITTER_{field}"):
+            os.environ[f"GIT_AUTHOR_{field}"] = committer
+
+
+def delay(repo: Repository) -> float:
+    """A mistake in the settings is reported by the review that follows."""
+    from git_debate import config
+
+    with suppress(UsageError):
+        return config.load(repo).config.background_delay or _DELAY
+    return _DELAY
+
+
+def unpushed(repo: Repository, branch: str | None) -> "Outgoing | None":
+    from git_debate.app.stopping import was_stopped_at
+    from git_debate.repo.unpushed import unpushed_work
+
+    change = unpushed_work(repo, branch)
+    return None if change is None or was_stopped_at(repo, change.head) else change
+
+
+def review(repo: Repository, change: "Outgoing", frontend: "Frontend", presence: "Presence") -> "Record | None":
+    """What a push of this would have to read. None if no debate was needed."""
+    from git_debate.app.allowance import DailyAllowance, today
+    from git_debate.app.outgoing import builder_for, planned
+    from git_debate.core.policy import Step
+
+    found = planned(repo, change, builder_for(repo, change, change.base), frontend)
+    if not (found.review and found.plan):
+        return None
+    plan = _worth_doing(found.review, found.plan)
+    if plan is None:
+        return None
+    settings = found.builder.settings
+    calls_a_model = not all(seat.is_checks for seat in found.review.topic.seats)
+    if plan.step in (Step.DEBATE, Step.RESUME) and calls_a_model and (spent := today(settings).spent):
+        raise UsageError(spent, "A push still reviews what is new.")
+    return found.review.carry_out(plan, frontend, presence=presence, allowance=DailyAllowance(settings))
+
+
+def _worth_doing(review: "Review", plan: "Plan") -> "Plan | None":
+    """A blocker that the author has admitted is not argued again after each commit, and does not hold up the reading.
+
+    While one is in dispute, nothing more is spent until the user has looked at it.
+    """
+    from git_debate.core import policy
+    from git_debate.core.policy import Plan, Step
+
+    evidence = review.evidence
+    if plan.record or evidence.live_secrets or not evidence.blockers:
+        return None if plan.step is Step.REPEAT else plan
+    untouched = [blocker for blocker in evidence.blockers if not policy.may_be_resolved(blocker, review.topic)]
+    if not review.concede(untouched):
+        return None
+    has_news = evidence.unread or len(untouched) < len(evidence.blockers)
+    return Plan(Step.DEBATE) if has_news else None

@@ -1,0 +1,113 @@
+"""The detached process that makes a review for a hook. It ends with that review, so there is no daemon."""
+
+import os
+import signal
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from git_debate.activity import Activities, Activity, Cause, Presence
+from git_debate.app import background
+from git_debate.app.detached import AfterCommit, ForPush, Job, Relay
+from git_debate.app.following import is_in_earnest, take_turn
+from git_debate.core.errors import UsageError
+from git_debate.core.record import Record
+from git_debate.repo.git import Repository
+
+_POLL_SECONDS = 0.1
+
+
+def work(job: Job, channel: int | None) -> None:
+    relay = Relay(channel)
+    repo = Repository.find()
+    if isinstance(job, ForPush):
+        mine = Activity(Cause.PUSH, str(repo.top), job.change.branch)
+    else:
+        mine = Activity(Cause.COMMIT, str(repo.top), job.branch)
+    with Activities(repo.state_dir).entered(mine) as presence, _ending_when_unwanted(presence):
+        worker = _Worker(repo, presence, relay)
+        try:
+            ended = worker.for_push(job) if isinstance(job, ForPush) else worker.after_commit(job)
+        except Exception as error:  # noqa: BLE001 (it is passed on to the hook, or announced)
+            ended = worker.failed(error)
+        if ended and not relay.is_heard:
+            _announce(repo, mine.branch, ended)
+
+
+class _Worker:
+    """Each review gives what there is to announce."""
+
+    def __init__(self, repo: Repository, presence: Presence, relay: Relay) -> None:
+        self._repo = repo
+        self._presence = presence
+        self._relay = relay
+
+    def for_push(self, job: ForPush) -> Record | UsageError | None:
+        from git_debate.app.push import PushReview
+
+        ends = time.monotonic() + job.seconds
+        if not self._take_turn(job.change.base, job.change.head, is_in_earnest):
+            return None
+        result = PushReview(self._repo, job.change, self._relay, ends, self._presence).result()
+        self._relay.reply(result)
+        return result.error or (result.record if result.record and not result.record.cached else None)
+
+    def after_commit(self, job: AfterCommit) -> Record | UsageError | None:
+        ends = time.monotonic() + background.delay(self._repo)
+        while time.monotonic() < ends:
+            if self._is_superseded():
+                return None
+            time.sleep(_POLL_SECONDS)
+        change = background.unpushed(self._repo, job.branch)
+        if change is None or not self._take_turn(change.base, change.head, lambda _: True):
+            return None
+        return background.review(self._repo, change, self._relay, self._presence)
+
+    def failed(self, error: Exception) -> UsageError:
+        if isinstance(error, UsageError):
+            self._relay.reply(error)
+            return error
+        # The hook reports it as its own. Not every exception can be sent as it is.
+        summary = f"{type(error).__name__}: {error}"
+        sent = error if isinstance(error, OSError) else RuntimeError(summary)
+        if sent is not error:
+            sent.add_note("".join(traceback.format_exception(error)))
+        self._relay.reply(sent)
+        return UsageError(f"The review failed: {summary}", "Run `git debate review` to see more.")
+
+    def _take_turn(self, base: str, head: str, minds: Callable[[Activity], bool]) -> bool:
+        return take_turn(self._repo, self._presence, base, head, self._relay, minds, self._is_superseded)
+
+    def _is_superseded(self) -> bool:
+        """Until it has begun, it gives way to a later one of its kind for the same branch, which has the same work."""
+        mine = self._presence.activity
+
+        def supersedes(other: Activity) -> bool:
+            return other.began > mine.began and other.cause is mine.cause and other.is_for(mine.branch, mine.top)
+
+        return not self._relay.is_heard and any(map(supersedes, Activities(self._repo.state_dir).all()))
+
+
+def _announce(repo: Repository, branch: str | None, ended: Record | UsageError) -> None:
+    pass
+
+
+@contextmanager
+def _ending_when_unwanted(presence: Presence) -> Iterator[None]:
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(_POLL_SECONDS):
+            if not presence.is_wanted:
+                os.kill(os.getpid(), signal.SIGTERM)
+                return
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()

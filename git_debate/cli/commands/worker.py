@@ -1,0 +1,12 @@
+"""The hidden verb by which a hook starts its detached review."""
+
+from typing import Annotated
+
+import typer
+
+
+def worker(job: str, channel: Annotated[int | None, typer.Argument()] = None) -> None:
+    from git_debate.app.detached import read_job
+    from git_debate.app.worker import work
+
+    work(read_job(job), channel)

@@ -1,0 +1,91 @@
+"""What a push of a branch would bring, as far as this clone can tell without asking anybody."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from git_debate.repo.bases import HEADS, REMOTES, base_from, foundations
+from git_debate.repo.destination import Destination, Outgoing
+from git_debate.repo.git import Repository
+from git_debate.repo.pushes import Update
+from git_debate.repo.targets import lookup
+
+_OLD = "old-commits"
+
+
+def branch_of(repo: Repository, ref: str) -> str | None:
+    """None for a detached HEAD."""
+    if ref == "HEAD":
+        ref = repo.git.ask("symbolic-ref", "-q", "HEAD") or ""
+    return ref.removeprefix(HEADS) or None
+
+
+def unpushed_work(repo: Repository, branch: str | None) -> Outgoing | None:
+    """None if there is none, or the branch is gone. Without a branch it is that of HEAD."""
+    branch = branch or branch_of(repo, "HEAD")
+    ref = HEADS + branch if branch else "HEAD"
+    head = lookup(repo, ref)
+    if head is None:
+        return None
+    remote, name = _usual_destination(repo, branch)
+    destination = _AsLastFetched(repo, remote, "")
+    if not destination.branches:
+        return _since_the_first_request(repo, head, branch)
+    update = Update(ref, head, HEADS + name, destination.branches.get(HEADS + name))
+    return next((replace(change, notices=()) for change in destination.outgoing([update])), None)
+
+
+def note_what_is_old(repo: Repository, but_the_tip_of: str | None = None) -> None:
+    """Where no remote tells what is new, it is what has been committed since background reviews were set up."""
+    path = repo.state_dir / _OLD
+    if path.exists():
+        return
+    tips = set(repo.git.text("rev-parse", "--branches").split())
+    if new := but_the_tip_of and lookup(repo, but_the_tip_of):
+        tips = (tips - {new}) | set(repo.git.text("rev-parse", f"{new}^@").split())
+    repo.state_dir.mkdir(exist_ok=True)
+    with path.open("a") as file:
+        file.write("".join(f"{tip}\n" for tip in sorted(tips)))
+
+
+def _since_the_first_request(repo: Repository, head: str, branch: str | None) -> Outgoing | None:
+    path = repo.state_dir / _OLD
+    old = repo.commits_among(path.read_text().split()) if path.is_file() else set()
+    had = foundations(repo, head, old)
+    if had == [head]:
+        return None
+    return Outgoing(head, branch, base_from(repo, had), tuple(had) or (repo.empty_tree,))
+
+
+def _usual_destination(repo: Repository, branch: str | None) -> tuple[str, str]:
+    """The remote, and the branch there, that a plain `git push` would update."""
+    fields = "--format=%(push:remotename)%00%(push)"
+    row = repo.git.text("for-each-ref", fields, HEADS + branch) if branch else ""
+    remote, _, tracking = row.partition("\0")
+    if remote in ("", "."):
+        remotes = repo.git.text("remote").split()
+        remote = "origin" if "origin" in remotes or not remotes else remotes[0]
+    prefix = f"{REMOTES}{remote}/"
+    return remote, tracking.removeprefix(prefix) if tracking.startswith(prefix) else branch or "HEAD"
+
+
+@dataclass
+class _AsLastFetched(Destination):
+    """Asking the remote could bring up a prompt for a password, so its tracking refs answer for it."""
+
+    @cached_property
+    def branches(self) -> dict[str, str]:
+        prefix = f"{REMOTES}{self.remote}/"
+        tracked = {ref: tip for ref, tip in self._branches.tips.items() if ref.startswith(prefix)}
+        return {HEADS + ref.removeprefix(prefix): tip for ref, tip in tracked.items() if ref != f"{prefix}HEAD"}
+
+    @cached_property
+    def _listing(self) -> list[list[str]] | None:
+        prefix = f"{REMOTES}{self.remote}/"
+        default = self.repo.git.ask("symbolic-ref", "-q", f"{prefix}HEAD")
+        named = [[f"ref: {HEADS}{default.removeprefix(prefix)}", "HEAD"]] if default else []
+        return [*named, *([tip, ref] for ref, tip in self.branches.items())]
+
+    def _fetched(self, ref: str, tip: str) -> str | None:
+        return None
