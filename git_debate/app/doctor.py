@@ -13,7 +13,8 @@ from git_debate.core.errors import UsageError
 from git_debate.core.topic import Proofs, SeatSpec
 from git_debate.project import project_of
 from git_debate.repo.git import Git, Repository, require_git
-from git_debate.repo.hooks import Hooks
+from git_debate.repo.hook_path import recorded_path
+from git_debate.repo.hooks import POST_COMMIT, PRE_PUSH, Hook, Hooks
 from git_debate.sandbox import sandbox_problem
 from git_debate.seats.agents.project import NO_PROJECT, Project
 from git_debate.seats.choose import BACKENDS, build_seat, fill_seats, has_price, health_of, parse_seat
@@ -36,7 +37,7 @@ def checkup() -> list[Check]:
     configuration, settings = _configuration(repo)
     project = project_of(repo) if repo else NO_PROJECT
     sandbox = _sandbox(repo if configuration.ok is not False else None, settings)
-    return [*git, configuration, *sandbox, *([_hook(repo)] if repo else []), *_seats(settings, project)]
+    return [*git, configuration, *sandbox, *(_hooks(repo) if repo else []), *_seats(settings, project)]
 
 
 def _failed(name: str, error: UsageError, ok: bool | None = False) -> Check:
@@ -84,12 +85,24 @@ def _sandbox(repo: Repository | None, settings: Config) -> list[Check]:
     return [Check(trial.name, trial.works or None, trial.state, trial.way_out) for trial in trials(repo, settings)]
 
 
-def _hook(repo: Repository) -> Check:
+def _hooks(repo: Repository) -> list[Check]:
     hooks = Hooks(repo)
-    if gate := hooks.find_gate():
-        return Check("hook", True, f"{gate} reviews each push" if gate == hooks.shim else f"set up in {gate}")
-    state = f"{hooks.shim} is not executable, so git skips it" if hooks.shim else "pushes are not reviewed"
-    return Check("hook", None, state, "git debate hook install")
+    checks = [
+        _hook(hooks, PRE_PUSH, "hook", "pushes", "git debate hook install"),
+        _hook(hooks, POST_COMMIT, "background", "commits", "git debate hook install --background"),
+    ]
+    if any(check.ok for check in checks) and not recorded_path(repo.state_dir):
+        state = "none is recorded, so a graphical client may not find your seats"
+        checks.append(Check("hooks' PATH", None, state, "git debate hook path"))
+    return checks
+
+
+def _hook(hooks: Hooks, hook: Hook, name: str, reviewed: str, way_out: str) -> Check:
+    if caller := hooks.find_caller(hook):
+        return Check(name, True, f"{reviewed} are reviewed, through {caller}")
+    place = hooks.place(hook)
+    state = f"{place.path} is not executable, so git skips it" if place.has_shim else f"{reviewed} are not reviewed"
+    return Check(name, None, state, way_out)
 
 
 def _seats(settings: Config, project: Project) -> list[Check]:

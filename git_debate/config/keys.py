@@ -56,6 +56,7 @@ TOP: dict[str, Key] = {
     "background_calls": _whole(0, 10**6),
     "background_tokens": _TOKENS,
     "background_cost": _amount(10**6, "US dollars, above 0"),
+    "desktop_notices": _FLAG,
     "max_calls": _whole(1, 10**6),
     "max_tokens": _TOKENS,
     "max_cost": _amount(10**6, "US dollars, above 0"),

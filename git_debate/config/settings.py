@@ -53,6 +53,7 @@ class Config(Struct, frozen=True):
     background_calls: int | None = None
     background_tokens: int | None = None
     background_cost: float | None = None
+    desktop_notices: bool | None = None
     max_calls: int | None = None
     max_tokens: int | None = None
     max_cost: float | None = None

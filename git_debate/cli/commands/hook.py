@@ -18,21 +18,40 @@ app = typer.Typer(
 
 
 @app.command()
-def install() -> None:
-    """Review each push. A pre-push hook that is there already goes on running."""
+def install(
+    background: Annotated[
+        bool, typer.Option("--background", help="Also review after each commit, amend and rebase, without waiting.")
+    ] = False,
+    keep_path: Annotated[bool, typer.Option("--keep-path", help="Leave the recorded PATH as it is.")] = False,
+) -> None:
+    """Review each push, and record your PATH for the hooks. Hooks that are there already go on running."""
     from git_debate.app.hook import install_hook
     from git_debate.repo.git import Repository
 
-    print_lines(install_hook(Repository.find()))
+    for line in install_hook(Repository.find(), background, keep_path):
+        print_lines([line])
 
 
 @app.command()
-def uninstall() -> None:
-    """Stop reviewing pushes, and put back the hook that was there before."""
+def path() -> None:
+    """Record your PATH for the hooks, and install none. With it, a hook manager works from a graphical client."""
+    from git_debate.app.hook import record_hook_path
+    from git_debate.repo.git import Repository
+
+    print_lines(record_hook_path(Repository.find()))
+
+
+@app.command()
+def uninstall(
+    background: Annotated[
+        bool, typer.Option("--background", help="Only stop reviewing after commits. Pushes are still reviewed.")
+    ] = False,
+) -> None:
+    """Remove the hooks, end the reviews that they started, and put back the hooks that were there before."""
     from git_debate.app.hook import uninstall_hook
     from git_debate.repo.git import Repository
 
-    print_lines(uninstall_hook(Repository.find()))
+    print_lines(uninstall_hook(Repository.find(), background))
 
 
 @app.command()
@@ -56,8 +75,10 @@ def run(
     from git_debate.app.push import review_push
     from git_debate.cli.terminal.frontend import Terminal
     from git_debate.cli.terminal.gate import report_push
+    from git_debate.repo.hook_path import use_recorded_path
 
     repo = Repository.find(move_old_refs=False)  # until it is known whether this push lists them
+    use_recorded_path(repo)
     for result in review_push(repo, remote or url, url, text, Terminal()):
         if code := report_push(result):
             raise typer.Exit(code)
