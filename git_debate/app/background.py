@@ -1,10 +1,14 @@
 """Reviewing commits in the background, so that the verdict is there when they are pushed."""
 
+import hashlib
+import json
 import os
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from git_debate.core.errors import UsageError
+from git_debate.files import write_atomically
 from git_debate.repo.git import Repository
 
 if TYPE_CHECKING:
@@ -78,6 +82,26 @@ def review(repo: Repository, change: "Outgoing", frontend: "Frontend", presence:
     if plan.step in (Step.DEBATE, Step.RESUME) and calls_a_model and (spent := today(settings).spent):
         raise UsageError(spent, "A push still reviews what is new.")
     return found.review.carry_out(plan, frontend, presence=presence, allowance=DailyAllowance(settings))
+
+
+def last_failure(repo: Repository, branch: str | None) -> UsageError | None:
+    """Why this branch's latest detached review could not start. Whatever goes wrong later is in its debate's record."""
+    with suppress(FileNotFoundError, ValueError):
+        return UsageError(*json.loads(_failure_file(repo, branch).read_bytes()))
+    return None
+
+
+def note_failure(repo: Repository, branch: str | None, error: UsageError | None) -> None:
+    path = _failure_file(repo, branch)
+    if error is None:
+        path.unlink(missing_ok=True)
+        return
+    path.parent.mkdir(exist_ok=True)
+    write_atomically(path, json.dumps([error.cause, error.way_out]).encode())
+
+
+def _failure_file(repo: Repository, branch: str | None) -> Path:
+    return repo.state_dir / "failures" / hashlib.sha256(os.fsencode(branch or repo.top)).hexdigest()
 
 
 def _worth_doing(review: "Review", plan: "Plan") -> "Plan | None":

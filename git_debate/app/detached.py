@@ -133,6 +133,7 @@ class Relay:
 
     def __init__(self, channel: int | None) -> None:
         self._channel = None if channel is None else Connection(channel)
+        self.was_heard = False  # whether the hook has had the answer
         self._scripts: Sequence[Running] = ()
         if channel is not None:
             os.set_inheritable(channel, False)
@@ -148,6 +149,7 @@ class Relay:
                 self._channel.send((name, arguments))
 
     def reply(self, answer: object) -> None:
+        self.was_heard = self.is_heard
         self._send("answer", answer)
 
     def tell(self, *lines: str) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from git_debate.activity import Activities, Activity, Cause, Presence
-from git_debate.app import background
+from git_debate.app import background, glance
 from git_debate.app.detached import AfterCommit, ForPush, Job, Relay
 from git_debate.app.following import is_in_earnest, take_turn
 from git_debate.core.errors import UsageError
@@ -32,8 +32,8 @@ def work(job: Job, channel: int | None) -> None:
             ended = worker.for_push(job) if isinstance(job, ForPush) else worker.after_commit(job)
         except Exception as error:  # noqa: BLE001 (it is passed on to the hook, or announced)
             ended = worker.failed(error)
-        if ended and not relay.is_heard:
-            _announce(repo, mine.branch, ended)
+        if not worker.gave_way:
+            _leave_word(repo, mine.branch, ended, relay)
 
 
 class _Worker:
@@ -43,6 +43,7 @@ class _Worker:
         self._repo = repo
         self._presence = presence
         self._relay = relay
+        self.gave_way = False
 
     def for_push(self, job: ForPush) -> Record | UsageError | None:
         from git_debate.app.push import PushReview
@@ -87,11 +88,14 @@ class _Worker:
         def supersedes(other: Activity) -> bool:
             return other.began > mine.began and other.cause is mine.cause and other.is_for(mine.branch, mine.top)
 
-        return not self._relay.is_heard and any(map(supersedes, Activities(self._repo.state_dir).all()))
+        self.gave_way = not self._relay.is_heard and any(map(supersedes, Activities(self._repo.state_dir).all()))
+        return self.gave_way
 
 
-def _announce(repo: Repository, branch: str | None, ended: Record | UsageError) -> None:
-    pass
+def _leave_word(repo: Repository, branch: str | None, ended: Record | UsageError | None, relay: Relay) -> None:
+    background.note_failure(repo, branch, ended if isinstance(ended, UsageError) else None)
+    if ended and not relay.was_heard:
+        glance.refresh(repo, branch)
 
 
 @contextmanager
