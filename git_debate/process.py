@@ -17,6 +17,7 @@ from git_debate.core.errors import CallFailed, Cancelled
 from git_debate.core.limits import MAX_OUTPUT_BYTES
 from git_debate.core.text import one_line
 
+IN_A_HOOK = "GIT_DEBATE_HOOK"
 _KEPT_STDERR = 64_000
 _GRACE_SECONDS = 1.0
 # Told a process group, it waits for its input to close. If that happens before it is dismissed, we have been killed.

@@ -34,9 +34,12 @@ def request(repo: Repository, ref: str = "HEAD") -> None:
 
 def review_soon(repo: Repository) -> None:
     """After the user has settled something, there may be more that a background review can read."""
+    from git_debate.app.notices import withdraw
     from git_debate.repo.hooks import Hooks
+    from git_debate.repo.unpushed import branch_of
 
-    if "GIT_DEBATE_ROLE" not in os.environ and getattr(Hooks(repo), "reviews_commits", False):
+    withdraw(repo, branch_of(repo, "HEAD"))
+    if "GIT_DEBATE_ROLE" not in os.environ and Hooks(repo).reviews_commits:
         request(repo)
 
 

@@ -31,7 +31,7 @@ def _commands(title: str, body: str) -> list[list[str]]:
     if "SSH_CONNECTION" in os.environ:
         return []
     if sys.platform == "darwin":
-        return [["osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), "--", title, body]]
+        return [["osascript", *(word for line in _APPLESCRIPT for word in ("-e", line)), title, body]]
     # A notification's body is markup, and its title is not. notify-send also reads backslash escapes in the body.
     markup = html.escape(body, quote=False)
     notify_send = ["notify-send", f"--app-name={_NAME}", "--", title, markup.replace("\\", "\\\\")]

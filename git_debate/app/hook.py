@@ -3,11 +3,17 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from git_debate import config
+from git_debate.activity import Activities, Cause
+from git_debate.app.allowance import today
 from git_debate.app.notices import forget_notices
+from git_debate.app.stopping import stop_reviews
 from git_debate.core.errors import UsageError
+from git_debate.core.text import count
 from git_debate.repo.git import Repository
 from git_debate.repo.hook_path import add_alias, forget_path, record_path
 from git_debate.repo.hooks import BACKGROUND, POST_CHECKOUT, POST_COMMIT, PRE_PUSH, Hook, Hooks
+from git_debate.repo.unpushed import note_what_is_old
 from git_debate.reports.templates import shipped
 
 _PURPOSES = {
@@ -34,6 +40,7 @@ def install_hook(repo: Repository, background: bool = False, keep_path: bool = F
         yield from _install_shims(work_trees, wanted)
     yield "GIT_DEBATE_SKIP=1 skips the review once."
     if background:
+        note_what_is_old(repo)
         yield from _what_happens(repo)
 
 
@@ -115,12 +122,29 @@ def _through(repo: Repository, caller: Path, hook: Hook) -> str:
 def _what_happens(repo: Repository) -> list[str]:
     return [
         "",
-        "From now on, what you commit is sent to your reviewer a few seconds later, without asking.",
-        "The commit does not wait, and the review changes none of your files or branches.",
-        "You are told when it ends, and a push of what has passed makes no call.",
-        "`git debate status` shows what is running, and `git debate stop` ends it.",
-        "`git debate hook uninstall --background` switches this off.",
+        "From now on, a few seconds after you commit, what you have not pushed is sent",
+        "to your reviewer, without asking. The commit does not wait, and your files and",
+        "branches are left alone. You are told when the review ends, and a push of what",
+        "has passed makes no call.",
+        *_about_the_budget(repo),
+        "",
+        "See what is running:  git debate status",
+        "Stop it:              git debate stop",
+        "Switch this off:      git debate hook uninstall --background",
     ]
+
+
+def _about_the_budget(repo: Repository) -> list[str]:
+    try:
+        limits = today(config.load(repo).config).limits
+    except UsageError as error:
+        return [f"No review can begin yet. {error}"]
+    amounts = [f"{count(limits.calls or 0, 'call')} (background_calls)"]
+    if limits.tokens is not None:
+        amounts.append(f"{count(limits.tokens, 'token')} (background_tokens)")
+    if limits.cost is not None:
+        amounts.append(f"${limits.cost:g} (background_cost)")
+    return [f"The daily budget, over all your clones, is {' or '.join(amounts)}."]
 
 
 def record_hook_path(repo: Repository) -> list[str]:
@@ -139,6 +163,9 @@ def uninstall_hook(repo: Repository, background: bool = False) -> list[str]:
         if caller := here.find_caller(hook):
             lines.append(f"{caller} still {_PURPOSES[hook.name]}. Take git-debate out of it to end that.")
     if not background:
+        lines += stop_reviews(repo)
         forget_path(repo)
+    elif any(activity.cause is Cause.COMMIT for activity in Activities(repo.state_dir).all()):
+        lines.append("A review is still under way. `git debate stop` ends it.")
     forget_notices(repo)
     return lines

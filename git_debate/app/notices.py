@@ -1,39 +1,44 @@
 """Telling the user how a background review ended: on the desktop, or else at their next commit."""
 
 import hashlib
-import os
+import re
 from contextlib import suppress
+from datetime import date
+from functools import partial
 from pathlib import Path
-
-from msgspec import Struct
+from typing import NamedTuple
 
 from git_debate import config
-from git_debate.app.desktop import notify
 from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
 from git_debate.core.text import one_line
 from git_debate.files import remove, write_atomically
 from git_debate.repo.git import Repository
 
-_MAX_LINE = 200
+_MAX_LINE = 300
+_MAX_FAULTS = 3
 
 
-class Notice(Struct, frozen=True):
-    headline: str
-    details: tuple[str, ...] = ()
-    failure: str | None = None  # the same for each review that fails for one reason
+class _Notice(NamedTuple):
+    lines: list[str]
+    failure: str | None = None  # why the review did not finish, if that is all that there is to tell
 
 
-def announce(repo: Repository, branch: str | None, ended: Record | Exception) -> None:
+def announce(repo: Repository, branch: str | None, ended: Record | UsageError) -> None:
     """A notice that cannot be given takes nothing from the review, which `status` still shows."""
-    notice = _of_error(ended) if isinstance(ended, Exception) else _of_record(ended)
-    title = one_line(f"git debate: {_short(branch)} in {repo.top.name}", _MAX_LINE)
-    lines = [one_line(line, _MAX_LINE) for line in (notice.headline, *notice.details)]
-    with suppress(OSError):
-        if _is_repeated(repo, notice):
+    from git_debate.app.desktop import notify
+
+    with suppress(OSError, UsageError):
+        notice = _of_error(ended) if isinstance(ended, UsageError) else _of_record(repo, ended)
+        title = one_line(f"git debate: {_short(branch)} in {repo.top.name}", _MAX_LINE)
+        lines = [one_line(line, _MAX_LINE) for line in notice.lines]
+        if isinstance(ended, Record) and ended.outcome.finished and ended.spending().calls:
+            remove(_failures(repo))
+        # One that still waits has not been seen, so a repeated failure takes its place all the same.
+        if notice.failure and not _is_news(repo, notice.failure) and not _path(repo, branch).exists():
             return
         withdraw(repo, branch)
-        if not (_wants_desktop(repo) and notify(title, "\n".join(lines))):
+        if not (_wants_desktop() and notify(title, "\n".join(lines))):
             _keep(repo, branch, "\n  ".join([title, *lines]))
 
 
@@ -58,20 +63,40 @@ def forget_notices(repo: Repository) -> None:
     remove(_folder(repo))
 
 
-def _of_record(record: Record) -> Notice:
-    return Notice("The review has ended.", ("git debate status",))
+def _of_record(repo: Repository, record: Record) -> _Notice:
+    from git_debate.app.fixes import ready_fix
+    from git_debate.reports.plain import Answer, account
+
+    told = account(record, partial(ready_fix, repo))
+    lines = [told.text, *(fault.line for fault in told.faults[:_MAX_FAULTS])]
+    if unnamed := told.faults[_MAX_FAULTS:]:
+        lines.append(f"And {len(unnamed)} more.")
+    if told.answer is not Answer.MAY_GO:
+        lines.append(f"{told.terminal_step.why}: {told.terminal_step.command}")
+    has_only_failed = told.answer is Answer.UNFINISHED and not told.faults
+    return _Notice(lines, record.outcome.detail if has_only_failed else None)
 
 
-def _of_error(error: Exception) -> Notice:
-    cause, way_out = (error.cause, error.way_out) if isinstance(error, UsageError) else (str(error), "")
-    return Notice(f"Not reviewed: {cause}", (way_out,) if way_out else (), failure=cause)
+def _of_error(error: UsageError) -> _Notice:
+    return _Notice([f"Not reviewed: {error.cause}", error.way_out], error.cause)
 
 
-def _is_repeated(repo: Repository, notice: Notice) -> bool:
-    return False
+def _is_news(repo: Repository, failure: str) -> bool:
+    """Each is told once a day, and again after a review has worked. Times and ids in it do not make it another."""
+    key = _digest(re.sub(r"\S*\d\S*", "", failure))
+    entry = f"{date.today()} {key}"
+    path = _failures(repo)
+    told = path.read_text(errors="replace").splitlines() if path.exists() else []
+    if entry in told:
+        return False
+    of_today = [each for each in told if each.startswith(str(date.today()))]
+    _folder(repo).mkdir(parents=True, exist_ok=True)
+    write_atomically(path, "\n".join([*of_today, entry]).encode())
+    return True
 
 
-def _wants_desktop(repo: Repository) -> bool:
+def _wants_desktop() -> bool:
+    """Only the user's own file is asked. If it cannot be read, they may have said no in it."""
     try:
         return config.user_settings().desktop_notices is not False
     except UsageError:
@@ -91,5 +116,13 @@ def _folder(repo: Repository) -> Path:
     return repo.state_dir / "notices"
 
 
+def _failures(repo: Repository) -> Path:
+    return _folder(repo) / ".failures"
+
+
 def _path(repo: Repository, branch: str | None) -> Path:
-    return _folder(repo) / hashlib.sha256(os.fsencode(_short(branch))).hexdigest()[:20]
+    return _folder(repo) / _digest(_short(branch))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(ascii(text).encode()).hexdigest()[:20]

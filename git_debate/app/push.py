@@ -13,6 +13,7 @@ from git_debate import config
 from git_debate.activity import Activities, Presence
 from git_debate.app.evidence import known_without_a_debate
 from git_debate.app.frontend import Frontend
+from git_debate.app.notices import withdraw
 from git_debate.app.outgoing import builder_for, planned
 from git_debate.app.review import Review
 from git_debate.app.topic import TopicBuilder
@@ -52,7 +53,9 @@ def review_push(repo: Repository, remote: str, url: str, text: str, frontend: Fr
     if secrets := leaks.outside_commits(repo, updates):
         yield PushResult(goes=False, outside_commits=tuple(secrets))
     for change in Destination(repo, remote, url).outgoing(updates):
-        yield PushReview(repo, change, frontend).result_in_time(began)
+        result = PushReview(repo, change, frontend).result_in_time(began)
+        withdraw(repo, change.branch)
+        yield result
 
 
 class _TakesTime(Exception):

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from git_debate.activity import Activities, Activity, Cause, Presence
-from git_debate.app import background, glance
+from git_debate.app import background, glance, notices
 from git_debate.app.detached import AfterCommit, ForPush, Job, Relay
 from git_debate.app.following import is_in_earnest, take_turn
 from git_debate.core.errors import UsageError
@@ -95,6 +95,7 @@ class _Worker:
 def _leave_word(repo: Repository, branch: str | None, ended: Record | UsageError | None, relay: Relay) -> None:
     background.note_failure(repo, branch, ended if isinstance(ended, UsageError) else None)
     if ended and not relay.was_heard:
+        notices.announce(repo, branch, ended)
         glance.refresh(repo, branch)
 
 

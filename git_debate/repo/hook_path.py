@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from git_debate.files import write_atomically
+from git_debate.process import IN_A_HOOK
 from git_debate.repo.git import Repository
 
 _ALIAS = "alias.debate"
@@ -52,4 +53,8 @@ def use_recorded_path(repo: Repository) -> None:
     recorded = recorded_path(repo.state_dir)
     known = set(map(os.path.realpath, recorded))
     new = [folder for folder in os.get_exec_path() if os.path.realpath(folder) not in known]
-    os.environ["PATH"] = os.pathsep.join([*new, *recorded])
+    # Coming first, a relative folder would let the work tree's files stand in for the user's programs.
+    relative = [folder for folder in new if not os.path.isabs(folder)] if recorded else []
+    first = [folder for folder in new if folder not in relative]
+    os.environ["PATH"] = os.pathsep.join([*first, *recorded, *relative])
+    os.environ[IN_A_HOOK] = "1"

@@ -85,9 +85,15 @@ def edits_stamp(workspace: Workspace) -> int:
 
 
 def _given_variables(workspace: Workspace) -> dict[str, str]:
-    if not workspace.sandboxed:
-        return {name: value for name, value in os.environ.items() if name not in _SHELLS_OWN}
-    return sandbox_variables() | {name: os.environ.get(name, "") for name in (*SEARCH_PATHS, "VIRTUAL_ENV", "HOME")}
+    if workspace.sandboxed:
+        given = sandbox_variables() | {
+            name: os.environ.get(name, "") for name in (*SEARCH_PATHS, "VIRTUAL_ENV", "HOME")
+        }
+    else:
+        given = {name: value for name, value in os.environ.items() if name not in _SHELLS_OWN}
+    # A hook's PATH finds the same programs as the terminal's, without the folders that are in that one twice.
+    folders = dict.fromkeys(given.get("PATH", "").split(os.pathsep))
+    return given | {"PATH": os.pathsep.join(folders)}
 
 
 def _stamp(path: str, status: os.stat_result) -> _Stamp:
@@ -120,7 +126,7 @@ def _files_below(folder: Path) -> Iterator[_Stamp]:
 
 
 def _search_path() -> list[str]:
-    return list(filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep)))
+    return list(dict.fromkeys(filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))))
 
 
 def _toolchain_paths() -> Iterator[Path | str]:

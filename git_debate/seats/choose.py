@@ -15,6 +15,7 @@ from git_debate.core.lazy import Lazy
 from git_debate.core.text import one_line
 from git_debate.core.topic import Analyser, SeatSpec, Topic
 from git_debate.process import find_program
+from git_debate.seats import hooked
 from git_debate.seats.agents import AGENTS
 from git_debate.seats.agents.project import NO_PROJECT, Project
 from git_debate.seats.apis import APIS
@@ -148,7 +149,7 @@ def none_ready(unready: Mapping[str, Health], name: str) -> UsageError:
     mends = "".join(map(_mend, unready.values()))
     return UsageError(
         f"No installed agent CLI is ready: {', '.join(faults)}.",
-        f"{mends} {'Or name' if mends else 'Name'} {name}.".strip(),
+        f"{mends} {'Or name' if mends else 'Name'} {name}.{hooked.about_variables()}".strip(),
     )
 
 
@@ -168,7 +169,8 @@ def _command(argv: tuple[str, ...], owner: str) -> tuple[str, ...]:
         return program, *argv[1:]
     if os.path.isfile(argv[0]) and "/" in argv[0]:
         raise UsageError(f"{owner} cannot start: {argv[0]} is not executable.", f"Run `chmod +x {argv[0]}`.")
-    raise UsageError(f"{owner} cannot start: {argv[0]} was not found.", "Install it, or give its full path.")
+    way_out = f"Install it, or give its full path.{hooked.about_programs()}"
+    raise UsageError(f"{owner} cannot start: {argv[0]} was not found.", way_out)
 
 
 class _Me:

@@ -1,13 +1,22 @@
 """Installing the shims, and what they start. A recorder stands in for `hook commit`, which has tests of its own."""
 
+import json
+import os
+import re
 import shlex
 import shutil
+import subprocess
 import sys
 
 import psutil
 import pytest
+import yaml
 
-from tests.support.world import wait_for
+from git_debate.activity import Activities
+from git_debate.repo.git import Repository
+from git_debate.repo.hook_path import record_path, use_recorded_path
+from tests.support.gate import add_remote, gated, push
+from tests.support.world import AGREE, ROOT, finish, wait_for
 
 RECORDER = """
 if [ "$1 $2" = "hook commit" ]; then
@@ -178,3 +187,154 @@ def test_work_trees_get_the_background_shims_only_where_they_are_on(world):
     assert (world.repo / ".git/debate/path").read_text() == recorded
     world.run("hook", "uninstall")
     assert not list(world.root.glob("*/.githooks/*"))
+
+
+def test_installing_says_what_will_be_spent(world):
+    assert "daily budget, over all your clones, is 50 calls" in install(world, "--background")
+    world.configure("background_calls = 7\nbackground_cost = 1.5\n")
+    assert "7 calls (background_calls) or $1.5" in install(world, "--background")
+
+
+def test_doctor_says_whether_commits_are_reviewed(world):
+    world.configure('proofs = "off"\n')
+    install(world)
+    assert "commits are not reviewed" in world.doctor().out
+    install(world, "--background")
+    (world.repo / ".git/debate/path").unlink()
+    report = world.doctor().out
+    assert ("commits are reviewed" in report, "git debate hook path" in report) == (True, True)
+
+
+def test_new_folders_come_first_and_recorded_ones_keep_their_order(world, monkeypatch):
+    for name in ("mine", "system", "new"):
+        (world.root / name).mkdir()
+    (world.root / "link").symlink_to("system")
+
+    def path(*names):
+        return ":".join(str(world.root / name) if name.isalpha() else name for name in names)
+
+    monkeypatch.setattr(os, "environ", world.env)
+    monkeypatch.chdir(world.repo)
+    repo = Repository.find()
+    world.env.update(PATH=path("gits", "mine", ".", "system", "mine", ""), GIT_EXEC_PATH=path("gits"))
+    record_path(repo)
+    world.env["PATH"] = path("gits", "./bin", "link", "system", "new")
+    use_recorded_path(repo)
+    assert world.env["PATH"] == path("gits", "new", "mine", "system", "./bin")
+
+
+class TestFromAGraphicalClient:
+    """Its PATH has git and a shell, and neither git-debate nor the seat."""
+
+    @pytest.fixture
+    def world(self, empty):
+        world = empty.with_bug()
+        world.remote = add_remote(world, "origin", "HEAD~1")
+        world.program("interpreter", f"cat >/dev/null; echo >> {world.root}/calls; echo '{AGREE}'")
+        world.program("my-seat", "exec interpreter")
+        world.configure('reviewer = "cmd:my-seat"\nbackground_delay = 0.1\n')
+        (bare := world.root / "bare").mkdir()
+        for tool in ("git", "sh"):
+            (bare / tool).symlink_to(shutil.which(tool))
+        return world
+
+    def git(self, world, *args):
+        pipe, env = subprocess.PIPE, {**world.env, "PATH": str(world.root / "bare")}
+        return finish(subprocess.Popen(["git", *args], cwd=world.repo, env=env, stdout=pipe, stderr=pipe))
+
+    def calls(self, world):
+        log = world.root / "calls"
+        return len(log.read_text()) if log.exists() else 0
+
+    def test_a_review_of_its_commit_counts_in_the_terminal_and_the_other_way_round(self, world):
+        own_hook(world, ".git/hooks/post-commit", f"touch {world.root}/ran")
+        install(world, "--background")
+        assert self.git(world, "commit", "--allow-empty", "-m", "Empty").code == 0
+        wait_for(lambda: self.calls(world) and not world.processes(), 60)
+        assert (push(world).code, self.calls(world), (world.root / "ran").exists()) == (0, 1, True)
+        world.commit({"more.txt": "more\n"})
+        wait_for(lambda: self.calls(world) == 2 and not world.processes(), 60)
+        assert (self.git(world, "push", "origin", "main").code, self.calls(world)) == (0, 2)
+
+    def test_a_hook_of_the_users_own_works_once_the_path_is_recorded(self, world):
+        own_hook(world, ".git/hooks/pre-push", 'git debate hook run "$@"')
+        settings = (world.repo / ".git/config").read_text()
+        assert self.git(world, "push", "origin", "main").code == 1
+        assert world.run("hook", "path").code == 0
+        assert (self.git(world, "push", "origin", "main").code, self.calls(world)) == (0, 1)
+        world.run("hook", "uninstall")
+        assert (world.repo / ".git/config").read_text() == settings
+
+    def test_the_shim_of_the_earlier_release_says_how_to_record_the_path(self, world):
+        install(world)
+        shutil.copyfile(ROOT / "tests/fixtures/clone-82c3868/pre-push", world.repo / ".git/hooks/pre-push")
+        (world.repo / ".git/debate/path").unlink()
+        assert "git debate hook path" in " ".join(self.git(world, "push", "origin", "main").err.split())
+        world.run("hook", "path")
+        assert self.git(world, "push", "origin", "main").code == 0
+
+    def test_a_missing_key_is_explained(self, world):
+        world.configure('reviewer = "anthropic:model"\n')
+        install(world)
+        told = " ".join(self.git(world, "push", "origin", "main").err.split())
+        assert ("ANTHROPIC_API_KEY is not set" in told, "not started from a terminal" in told) == (True, True)
+        assert "terminal" not in push(world, TERM="xterm").err
+
+
+class TestWithAHookManager:
+    @pytest.fixture
+    def world(self, empty):
+        world = gated(empty.with_bug())
+        world.configure("background_delay = 60\n")
+        yield world
+        world.run("stop")
+
+    def waiting(self, world):
+        """The branches whose reviews wait to begin."""
+        return [each.branch for each in Activities(world.repo / ".git/debate").all()]
+
+    def test_husky_is_told_what_to_add_and_then_counts(self, world):
+        world.git("config", "core.hooksPath", ".husky/_")
+        refused = world.run("hook", "install", "--background")
+        lines = dict(re.findall(r"to \.husky/([\w-]+), `(.*?)`", refused.err))
+        assert (refused.code, list(lines)) == (2, ["pre-push", "post-commit", "post-rewrite"])
+        for name, line in lines.items():
+            own_hook(world, f".husky/_/{name}", f'sh -e .husky/{name} "$@"')
+            world.write({f".husky/{name}": line})
+        assert ".husky/post-commit starts a review after each commit" in install(world, "--background")
+        world.commit({"more.txt": "more\n"})
+        assert wait_for(lambda: self.waiting(world)) == ["main"]
+        assert "Stopped the review of main" in world.run("hook", "uninstall").out
+        assert self.waiting(world) == []
+
+    def test_lefthook_is_told_what_to_add(self, world):
+        own_hook(world, ".git/hooks/post-commit", "lefthook run post-commit")
+        assert ".lefthook/post-commit/debate.sh: git debate hook commit" in install(world, "--background")
+
+    def pre_commit(self, world, hooks):
+        world.commit({".pre-commit-config.yaml": json.dumps({"repos": [{"repo": "local", "hooks": hooks}]})})
+        for tool in ("bash", "dirname"):
+            (world.bin / tool).symlink_to(shutil.which(tool))
+        self.install_pre_commit(world)
+
+    def install_pre_commit(self, world):
+        argv = [sys.executable, "-Im", "pre_commit", "install", "-t", "post-commit", "-t", "post-rewrite"]
+        subprocess.run(argv, cwd=world.repo, env=world.env, check=True)
+
+    @pytest.mark.slow
+    def test_the_hook_of_pre_commit_asks_once_for_a_rebase(self, world):
+        diverge(world)
+        hook = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())[1]
+        world.program("counted", f"echo >> {world.root}/runs; exec {hook['entry']}")
+        self.pre_commit(world, [{**hook, "language": "system", "entry": "counted"}])
+        world.git("rebase", "main")
+        assert len((world.root / "runs").read_text()) > 1
+        assert wait_for(lambda: self.waiting(world)) == ["topic"]
+
+    def test_pre_commit_can_be_installed_again_over_the_shim(self, world):
+        self.pre_commit(world, [])
+        assert "git-debate-background" in install(world, "--background")
+        self.install_pre_commit(world)
+        argv = ["git", "commit", "-q", "--allow-empty", "-m", "Empty"]
+        assert finish(subprocess.Popen(argv, cwd=world.repo, env=world.env, stderr=subprocess.PIPE)).err == ""
+        assert wait_for(lambda: self.waiting(world)) == ["main"]

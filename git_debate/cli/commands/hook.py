@@ -87,15 +87,27 @@ def run(
 
 @app.command()
 def commit(
-    ref: Annotated[str, typer.Argument(metavar="[REF]", help="The branch that has been committed to.")] = "HEAD",
+    ref: Annotated[
+        str | None, typer.Argument(metavar="[REF]", help="The branch that was committed to. Default: the current one.")
+    ] = None,
 ) -> None:
     """Have a branch reviewed in the background, once commits to it have paused. It returns at once."""
     if "GIT_DEBATE_ROLE" in os.environ or _is_skipped():
         return
     from git_debate.app.background import request
     from git_debate.repo.git import Repository
+    from git_debate.repo.hook_path import use_recorded_path
+    from git_debate.repo.hooks import committed_branch
 
-    request(Repository.find(), ref)
+    repo = Repository.find()
+    use_recorded_path(repo)
+    # The shim names the branch, and has printed the notices. A hook manager leaves both to this command.
+    if ref is None and (ref := committed_branch(repo)):
+        from git_debate.app.notices import take_notices
+
+        tell(*take_notices(repo))
+    if ref:
+        request(repo, ref)
 
 
 def _is_skipped() -> bool:

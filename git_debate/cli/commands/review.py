@@ -83,6 +83,7 @@ def review(
     """
     # Verbs import their work late, so that help and usage errors are quick.
     from git_debate.app.following import turn_in_the_foreground
+    from git_debate.app.notices import withdraw
     from git_debate.app.review import review_of
     from git_debate.app.target import Target, resolve_target
     from git_debate.app.topic import TopicBuilder, read_flags
@@ -104,4 +105,5 @@ def review(
     terminal = Terminal()
     with turn_in_the_foreground(repo, wanted.topic, terminal) as presence:
         record = wanted.carry_out(wanted.plan(), terminal, confirm=True, presence=presence)
+    withdraw(repo, wanted.topic.change.branch)
     raise report(record, as_json)

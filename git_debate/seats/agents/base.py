@@ -17,6 +17,7 @@ from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.text import one_line
 from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Conversation, Usage
+from git_debate.seats import hooked
 from git_debate.seats.agents import versions
 from git_debate.seats.agents.folders import started_apart, withheld
 from git_debate.seats.agents.output import added, since
@@ -95,7 +96,7 @@ class Agent(Backend):
         if not (program := process.find_program(spec.kind)):
             raise UsageError(
                 f"The seat '{spec.name}' needs {spec.kind}, which is not installed.",
-                f"Install it with `npm install -g {cls.package}`, or choose another seat.",
+                f"Install it with `npm install -g {cls.package}`, or choose another seat.{hooked.about_programs()}",
             )
         agent = cls(program, spec, project)
         if fault := versions.fault(agent._version(), cls.oldest):

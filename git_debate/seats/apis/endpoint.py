@@ -16,6 +16,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.hosts import is_within
 from git_debate.core.text import one_line
 from git_debate.core.topic import SeatSpec
+from git_debate.seats import hooked
 from git_debate.secrets import key_values
 from git_debate.secrets.failures import without_keys_said
 
@@ -155,7 +156,9 @@ def _no_key(spec: SeatSpec, vendor: Vendor, variable: str | None, setting: str) 
             f"Name the variable that holds its key in api_key_env, under [seats.{spec.name}].",
         )
     way_out = f"Set {variable}." if spec.api_key_env else f"Set {variable}, or name another server in {setting}."
-    return UsageError(f"The seat '{spec.name}' needs a key, and {variable} is not set.", way_out)
+    return UsageError(
+        f"The seat '{spec.name}' needs a key, and {variable} is not set.", way_out + hooked.about_variables()
+    )
 
 
 def _parsed(url: str, setting: str) -> SplitResult:
