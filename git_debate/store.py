@@ -20,7 +20,7 @@ from msgspec.structs import replace
 
 from git_debate.core import events
 from git_debate.core.errors import UsageError, out_of_space
-from git_debate.core.events import Closed, Event, Opened
+from git_debate.core.events import Closed, Event, Moved, Opened
 from git_debate.core.notes import Clarified, Document
 from git_debate.core.record import Record
 from git_debate.core.text import one_line, visible
@@ -146,11 +146,20 @@ class Store:
         """Write the folder of a remembered debate again, if it has been deleted or is in another work tree."""
         if os.path.lexists(self._root / record.id):
             return
+        record = self._fullest(record)
         with self._drafting(record.events) as draft:
             self._mark(record.id, events.encode(record.opened))
             draft.rename(self._root / record.id)
         with self.open(record.id) as debate:
             debate.write_documents()
+
+    def _fullest(self, remembered: Record) -> Record:
+        """A run that was killed in another work tree may have stored replies there that were not yet remembered."""
+        with suppress(KeyError, OSError, UsageError):
+            original = read_folder(Path(self._read_mark(remembered.id)["folder"]))
+            if original.opened == remembered.opened and len(original.of(Moved)) > len(remembered.of(Moved)):
+                return original
+        return remembered
 
     @contextmanager
     def _drafting(self, first: Sequence[Event]) -> Iterator[Path]:

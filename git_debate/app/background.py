@@ -114,10 +114,13 @@ def _worth_doing(review: "Review", plan: "Plan") -> "Plan | None":
     """
     from git_debate.core import policy
     from git_debate.core.policy import Plan, Step
+    from git_debate.core.values import Status
 
     evidence = review.evidence
     if plan.record or evidence.live_secrets or not evidence.blockers:
-        return None if plan.step is Step.REPEAT else plan
+        # Whoever has the seat `me` could not hand in a move while this run held the debate.
+        is_waiting = plan.record is not None and plan.record.outcome.status is Status.WAITING
+        return None if plan.step is Step.REPEAT or is_waiting else plan
     untouched = [blocker for blocker in evidence.blockers if not policy.may_be_resolved(blocker, review.topic)]
     if not review.concede(untouched):
         return None

@@ -65,6 +65,8 @@ def take_turn(
             if first is None:
                 presence.update(mine)
                 return True
+            if presence.activity.head:  # two that each held a turn would wait for each other for ever
+                presence.update(replace(mine, base="", head=""))
         _follow(activities, first, frontend, gives_up)
     return False
 

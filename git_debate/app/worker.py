@@ -61,10 +61,13 @@ class _Worker:
             if self._is_superseded():
                 return None
             time.sleep(_POLL_SECONDS)
-        change = background.unpushed(self._repo, job.branch)
-        if change is None or not self._take_turn(change.base, change.head, lambda _: True):
-            return None
-        return background.review(self._repo, change, self._relay, self._presence)
+        claimed = None
+        # The branch may be pushed, reset or deleted during the wait for a turn.
+        while (change := background.unpushed(self._repo, job.branch)) and change != claimed:
+            if not self._take_turn(change.base, change.head, lambda _: True):
+                return None
+            claimed = change
+        return change and background.review(self._repo, change, self._relay, self._presence)
 
     def failed(self, error: Exception) -> UsageError:
         if isinstance(error, UsageError):

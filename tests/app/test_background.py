@@ -2,6 +2,8 @@
 
 import signal
 import subprocess
+import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -17,7 +19,8 @@ def world(empty):
     empty.commit({"stats.py": GUARDED}, "Add mean")
     yield empty
     for process in empty.processes():
-        process.kill()
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def start_push(world, *args, cwd=None):
@@ -64,8 +67,9 @@ def test_commits_that_overtake_a_review_wait_for_it_and_make_one_more(world):
     world.commit({"a.txt": "first\n"})
     wait_for(lambda: world.calls)
     for text in ("second", "third", "fourth"):
+        latest = time.time_ns()
         world.commit({f"{text}.txt": f"{text}\n"})
-    wait_for(lambda: sum("__worker" in " ".join(each.cmdline()) for each in world.processes()) == 2)
+    wait_for(lambda: [each.began > latest for each in activities(world)] == [False, True])
     release(world)
     until_quiet(world)
     assert [("+first" in call["brief"], "+fourth" in call["brief"]) for call in world.calls] == [
@@ -182,7 +186,7 @@ def test_a_killed_review_leaves_no_process_is_no_pass_and_goes_on_at_the_push(wo
 
 
 def test_one_that_was_killed_goes_on_from_another_work_tree_without_a_call_made_again(world):
-    in_the_background(world, 'reviewer = "x"\n')
+    in_the_background(world)
     second = world.seats({"reviewer": {"sleep": 100}}, world.root / "second.json")[1]
     first = world.env.pop("GIT_DEBATE_REVIEWER")
     world.configure(f"background_delay = 0.1\nreviewer = [{first!r}, {second!r}]\n")
