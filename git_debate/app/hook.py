@@ -13,7 +13,7 @@ from git_debate.core.text import count
 from git_debate.repo.git import Repository
 from git_debate.repo.hook_path import add_alias, forget_path, record_path
 from git_debate.repo.hooks import BACKGROUND, POST_CHECKOUT, POST_COMMIT, PRE_PUSH, Hook, Hooks
-from git_debate.repo.unpushed import note_what_is_old
+from git_debate.repo.unpushed import forget_what_is_old, note_what_is_old
 from git_debate.reports.templates import shipped
 
 _PURPOSES = {
@@ -168,4 +168,5 @@ def uninstall_hook(repo: Repository, background: bool = False) -> list[str]:
     elif any(activity.cause is Cause.COMMIT for activity in Activities(repo.state_dir).all()):
         lines.append("A review is still under way. `git debate stop` ends it.")
     forget_notices(repo)
+    forget_what_is_old(repo)
     return lines

@@ -67,7 +67,7 @@ class _Worker:
             if not self._take_turn(change.base, change.head, lambda _: True):
                 return None
             claimed = change
-        return change and background.review(self._repo, change, self._relay, self._presence)
+        return background.review(self._repo, change, self._relay, self._presence) if change else None
 
     def failed(self, error: Exception) -> UsageError:
         if isinstance(error, UsageError):

@@ -49,6 +49,10 @@ def note_what_is_old(repo: Repository, but_the_tip_of: str | None = None) -> Non
         file.write("".join(f"{tip}\n" for tip in sorted(tips)))
 
 
+def forget_what_is_old(repo: Repository) -> None:
+    (repo.state_dir / _OLD).unlink(missing_ok=True)
+
+
 def _since_the_first_request(repo: Repository, head: str, branch: str | None) -> Outgoing | None:
     path = repo.state_dir / _OLD
     old = repo.commits_among(path.read_text().split()) if path.is_file() else set()
