@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 from git_debate import config, trust
 from git_debate.action import inputs, tools
 from git_debate.action.job import Job, results
+from git_debate.action.log import say
 from git_debate.app.frontend import Frontend
 from git_debate.app.reports import read_patches
 from git_debate.app.resume import resume
@@ -29,6 +31,7 @@ from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.remotes import write_bundle
 from git_debate.reports.html import page
+from git_debate.reports.public import CommandLines, commands_of
 from git_debate.reports.sarif import sarif
 from git_debate.store import Store
 
@@ -36,6 +39,10 @@ SARIF = "debate.sarif"
 # Where a seat could leave commands for the later steps, which have the token.
 _RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
 _CLOCK_SLACK = 5
+
+
+class _Refusal(UsageError):
+    """In the Action's own words, which quote no seat."""
 
 
 def debate(frontend: Frontend) -> int:
@@ -53,7 +60,7 @@ def debate(frontend: Frontend) -> int:
         else:
             record = _go_on(repo, job, flags, frontend)
     except UsageError as error:
-        job.refuse(error)
+        job.refuse(_fit_to_post(error, repo, job))
     else:
         if record:
             frontend.show_result(record)
@@ -66,6 +73,25 @@ def debate(frontend: Frontend) -> int:
             job.outcome = record.outcome
     job.save()
     return 0
+
+
+def _fit_to_post(error: UsageError, repo: Repository, job: Job) -> UsageError:
+    """A refusal is posted. One that names a seat's command goes to the log instead."""
+    message = f"{error.cause} {error.way_out}"
+    if isinstance(error, _Refusal) or not CommandLines(_commands(repo, job)).are_named_in(message):
+        return error
+    say(message)
+    return UsageError("The command of a seat cannot be used.", "The run's log says why.")
+
+
+def _commands(repo: Repository, job: Job) -> list[tuple[str, ...]]:
+    """Of every seat that this run may have tried to use, as far as they can be read."""
+    commands = inputs.commands()
+    with suppress(UsageError):
+        commands += config.load(repo).config.commands
+    with suppress(UsageError):
+        commands += commands_of(Store(repo).read(job.earlier).topic) if job.earlier else []
+    return commands
 
 
 def _trust_the_base(repo: Repository, flags: Config) -> tuple[str, ...]:
@@ -88,18 +114,18 @@ def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...], 
         job.nothing = builder.target.why_empty
         return None
     if review is None or not named:
-        raise UsageError("No seat is named.", "Set the input `reviewer`, or name one in the base's .debate.toml.")
+        raise _Refusal("No seat is named.", "Set the input `reviewer`, or name one in the base's .debate.toml.")
     if any(seat.is_me for seat in review.topic.seats):
-        raise UsageError("Nobody can take the seat `me` in a workflow.", "Name others in `author` and `reviewer`.")
+        raise _Refusal("Nobody can take the seat `me` in a workflow.", "Name others in `author` and `reviewer`.")
     plan = review.plan()
     if job.standing and not job.comment and could_be_a_lucky_retry(plan):
-        raise UsageError(
+        raise _Refusal(
             f"This commit has failed its debate ({job.standing}), and that stands.",
             f"Push a fix, or have a maintainer comment {review_line(job.pull)}.",
         )
     if plan.step not in (Step.REPEAT, Step.SETTLE):
         if job.pull.fork and not job.comment and not all(seat.is_checks for seat in review.topic.seats):
-            raise UsageError(
+            raise _Refusal(
                 "This pull request comes from a fork, so it gets no model's key and no model has read it.",
                 f"A maintainer can start the debate by commenting {review_line(job.pull)}.",
             )
@@ -128,7 +154,7 @@ def _confined(target: ResolvedTarget, sealed: tuple[str, ...]) -> ResolvedTarget
 
 def _go_on(repo: Repository, job: Job, flags: Config, frontend: Frontend) -> Record:
     if not job.earlier:
-        raise UsageError(
+        raise _Refusal(
             "No run that can be believed has left a debate on the current head.",
             f"Comment {review_line(job.pull, '--no-cache')} first.",
         )
@@ -137,13 +163,13 @@ def _go_on(repo: Repository, job: Job, flags: Config, frontend: Frontend) -> Rec
     with Store(repo).open(job.earlier) as opened:
         record = opened.record
         if record.opened.at > job.commented_at + _CLOCK_SLACK:  # its O1 is another than the maintainer read
-            raise UsageError("The debate is newer than this command.", "Read its verdict, then comment again.")
+            raise _Refusal("The debate is newer than this command.", "Read its verdict, then comment again.")
         if command.verb != "rule":
             if not record.outcome.finished:
                 tools.install(record.topic)
             return resume(repo, opened, frontend, limits)
         if not record.outcome.finished:
-            raise UsageError("The debate is not finished.", "Comment `/debate resume` first.")
+            raise _Refusal("The debate is not finished.", "Comment `/debate resume` first.")
         ruling = read_ruling(record, command.text, command.dismiss, command.uphold, command.accept)
         tools.install(record.topic)
         return run(repo, opened, frontend, limits, ruling)

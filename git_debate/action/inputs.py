@@ -10,6 +10,7 @@ from git_debate.config import Config, Named, keys
 from git_debate.core.errors import UsageError
 from git_debate.core.policy import Obstacle
 from git_debate.core.text import one_line
+from git_debate.reports.public import as_typed
 
 _NUMBERS = ("rounds", "max_calls", "max_tokens", "max_cost", "deadline")
 
@@ -46,6 +47,12 @@ def tolerated() -> tuple[Obstacle, ...]:
     if names != ["never"] and not set(names) <= set(Obstacle):
         raise _refusal("fail_on", f"any of {', '.join(Obstacle)}; or never")
     return tuple(obstacle for obstacle in Obstacle if obstacle not in names)
+
+
+def commands() -> list[tuple[str, ...]]:
+    """The seats that are commands, and those that look like one whose `cmd:` was forgotten."""
+    names = [name.strip() for name in (_given("author"), *_given("reviewer").splitlines())]
+    return [as_typed(name) for name in names if re.match(r"cmd:|[^:]*/|.*\s", name)]
 
 
 def settings(folder: Path) -> Config:

@@ -15,20 +15,23 @@ from git_debate.core.errors import UsageError
 from git_debate.core.events import Closed
 from git_debate.core.policy import as_applied, may_go, outstanding_blockers
 from git_debate.core.record import Record
+from git_debate.core.text import count
 from git_debate.core.topic import Change
 from git_debate.core.values import Decision, Outcome, Status
 from git_debate.forges import body, pulls, sites
 from git_debate.forges.annotations import annotation, annotations
 from git_debate.forges.client import Client
 from git_debate.forges.posting import Poster
+from git_debate.forges.steps import Run
 from git_debate.forges.text import words
 from git_debate.repo import remotes
 from git_debate.repo.copies import pushable
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import tree_of
-from git_debate.reports import wording
 from git_debate.reports.html import Patches
 from git_debate.reports.markdown import code
+from git_debate.reports.overview import overview
+from git_debate.reports.public import public
 from git_debate.reports.sarif import sarif
 from git_debate.store import Store
 
@@ -39,7 +42,8 @@ _CRASHED = "The run ended before the debate did.", "Its log says why."
 @dataclass(frozen=True)
 class _Report:
     outcome: Outcome
-    headline: str
+    headline: str  # for the commit's status
+    detail: str  # for the annotation of the whole run
     text: str
     record: Record | None = None
     patches: Patches = field(default_factory=Patches)
@@ -87,7 +91,7 @@ def _publish(client: Client, job: Job, report: _Report) -> int:
     log.set_outputs(status=outcome.status, decision=outcome.decision, reason=outcome.reason, folder=folder, sarif=file)
     log.summarise(report.text)
     if exit_code:
-        log.issue([annotation("error" if fails else "warning", outcome.detail, title=report.headline)])
+        log.issue([annotation("error" if fails else "warning", report.detail, title="git-debate")])
     log.issue(annotations(record, report.patches.change) if record else ())
     if not standing:
         with _warning("The verdict is not on the pull request."):
@@ -131,10 +135,12 @@ def _comment(client: Client, job: Job, report: _Report) -> None:
 def _unjudged(job: Job) -> _Report:
     if job.nothing:
         text = f"## Nothing to review\n\nAt {code(job.pull.head[:12])}, {words(job.nothing, 2000)}"
-        return _Report(Outcome(Status.CONSENSUS, Decision.PASS, "nothing-to-review", ""), "Nothing to review", text)
+        outcome = Outcome(Status.CONSENSUS, Decision.PASS, "nothing-to-review", "")
+        return _Report(outcome, "Nothing to review", "", text)
     problem = job.problem or _CRASHED
     outcome = Outcome.incomplete("not-reviewed", " ".join(problem))
-    return _Report(outcome, "Not reviewed: this is not a pass", body.not_reviewed(job.pull.head, *problem))
+    headline = f"{pulls.UNJUDGED} this is not a pass"
+    return _Report(outcome, headline, f"{headline}. {outcome.detail}", body.not_reviewed(job.pull.head, *problem))
 
 
 def _judged(job: Job, name: str) -> _Report:
@@ -145,31 +151,27 @@ def _judged(job: Job, name: str) -> _Report:
     closed = Closed(job.outcome or record.outcome)
     record = replace(record, events=[*record.events, closed], recalled_for=job.recalled_for)
     patches = read_patches(repo, record)
-    notes = [*_pushed(repo, job, record), f"{_next(record)}[The run]({run_url()}) has the whole debate as an artifact."]
-    raised = outstanding_blockers(record.tally, record.topic.change)
-    blocker = ", with a blocker" if raised and not record.outcome.finished else ""
-    headline = f"{record.outcome.status}{blocker}: {wording.headline(record)}"
-    return _Report(record.outcome, headline, body.verdict(record, patches, notes), record, patches)
+    text = body.verdict(record, patches, run=Run(run_url(), _push_the_fix(repo, job, record)))
+    summary = overview(public(record))
+    detail = " ".join([f"{summary.headline}.", *summary.more])
+    return _Report(record.outcome, _status_line(record, summary.headline), detail, text, record, patches)
 
 
-def _pushed(repo: Repository, job: Job, record: Record) -> list[str]:
-    """Never for a fork: on a branch here, its code would run with this repository's secrets."""
+def _status_line(record: Record, headline: str) -> str:
+    """A later run reads from its first words whether anything is held against this commit."""
+    if record.outcome.finished:
+        return headline
+    if raised := outstanding_blockers(record.tally, record.topic.change):
+        return f"Blocked: {count(len(raised), 'fault')} so far, and the review did not finish"
+    return f"{pulls.UNJUDGED} the review did not finish, so this is not a pass"
+
+
+def _push_the_fix(repo: Repository, job: Job, record: Record) -> str | None:
+    """Gives the branch. Never for a fork: on a branch here, its code would run with this repository's secrets."""
     if job.push and record.to_apply and not job.pull.fork and not job.recalled_for:
         branch = f"debate/pr-{job.pull.number}-{record.to_apply.commit[:12]}"
         with _warning("The revisions are not pushed."):
             git = remotes.signed_in(repo, os.environ["GITHUB_SERVER_URL"], os.environ["GITHUB_TOKEN"])
             remotes.push_branch(git, pushable(repo, record), branch)
-            return [f"To take the accepted revisions: {code(f'git pull --ff-only origin {branch}')}"]
-    return []
-
-
-def _next(record: Record) -> str:
-    outcome = record.outcome
-    if not outcome.finished:
-        return "" if outcome.reason == "unreviewed" else "A maintainer can go on by commenting `/debate resume`. "
-    if outcome.decision is Decision.PASS:
-        return ""
-    standing = next((objection.id for objection in record.objections if objection.stands and objection.blocker), None)
-    example = f"--dismiss {standing}` or `--uphold {standing}" if standing else '-m "..."'
-    example = "--accept" if any(question.revision for question in outcome.questions) else example
-    return f"A maintainer can rule by commenting `/debate rule {example}`. "
+            return branch
+    return None

@@ -1,14 +1,17 @@
-"""The diffs that reports show beside a record."""
+"""What reports need of the repository, beside a record."""
+
+from functools import partial
 
 from msgspec.structs import replace
 
+from git_debate.app.fixes import ready_fix
 from git_debate.app.known_secrets import without_known
 from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
 from git_debate.core.text import one_line
 from git_debate.repo.git import Repository
 from git_debate.repo.trees import all_present
-from git_debate.reports.html import Patches
+from git_debate.reports.html import Patches, page
 from git_debate.turns.diffs import Diffs
 
 
@@ -18,6 +21,11 @@ def require_review(record: Record, what: str) -> None:
             f"{what} is for the review of a change, and {record.id} is a {one_line(record.topic.format)} debate.",
             "Read it with `git debate show --format markdown`.",
         )
+
+
+def html_page(repo: Repository, record: Record) -> str:
+    patches = read_patches(repo, record) if record.topic.is_review else Patches()
+    return page(record, patches, partial(ready_fix, repo))
 
 
 def read_patches(repo: Repository, record: Record) -> Patches:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from git_debate.core.record import Record
 from git_debate.core.text import visible
-from git_debate.reports import points, wording
-from git_debate.reports.objections import head_lines, in_the_change, state_word
+from git_debate.reports.objections import head_lines, in_the_change
+from git_debate.reports.overview import overview
+from git_debate.reports.public import public
 
 # GitHub shows ten of each level, and the result and our own warnings need room too.
 _MAX_PER_LEVEL = 8
@@ -15,19 +16,20 @@ _RESERVED_IN_PROPERTY = "%\r\n:,"
 
 
 def annotations(record: Record, patches: Mapping[str, str]) -> Iterator[str]:
+    record = public(record)
     lines = head_lines(record, patches)
-    present = [objection for objection in record.objections if in_the_change(objection, record)]
+    present = [point for point in overview(record).points if in_the_change(point.objection, record)]
     by_level = {
-        "error": [objection for objection in present if objection.blocker],
-        "warning": [objection for objection in present if not objection.blocker],
+        "error": [point for point in present if point.objection.blocker],
+        "warning": [point for point in present if not point.objection.blocker],
     }
-    for level, objections in by_level.items():
-        for objection in objections[:_MAX_PER_LEVEL]:
-            claim = objection.claim
-            facts = [f"{label}: {text}" for label, text in points.facts(objection, record)]
-            message = "\n".join([claim.title + wording.remark(objection), *facts])
-            title = f"{objection.id}, {claim.severity}, {state_word(objection)}"
-            yield annotation(level, message, file=claim.path, line=lines[objection.id], title=title)
+    for level, points in by_level.items():
+        for point in points[:_MAX_PER_LEVEL]:
+            hurt = [f"Who: {point.who}"] if point.who else []
+            facts = [f"{label}: {text}" for label, text in point.facts]
+            message = "\n".join([point.title, *hurt, *facts])
+            path = point.objection.claim.path
+            yield annotation(level, message, file=path, line=lines[point.id], title=f"{point.id} ({point.state})")
 
 
 def annotation(level: str, message: str, **properties: str | int | None) -> str:

@@ -1,21 +1,24 @@
-"""The text of the comment: the verdict, the objections with their proofs, and as much of the rest as fits."""
+"""The text of the comment: whether the change may go, its faults, the one command, and as many details as fit."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
 
 from git_debate.core.record import Record
-from git_debate.core.text import count, place, shown_path
+from git_debate.core.text import shown_path
 from git_debate.core.topic import ChangedFile
-from git_debate.core.values import Objection, State
+from git_debate.core.values import Objection
+from git_debate.forges.steps import Run, exact_fix, next_step
 from git_debate.forges.text import block, folded, length, words
-from git_debate.reports import points, wording
+from git_debate.reports import spending, wording
 from git_debate.reports.html import Patches
 from git_debate.reports.markdown import code
-from git_debate.reports.objections import prose, state_word
+from git_debate.reports.objections import prose
+from git_debate.reports.overview import Overview, Point, overview
+from git_debate.reports.public import public
 from git_debate.reports.rounds import rounds
 
 MAX_CHARACTERS = 60_000  # GitHub's limit is 65,536; the rest is for the marker, the folds and the last line
 _MAX_LISTED = 20
+_MAX_HEADING = 120
 
 
 class _Room:
@@ -43,12 +46,23 @@ def not_reviewed(head: str, cause: str, way_out: str) -> str:
     return f"## Not reviewed: this is not a pass\n\n{said}\n\nCommit {code(head[:12])}."
 
 
-def verdict(record: Record, patches: Patches, notes: Sequence[str] = ()) -> str:
-    """`notes` are Markdown of the caller's own, and follow the verdict."""
+def verdict(record: Record, patches: Patches, caveats: Sequence[str] = (), run: Run | None = None) -> str:
+    """`caveats` are Markdown of the caller's own, and follow the first sentences."""
+    patches = patches.public(record)
+    record = public(record)
+    summary = overview(record)
     room = _Room()
-    parts = room.take([*_opening(record), *notes, *_scope(record)])
-    parts += _objections(record, room)
-    parts += room.take(_revisions(record, patches))
+    opening = room.take([*_opening(summary, record), *caveats])
+    step = room.take([*_questions(record), *filter(None, [next_step(record, patches, run)])])
+    scope = room.take(_scope(record, run))
+    # Every objection is named before any is given room for its proof.
+    parts = [*opening, *_listed(summary.faults, room), *step]
+    for heading, group in summary.groups:
+        parts += [f"### {heading}", *_listed(group, room)]
+    parts += ["### Details", *scope]
+    parts += room.take(filter(None, (_details(point, record) for point in summary.points)))
+    is_in_the_step = bool(step) and bool(fix := exact_fix(record, patches)) and fix in step[-1]
+    parts += room.take(_fixes(record, Patches() if is_in_the_step else patches))
     if turns := room.take(_transcript(record)):
         parts.append(folded("Transcript", *turns))
     if room.overflowed:
@@ -56,17 +70,13 @@ def verdict(record: Record, patches: Patches, notes: Sequence[str] = ()) -> str:
     return "\n\n".join(parts)
 
 
-def title(objection: Objection, record: Record) -> str:
-    """With the facts that a reader must see without opening a fold."""
-    claim = objection.claim
-    is_fixed = objection.state is State.RESOLVED and objection.revision
-    state = "fixed by a revision" if is_fixed else state_word(objection)
-    text = f"**{objection.id}, {claim.severity}, {state}:**"
-    if claim.path:
-        where = place(claim.path, claim.line)
-        text += f" {code(where[-300:])}"
-    facts = [f"- {label}: {words(fact, 500)}" for label, fact in points.facts(objection, record)]
-    return "\n".join([f"{text} {words(claim.title)}{wording.remark(objection)}", *facts])
+def title(point: Point) -> str:
+    """What happens and to whom, and below that the facts that a reader must see without opening a fold."""
+    where = f" {code(point.place[-300:])}" if point.place else ""
+    hurt = f" Who: {words(point.who, 500).removesuffix('.')}." if point.who else ""
+    line = f"**{point.id}**{where}: {words(point.title).removesuffix('.')}.{hurt} ({words(point.state)})"
+    facts = [f"  - {label}: {words(fact, 500)}" for label, fact in point.facts]
+    return "\n".join([line, *facts])
 
 
 def evidence(objection: Objection, record: Record) -> Iterator[str]:
@@ -84,26 +94,40 @@ def evidence(objection: Objection, record: Record) -> Iterator[str]:
                 yield block(tail, 700)
 
 
-def _opening(record: Record) -> Iterator[str]:
-    outcome = record.outcome
-    yield f"## {outcome.status}: {wording.headline(record)}"
+def _opening(summary: Overview, record: Record) -> Iterator[str]:
+    # A failure's cause can be too long for a heading.
+    if len(summary.headline) > _MAX_HEADING:
+        yield f"## {summary.answer}"
+        yield words(summary.why[0].upper() + summary.why[1:], 1_000)
+    else:
+        yield f"## {words(summary.headline)}"
+    if summary.more:
+        yield words(" ".join(summary.more), 1_000)
     if notice := wording.no_model_notice(record.topic):
         yield f"**{notice}**"
-    yield words(outcome.detail, 1_000)
-    for question in outcome.questions[:5]:
+
+
+def _questions(record: Record) -> Iterator[str]:
+    for question in record.outcome.questions[:5]:
         yield f"The {question.asker} asks:\n\n{block(question.text, 1_000)}"
 
 
-def _scope(record: Record) -> Iterator[str]:
+def _listed(points: Sequence[Point], room: _Room) -> list[str]:
+    lines = room.take((f"- {title(point)}" for point in points), reserve=5_000)
+    if unnamed := len(points) - len(lines):
+        lines.append(f"- And {unnamed:,} more.")
+    return ["\n".join(lines)] if lines else []
+
+
+def _scope(record: Record, run: Run | None) -> Iterator[str]:
     topic = record.topic
     commits = code(f"{topic.change.base[:12]}..{topic.change.head[:12]}")
     author = code(topic.author.name[:80])
     reviewers = ", ".join(code(seat.name[:80]) for seat in topic.reviewers)
-    spent = words(wording.spent(record.spending()))
-    yield (
-        f"{commits} ({wording.size(topic)}), defended by {author} against {reviewers}: "
-        f"{count(record.rounds, 'round')}, {spent}."
-    )
+    spent = words(spending.spent(record)).removesuffix(".")
+    yield f"{commits} ({wording.size(topic)}), defended by {author} against {reviewers}. {spent}."
+    if run:
+        yield f"[The run]({run.url}) has the whole debate as an artifact."
     if equal := record.recalled_for:
         yield f"It stands for {code(equal.head[:12])}, which makes the same change."
     for notice in topic.notices[:_MAX_LISTED]:
@@ -124,47 +148,23 @@ def _skipped_files(files: Sequence[ChangedFile]) -> str:
     return f"**Not reviewed:** {', '.join(listed)}{more}."
 
 
-def _objections(record: Record, room: _Room) -> list[str]:
-    groups = points.grouped(record)
-    objections = groups.all
-    headings = {group[0].id: heading for heading, group in groups.headed}
-    # Every objection is named before any is given room for its proof.
-    titles = room.take((title(objection, record) for objection in objections), reserve=5_000)
-    named = objections[: len(titles)]
-    folds = room.take(_details(objection, record) for objection in named)
-
-    parts = []
-    for objection, (line, fold) in zip(named, zip_longest(titles, folds, fillvalue=""), strict=True):
-        if objection.id in headings:
-            parts.append(f"### {headings[objection.id]}")
-        parts.append(line)
-        if fold:
-            parts.append(fold)
-    unnamed = len(objections) - len(named)
-    if unnamed:
-        parts.append(f"And {unnamed:,} more.")
-    return parts
-
-
-def _details(objection: Objection, record: Record) -> str:
-    parts = list(evidence(objection, record))
-    for argument in objection.arguments[-4:]:
-        response = argument.response
-        role = "" if response.merged else f", {argument.role}"
-        parts.append(f"Round {argument.round}{role}: **{points.said(argument, objection, record)}**")
-        if response.text:
-            parts.append(block(response.text, 800))
+def _details(point: Point, record: Record) -> str:
+    parts = list(evidence(point.objection, record))
+    for said, text in point.arguments[-4:]:
+        parts.append(f"**{said}**")
+        if text:
+            parts.append(block(text, 800))
     if not parts:
         return ""
-    summary = "Arguments and proof" if objection.proof else "Arguments"
-    return folded(summary, *parts)
+    summary = "arguments and proof" if point.objection.proof else "arguments"
+    return folded(f"{point.id}: {summary}", *parts)
 
 
-def _revisions(record: Record, patches: Patches) -> Iterator[str]:
+def _fixes(record: Record, patches: Patches) -> Iterator[str]:
     if tested := wording.tested(record):
         yield f"The test command {words(tested, 1000)}."
     if revisions := wording.revisions(record):
-        lines = ["### Revisions", ""]
+        lines = ["Fixes that were made:", ""]
         for commit, state in revisions:
             lines.append(f"- {code(commit.id[:12])} {words(wording.purpose(commit))}: {words(state, 1000)}")
         yield "\n".join(lines)

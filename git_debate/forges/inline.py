@@ -11,6 +11,8 @@ from git_debate.forges.text import length
 from git_debate.reports.html import Patches
 from git_debate.reports.markdown import fence
 from git_debate.reports.objections import fingerprinted, head_lines, in_the_change
+from git_debate.reports.overview import overview
+from git_debate.reports.public import public
 
 _MAX_OBJECTIONS = 25
 _MAX_CHARACTERS = 30_000
@@ -27,6 +29,8 @@ def marker_of(body: str) -> str:
 
 
 def inline_comments(record: Record, patches: Patches, anchors: Mapping[str, Anchors]) -> list[Comment]:
+    patches = patches.public(record)
+    record = public(record)
     objections = list(_objection_comments(record, patches, anchors))
     comments = objections[:_MAX_OBJECTIONS]
     if record.to_apply:
@@ -38,6 +42,7 @@ def inline_comments(record: Record, patches: Patches, anchors: Mapping[str, Anch
 
 def _objection_comments(record: Record, patches: Patches, anchors: Mapping[str, Anchors]) -> Iterator[Comment]:
     lines = head_lines(record, patches.change)
+    points = {point.id: point for point in overview(record).points}
     gravest_first = sorted(fingerprinted(record), key=lambda pair: pair[0].weight)
     for objection, fingerprint in gravest_first:
         path = objection.claim.path or ""
@@ -46,7 +51,7 @@ def _objection_comments(record: Record, patches: Patches, anchors: Mapping[str, 
             continue
         if not in_the_change(objection, record):
             continue
-        text = title(objection, record)
+        text = title(points[objection.id])
         details = "\n\n".join(evidence(objection, record))
         if length(details) < _MAX_CHARACTERS:
             text += f"\n\n{details}"
@@ -57,9 +62,9 @@ def _suggestion_comment(suggestion: Suggestion, number: int, total: int) -> Comm
     identity = ascii((suggestion.path, suggestion.old, suggestion.new))
     digest = hashlib.sha256(identity.encode()).hexdigest()[:32]
     if total > 1:
-        lead = f"Part {number} of {total} of the accepted revision. Take them together."
+        lead = f"Part {number} of {total} of the fix. Take them together."
     else:
-        lead = "The accepted revision:"
+        lead = "The fix, which the reviewer has accepted:"
     new_text = "\n".join(suggestion.new) + "\n"
     text = f"{lead}\n\n{fence(new_text, 'suggestion')}"
     return _comment(f"suggestion {digest}", text, suggestion.path, suggestion.first, suggestion.last)

@@ -9,7 +9,7 @@ from git_debate.forges.pulls import Pull
 from git_debate.forges.suggestions import anchors_of
 from git_debate.reports.html import Patches
 
-_REVIEW = "Objections and suggestions from git-debate. Its comment on this pull request has the current verdict."
+_REVIEW = "Faults, advice and fixes from git-debate. Its comment on this pull request has the current verdict."
 
 
 class Poster:

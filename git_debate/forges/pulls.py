@@ -12,8 +12,9 @@ from git_debate.core.text import one_line
 from git_debate.forges.client import Client, GitHubError
 
 _CONTEXT = "git-debate"
-# A status whose description begins like this holds nothing against its commit.
-_UNJUDGED = ("Not reviewed:", "INCOMPLETE:")
+# A status whose description begins like this holds nothing against its commit. The second is on older commits.
+UNJUDGED = "Not reviewed:"
+_UNJUDGED = (UNJUDGED, "INCOMPLETE:")
 
 
 class Pull(Struct, frozen=True):

@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from git_debate.core.events import Started
 from git_debate.core.notes import Clarified
-from git_debate.core.record import Record
+from git_debate.core.record import Record, Spending
 from git_debate.core.topic import Role, Topic, TournamentTerms
-from git_debate.core.values import Objection, State
-from git_debate.reports import points, wording
-from git_debate.reports.next_step import next_command
-from git_debate.reports.objections import own_blockers, state_word
+from git_debate.core.values import Objection
+from git_debate.reports import spending, wording
+from git_debate.reports.objections import own_blockers
+from git_debate.reports.overview import overview
 from git_debate.reports.templates import render
 
 _SETTLES = re.compile(r"^[\W_]{0,6}settled by\W{1,4}(.+)", re.IGNORECASE | re.MULTILINE)
@@ -55,38 +55,34 @@ def topic_document(topic: Topic, clarified: Sequence[Clarified] = ()) -> str:
     return render("documents/question", topic=topic, outline=outline.outline(topic), clarified=said, texts=texts)
 
 
-def _result_document(record: Record) -> str:
-    from git_debate.reports.results import sections
-
-    topic, calls = record.topic, dict[str, list[Started]]()
-    for started in record.of(Started):
-        seat = wording.seat_line(topic.seat(started.role, started.index))
-        calls.setdefault(f"{started.role.capitalize()}, {seat}", []).append(started)
-    return render(
-        "documents/result", record=record, topic=topic, outcome=record.outcome, say=wording, step=next_command(record),
-        sections=sections(record), spent=[(who, record.spending_on(started)) for who, started in sorted(calls.items())],
-    )  # fmt: skip
-
-
 def verdict_document(record: Record) -> str:
+    shared = {
+        "record": record,
+        "topic": record.topic,
+        "outcome": record.outcome,
+        "summary": overview(record),
+        "spent": spending.spent(record),
+        "say": wording,
+    }
     if not record.topic.is_review:
-        return _result_document(record)
-    groups = points.grouped(record)
+        from git_debate.reports.results import sections
+
+        return render("documents/result", None, **shared, sections=sections(record), seats=_spent_by_seat(record))
+    disputes = [dispute(objection) for objection in record.objections if objection.contested and objection.blocker]
     return render(
         "documents/verdict",
-        record=record,
-        topic=record.topic,
-        outcome=record.outcome,
-        tally=record.tally,
-        say=wording,
-        proofs=wording,
-        step=next_command(record),
+        None,
+        **shared,
         author=Role.AUTHOR,
         reviewer=Role.REVIEWER,
-        points=points,
-        groups=groups,
-        state_word=state_word,
         blockers=own_blockers(record),
-        by_state={state: [objection for objection in groups.main if objection.state is state] for state in State},
-        disputes=[dispute(objection) for objection in record.objections if objection.contested and objection.blocker],
+        disputes=disputes,
     )
+
+
+def _spent_by_seat(record: Record) -> list[tuple[str, Spending]]:
+    calls: dict[str, list[Started]] = {}
+    for started in record.of(Started):
+        seat = wording.seat_line(record.topic.seat(started.role, started.index))
+        calls.setdefault(f"{started.role.capitalize()}, {seat}", []).append(started)
+    return [(who, record.spending_on(started)) for who, started in sorted(calls.items())]

@@ -1,25 +1,27 @@
-"""A debate as one HTML page that loads nothing and runs nothing, with each objection at its line of the diff."""
+"""A debate as one HTML page that loads nothing and runs nothing, with a review's objections at their lines."""
 
 import base64
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from git_debate.core.diffs import numbered
+from git_debate.core.notes import Document
 from git_debate.core.record import Record
-from git_debate.core.text import count, place, shown_path, visible
+from git_debate.core.text import count, shown_path, visible
 from git_debate.core.topic import ChangedFile
 from git_debate.core.values import Objection
-from git_debate.reports import points, wording
-from git_debate.reports.next_step import next_command
-from git_debate.reports.objections import came_with_a_fix, head_lines, prose, state_word
+from git_debate.reports import spending, wording
+from git_debate.reports.objections import came_with_a_fix, head_lines, prose
+from git_debate.reports.overview import overview
+from git_debate.reports.plain import ReadyFix
+from git_debate.reports.public import public_diff
 from git_debate.reports.rounds import rounds
 from git_debate.reports.templates import shipped
 
 MAX_ROWS = 10_000
 _MAX_CHARACTERS = 1_000
 _CONTEXT_LINES = 12  # These are kept on each side of an objection, even when the room is used up.
-_TONES = {0: "good", 1: "bad"}  # by exit code
 _ROW_KINDS = {"+": "add", "-": "del"}
 _SHOWN_HEADERS = ("@@", "old mode", "new mode", "new file", "deleted file", "Binary files")
 
@@ -33,6 +35,10 @@ class Patches:
     change: Mapping[str, str] = field(default_factory=dict)
     revised: Sequence[tuple[ChangedFile, str]] = ()  # from the head to the last accepted revision
     missing: bool = False  # the commits are gone
+
+    def public(self, record: Record) -> "Patches":
+        """With the fix as it may be posted. The change itself is on the pull request already."""
+        return replace(self, revised=[(file, public_diff(record, text)) for file, text in self.revised])
 
 
 @dataclass(frozen=True)
@@ -51,8 +57,14 @@ class Listing:
     elsewhere: list[Objection] = field(default_factory=list)  # about this file, at no line that the diff shows
 
 
-def page(record: Record, patches: Patches) -> str:
+def page(record: Record, patches: Patches, ready_fix: ReadyFix | None = None) -> str:
+    # Few commands make a page, and all would wait for these.
     from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from markupsafe import Markup
+
+    from git_debate.reports.outline import outline
+    from git_debate.reports.rendered import Renderer
+    from git_debate.reports.results import sections
 
     folder = shipped("templates") / "page"
     environment = Environment(
@@ -61,7 +73,13 @@ def page(record: Record, patches: Patches) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters.update(path=shown_path, counted=count, place=lambda claim: place(claim.path, claim.line))
+    renderer = Renderer()
+    environment.filters.update(
+        path=shown_path,
+        counted=count,
+        rendered=lambda text: Markup(renderer.text(text)),
+        spans=lambda text: Markup(renderer.line(text)),
+    )
     style = (folder / "page.css").read_text(encoding="utf-8")
     style_digest = hashlib.sha256(style.encode()).digest()
 
@@ -71,23 +89,26 @@ def page(record: Record, patches: Patches) -> str:
     placed = _place_objections(of_the_change, head_lines(record, patches.change))
     revised_files = [file for file, _ in patches.revised]
     revised_patches = {file.path: text for file, text in patches.revised}
-    html = environment.get_template("page.html.j2").render(
+    summary = overview(record, ready_fix)
+    name = "review" if record.topic.is_review else "result"
+    html = environment.get_template(f"{name}.html.j2").render(
         record=record,
         topic=record.topic,
         outcome=record.outcome,
-        tone=_TONES.get(record.outcome.exit_code, "open"),
+        summary=summary,
+        points={point.id: point for point in summary.points},
+        sections=sections(record),
+        plans=record.notes(Document)[-1:] if record.topic.format == "plan" else [],
+        outline=[] if record.topic.is_review else outline(record.topic),
         listings=_listings(record.files, patches.change, placed),
         revised=_listings(revised_files, revised_patches, {}),
         outside=[objection for objection in of_the_change if objection.claim.path not in changed_paths],
         of_fixes=of_fixes,
-        points=points,
-        state_word=state_word,
         missing=patches.missing,
         rounds=rounds(record),
-        step=next_command(record),
+        spent=spending.spent(record),
         prose=prose,
         say=wording,
-        proofs=wording,
         style=style,
         style_hash=base64.b64encode(style_digest).decode(),
     )

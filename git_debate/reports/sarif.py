@@ -13,6 +13,8 @@ from git_debate.core.values import Objection, State, Status
 from git_debate.reports import points, run_lines, wording
 from git_debate.reports.json_result import Json
 from git_debate.reports.objections import came_with_a_fix, fingerprinted, head_lines, in_the_change, prose
+from git_debate.reports.overview import overview
+from git_debate.reports.public import public
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _RULES = {
@@ -24,6 +26,7 @@ _RULES = {
 
 def sarif(record: Record, patches: Mapping[str, str], dismissed: bool = True) -> Json:
     """`dismissed` is off for a reader that ignores suppressions, and would show those objections as open."""
+    record = public(record)
     outcome, change, lines = record.outcome, record.recalled_for or record.topic.change, head_lines(record, patches)
     results = [
         _result(objection, record, lines[objection.id], fingerprint)
@@ -110,7 +113,7 @@ def _why(objection: Objection, record: Record) -> str:
 def _notifications(record: Record) -> Iterator[Json]:
     outcome = record.outcome
     if outcome.status is not Status.CONSENSUS:
-        text = f"{outcome.status} ({outcome.reason}): {wording.headline(record)}. {outcome.detail}"
+        text = f"{outcome.status} ({outcome.reason}): {overview(record).headline}."
         yield {"level": "warning" if outcome.finished else "error", "message": _message(text)}
     if notice := wording.no_model_notice(record.topic):
         yield {"level": "note", "message": _message(notice)}

@@ -41,10 +41,10 @@ def test_three_runs_leave_one_comment_and_no_duplicates(world, github, runner):
     job = runner.run(reviewer=reviewer, sarif="true", push_revisions="true", env=tokens)
     assert job.result == MUST_CHANGE, job.log
     assert github.statuses == [(world.head, "pending"), (world.head, "failure")]
-    assert job.summary.startswith("## CONSENSUS: changes are needed")
+    assert job.summary.startswith("## Blocked: 1 fault")
     assert [command.split("::")[1] for command in job.commands[1:]] == [
-        "error file=stats.py,line=2,title=O1%2C major%2C resolved",
-        "warning file=stats.py,line=1,title=O2%2C minor%2C advice",
+        "error file=stats.py,line=2,title=O1 (major; fix ready%2C not applied)",
+        "warning file=stats.py,line=1,title=O2 (minor; advice)",
     ]
     assert job.commands[2].endswith("::100%25 ## [add-mask]x")
     kept = {path.name: path.read_bytes() for path in Path(job.outputs["folder"]).iterdir()}
@@ -52,7 +52,7 @@ def test_three_runs_leave_one_comment_and_no_duplicates(world, github, runner):
     assert TOKEN not in f"{world.calls}{kept}{job.log}{(job.workspace / '.git/config').read_text()}"
     assert "GITHUB_OUTPUT" not in world.calls[0]["env"]
     assert json.loads(gzip.decompress(base64.b64decode(github.sarifs[0]["sarif"]))) == json.loads(kept["debate.sarif"])
-    branch = re.search(r"origin (debate/\S+)`", ours(github)[0])[1]
+    branch = re.search(r"origin (debate/\S+)", ours(github)[0])[1]
     assert github.git("show", f"{branch}:stats.py") + "\n" == FIXED
     posted, calls = list(github.inline), len(world.calls)
     assert [comment["line"] for comment in posted] == [2, 1, 2]
@@ -78,7 +78,7 @@ def test_only_a_maintainer_rules_and_the_ruling_outlasts_a_push(world, github, r
     ruled = runner.run(comment_event(github, "maintainer", "/debate rule --dismiss O1\r\nIt's never empty."))
     assert (ruled.result, github.statuses[-1]) == (PASSED, (world.head, "success")), ruled.log
     (comment,) = ours(github)
-    assert "O1, major, dismissed" in comment
+    assert "(major; dismissed)" in comment
     assert "It's never empty." in comment
 
     world.commit({"stats.py": "# Means.\n" + BUGGY})
@@ -117,6 +117,23 @@ def test_the_tip_of_the_base_judges_and_nothing_of_the_head_is_believed(world, g
     assert (len(world.calls), (world.root / "ran").exists()) == (1, False)
     assert "Analysers are not run" in job.summary
     assert world.git("rev-parse", "HEAD", cwd=job.workspace) == head
+
+
+@pytest.mark.parametrize(
+    "reviewer",
+    [
+        "cmd:sh -c 'echo $0 $@ >&2; exit 1' private-name --key hunter2",
+        pytest.param("cmd:./private-name --key hunter2", marks=pytest.mark.slow),
+        pytest.param("cmd:private-name --key 'hunter2", marks=pytest.mark.slow),
+        pytest.param("./private-name --key hunter2", marks=pytest.mark.slow),
+        pytest.param(f"cmd:private-name {'hunter2' * 20}", marks=pytest.mark.slow),
+    ],
+)
+def test_a_command_that_fails_or_cannot_start_is_in_the_log_alone(github, runner, reviewer):
+    job = runner.run(reviewer=reviewer)
+    assert (job.result, "private-name" in job.log) == (UNREVIEWED, True)
+    assert not re.search("private-name|hunter2", f"{ours(github)}{github.described}{job.summary}{job.commands}")
+    assert github.described[-1][1]["description"].startswith("Not reviewed:")
 
 
 def test_a_fork_gets_an_honest_summary_and_no_pass(github, runner):
@@ -217,7 +234,7 @@ class TestAFailureIsNotLost:
         assert run({**CONCEDED, "reviewer": AGREE}).failed
 
     def test_taking_the_revision_passes_without_a_call(self, world, github, run):
-        branch = re.search(r"origin (debate/\S+)`", run(REVISED, push_revisions="true").summary)[1]
+        branch = re.search(r"origin (debate/\S+)", run(REVISED, push_revisions="true").summary)[1]
         calls = len(world.calls)
         world.git("pull", "-q", "--ff-only", github.bare, branch)
         github.push()
@@ -326,7 +343,8 @@ class TestLessCommonRuns:
         world.commit({"review.sh": f"echo '{AGREE}'\n"})
         github.push(base=base)
         job = runner.run(reviewer="cmd:sh review.sh", quick="true")
-        assert (job.result, "review.sh, which is not as it was trusted" in job.summary) == (UNREVIEWED, True)
+        assert (job.result, "review.sh, which is not as it was trusted" in job.log) == (UNREVIEWED, True)
+        assert "review.sh" not in job.summary
 
     def test_a_token_in_the_checkout_stops_it(self, world, runner):
         def persist(workspace):

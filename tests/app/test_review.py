@@ -142,10 +142,10 @@ def test_a_consensus_lists_what_stands_and_what_was_withdrawn(world):
     result = world.debate({**steps, "reviewer": "O2: withdrawn\n" + DISAGREE})
     assert [objection["located"] for objection in result.json["objections"]] == [True, False, True]
     sections = {part.partition("\n")[0]: part for part in world.read("verdict.md").split("\n## ")}
-    assert "O1" in sections["Blockers that stand"]
-    assert "made up (place or quote not found)" in sections["Withdrawn"]
+    assert "O1" in sections["Status: CONSENSUS"]
+    assert "made up. (critical; withdrawn; place or quote not found)" in sections["Withdrawn"]
     assert "O3" in sections["Advice, which does not block"]
-    assert "In all: 3 calls, tokens not reported" in sections["Seats and cost"]
+    assert "In all: 2 rounds, 3 calls" in sections["Seats and cost"]
 
 
 def test_the_reviewer_reads_the_opening_once_after_its_blind_pass(world):

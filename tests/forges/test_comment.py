@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import subprocess
 
 import cmarkgfm
 import pytest
@@ -51,7 +52,7 @@ class TestComment:
         world.run("rule", "--dismiss", "O1")
         assert comment("--pr", NUMBER).out == first.out == f"{github.comments[-1]['html_url']}\n"
         assert len(github.comments) == 122
-        assert github.comments[-1]["body"].startswith(f"{MARKER}\n## CONSENSUS: the change may go")
+        assert github.comments[-1]["body"].startswith(f"{MARKER}\n## May go: no fault is left (1 dismissed)")
         assert github.inline[1]["body"].endswith(f"```suggestion\n{FIXED.splitlines()[1]}\n```")
 
     def test_rate_limits_are_waited_out_and_a_lost_answer_posts_nothing_twice(self, world, github, comment):
@@ -88,7 +89,7 @@ class TestComment:
         world.debate({"reviewer": f"{many}VERDICT: NEEDS-USER — {HOSTILE}"}, target="HEAD~2..HEAD")
         assert comment().code == 0
         body = github.comments[0]["body"]
-        assert "**O40, " in body
+        assert "**O40**" in body
         assert "did not fit" in body
         assert live(body).count("<details>") == live(body).count("</details>") > 0
         assert len(github.inline) == 25
@@ -98,10 +99,10 @@ class TestComment:
         world.debate(REVISED)
         world.run("apply")
         comment("--no-inline")
-        assert "changes are needed" in github.comments[0]["body"]
+        assert "## Blocked: 1 fault" in github.comments[0]["body"]
         github.push()
         comment()
-        assert "may go as it now stands" in github.comments[0]["body"]
+        assert "## May go: no fault is left (1 fixed)" in github.comments[0]["body"]
         assert "Only a part" not in github.comments[0]["body"]
         world.commit({"notes.txt": "more\n"})
         github.push()
@@ -134,10 +135,21 @@ class TestComment:
         github.push()
         assert comment("--pr", NUMBER).refused("did not judge")
 
+    def test_its_command_gives_a_reader_the_fix(self, world):
+        files = {"stats.py": FIXED + "# $(touch ran) `touch ran`\nEND_OF_FIX\n```\n", "new/a b.txt": "no newline"}
+        world.debate({**REVISED, "r2/author": {"say": "O1: revise — done", "write": files}})
+        rendered = cmarkgfm.github_flavored_markdown_to_html(world.run("comment", "--dry-run").out)
+        command = html.unescape(re.search(r"(?s)<code>(git apply.*?)</code>", rendered)[1])
+        clone = world.root / "reader"
+        world.git("clone", "-q", world.repo, clone)
+        subprocess.run(["sh", "-c", command], cwd=clone, env=world.env, check=True)
+        assert {name: (clone / name).read_text() for name in files} == files
+        assert not (clone / "ran").exists()
+
     def test_refusals_send_nothing(self, world, github, comment):
         world.debate({"reviewer": AGREE}, "--quick")
         assert world.run("comment").refused("GITHUB_TOKEN")
-        assert world.run("comment", "--dry-run").out.startswith("## CONSENSUS")
+        assert world.run("comment", "--dry-run").out.startswith("## May go")
         (world.repo / ".git/debate").rename(world.root / "forgotten")
         assert comment().refused("not started in this clone")
         assert github.requests == []

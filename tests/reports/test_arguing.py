@@ -145,7 +145,7 @@ def test_what_the_review_of_a_fix_finds_marks_no_line_of_the_change(severity):
     for marked in map(json.dumps, [*marks, sarif(record, patches.change)]):
         assert "divides by zero" in marked
         assert "hides None" not in marked
-    assert "hides None (raised against a fix)" in verdict_document(record)
+    assert in_order(verdict_document(record), "hides None", "raised against a fix)")
 
 
 def test_a_merged_duplicate_is_no_upheld_that_nobody_wrote():
@@ -159,7 +159,7 @@ def test_a_merged_duplicate_is_no_upheld_that_nobody_wrote():
 def test_advice_is_never_put_to_the_referee():
     script = {"r1/reviewer": f"{BLOCKER}[minor] stats.py:9 — a name\n\n{DISAGREE}", "author": "O1: rebut — no"}
     text = verdict_document(Table({**script, "reviewer": "O1: upheld — yes\n" + DISAGREE}).record)
-    assert in_order(text, "Does O1 hold?", points.ADVICE, "**O2** (advice)")
+    assert in_order(text, "Does O1 hold?", points.ADVICE, "**O2**")
     assert "Does O2 hold?" not in text
 
 

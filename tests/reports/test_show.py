@@ -119,7 +119,8 @@ class TestHtml:
     def test_holds_the_verdict_the_objection_at_its_line_its_proof_and_the_rounds(self, world):
         world.debate({**REVISED, "r1/reviewer": BLOCKER + PROOF + DISAGREE}, "--proofs", "unsandboxed")
         assert Page(world).in_order(
-            "CONSENSUS: changes are needed", "if not xs:", "return sum(xs) / len(xs)", "divides by zero", "regression",
+            "Blocked: 1 fault", "not applied", "git debate apply",
+            "if not xs:", "return sum(xs) / len(xs)", "divides by zero", "regression",
             "On the base", "exit 0", "On the head", "exit 1", "Traceback", "On revision", "max(len(xs), 1)", "Round 2",
         )  # fmt: skip
 
@@ -163,5 +164,5 @@ def test_a_debate_without_a_change_is_refused_clearly(world):
     events = world.folders[0] / "events.jsonl"
     events.write_text(events.read_text().replace('"format":"review"', '"format":"panel"'))
     world.run("trust", world.folders[0].name)
-    for command in (("show", "--format", "sarif"), ("show", "--format", "html"), ("comment", "--dry-run")):
+    for command in (("show", "--format", "sarif"), ("comment", "--dry-run")):
         assert world.run(*command).refused("is a panel debate", "--format markdown")
