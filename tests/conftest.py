@@ -44,3 +44,9 @@ def github(world, schemas):
     github.push(base=world.base)
     yield github
     github.close()
+
+
+@pytest.fixture(params=["github", "gitlab", "gitea"])
+def host(request):
+    """Each forge in turn, as a ForgeHost."""
+    return request.getfixturevalue(request.param)
