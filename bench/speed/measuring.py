@@ -22,6 +22,8 @@ def measure(tools: Path, folder: Path, runs: int) -> Samples:
     small, pushed = repositories.small(machine, "small"), repositories.small(machine, "pushed")
     large = repositories.large(machine, "large")
     work.prepare_push(pushed)
+    daily = repositories.small(machine, "daily")
+    work.prepare_background(daily)
     commands: dict[str, Callable[[], Sample]] = {
         "gito small": partial(work.gito, small),
         "clean": partial(work.debate, small, CLEAN),
@@ -36,6 +38,13 @@ def measure(tools: Path, folder: Path, runs: int) -> Samples:
         "review help": partial(work.help, "review"),
         "typer": partial(work.imports, "typer"),
         "push": partial(work.push, pushed),
+        # Each of these builds on the one before.
+        "bare commit": partial(work.commit, daily, hooked=False),
+        "commit": partial(work.commit, daily, hooked=True),
+        "glance": partial(work.glance, daily, has_note=True),
+        "first glance": partial(work.glance, daily, has_note=False),
+        "push after commit": partial(work.push, daily),
+        "bare push": partial(work.push, daily, hooked=False),
         "slow clean": partial(work.debate, small, CLEAN, CALL_SECONDS),
         "slow contested": partial(work.debate, small, CONTESTED, CALL_SECONDS),
     }

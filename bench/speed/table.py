@@ -39,6 +39,17 @@ def rows(samples: Samples) -> list[Row]:
         ours, gito = middle(name, "mib"), middle("gito small", "mib")
         return Row(work, f"{ours:.0f} MiB", f"gito {gito:.0f} MiB", ours / gito, "60 MiB", ours <= 60)
 
+    def added(work: str, name: str, bare: str, most: float) -> Row:
+        ours, other = middle(name, "seconds"), middle(bare, "seconds")
+        shown = _milliseconds
+        return Row(
+            work, shown(ours), f"no hook {shown(other)}", ours / other, f"{shown(most)} more", ours - other <= most
+        )
+
+    def prompt(work: str, name: str) -> Row:
+        ours, other = middle(name, "seconds"), middle("typer", "seconds")
+        return Row(work, _milliseconds(ours), f"`import typer` {_milliseconds(other)}", ours / other, "none", None)
+
     first, later = middle("wide first", "written"), max(sample.written for sample in samples["wide"])
     return [
         timed("300 lines, clean debate", "clean", "gito", "gito small", "1/6"),
@@ -53,6 +64,10 @@ def rows(samples: Samples) -> list[Row]:
         timed("`git-debate -h`", "help", "gito", "gito help", "1/8"),
         timed("`git-debate review -h`", "review help", "gito", "gito help", "1/8"),
         timed("Push of a change that has passed", "push", "`import typer`", "typer", "4"),
+        added("Commit that starts a background review", "commit", "bare commit", 0.05),
+        added("Push after a background review", "push after commit", "bare push", 0.3),
+        prompt("`status --short`", "glance"),
+        prompt("`status --short`, first run after a change", "first glance"),
         row(f"{CALL_SECONDS} s a call, clean debate", "slow clean", "chain", CLEAN.chain * CALL_SECONDS, "1.1"),
         row(f"{CALL_SECONDS} s a call, contested", "slow contested", "chain", CONTESTED.chain * CALL_SECONDS, "1.1"),
         Row(
@@ -61,6 +76,10 @@ def rows(samples: Samples) -> list[Row]:
         ),
         timed("20,000 files, later debate", "wide", "first", "wide first", None),
     ]  # fmt: skip
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms"
 
 
 def table(found: list[Row]) -> str:

@@ -3,7 +3,8 @@
 import json
 import shlex
 import shutil
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from shutil import rmtree
@@ -14,6 +15,7 @@ from bench.speed.scripts import CLEAN, Script
 from bench.speed.server import Server
 
 _SEAT = 'cat > "$0/$GIT_DEBATE_KEY.brief"; cat "$0/$GIT_DEBATE_KEY"'
+_NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
 
 
 @dataclass(frozen=True)
@@ -84,21 +86,59 @@ class Work:
 
     def prepare_push(self, change: Change) -> None:
         """Install the hook, and pass the change that `push` sends."""
+        self._add_remote(change)
+        self._machine.run(change.path, "git-debate", "hook", "install")
+        self.debate(change, CLEAN)
+
+    def push(self, change: Change, hooked: bool = True) -> Sample:
+        """The whole of `git push`, with the transfer."""
+        self._server.expect({})
+        hooks = () if hooked else _NO_HOOKS
+        run = self._machine.run(change.path, "git", *hooks, "push", "origin", "work", env=self._seats)
+        require(not self._server.bodies, "the push made a call")
+        require(run.stderr.startswith("To ") != hooked, f"the hook did not say why the push may go:\n{run.stderr}")
+        self._machine.git(change.path, "push", "-q", "--no-verify", "origin", ":work")  # fails unless it arrived
+        return Sample(run.seconds, run.mib)
+
+    def prepare_background(self, change: Change) -> None:
+        self._add_remote(change)
+        self._machine.run(change.path, "git-debate", "hook", "install", "--background")
+        (change.path / ".debate.toml").write_text("background_delay = 0.1\n")
+
+    def commit(self, change: Change, hooked: bool) -> Sample:
+        """The whole of `git commit`, with its output captured as a graphical client does. Then its review, untimed."""
+        machine = self._machine
+        machine.git(change.path, "reset", "-q", "--soft", "main")
+        rmtree(change.path / ".git/debate/memory", ignore_errors=True)
+        self._server.expect({"reviewer": list(CLEAN.replies.values())})
+        notices = change.path / ".git/debate/notices"
+        rmtree(notices, ignore_errors=True)
+        rmtree(machine.home / ".local/state/git-debate/background", ignore_errors=True)  # the daily budget
+        hooks = () if hooked else _NO_HOOKS
+        run = machine.run(change.path, "git", *hooks, "commit", "-qm", "Add the values", env=self._seats)
+        if hooked:
+            running = change.path / ".git/debate/running"
+            _wait_until(lambda: any(notices.glob("*")) and not any(running.glob("*")), "no background review ended")
+            _require_sent(change, self._server.prompts)
+        return Sample(run.seconds, run.mib, len(self._server.bodies))
+
+    def glance(self, change: Change, has_note: bool) -> Sample:
+        """`status --short`, on a branch that has passed."""
+        if not has_note:
+            rmtree(change.path / ".git/debate/glance")
+        run = self._machine.run(change.path, "git-debate", "status", "--short", env=self._seats)
+        require(run.stdout == "reviewed\n", f"the prompt says {run.stdout!r}")
+        return Sample(run.seconds, run.mib)
+
+    def _add_remote(self, change: Change) -> None:
         machine, remote = self._machine, change.path.with_suffix(".git")
         machine.git(machine.root, "init", "-q", "--bare", remote)
         machine.git(change.path, "remote", "add", "origin", remote)
         machine.git(change.path, "push", "-q", "origin", "main")
-        machine.run(change.path, "git-debate", "hook", "install")
-        self.debate(change, CLEAN)
 
-    def push(self, change: Change) -> Sample:
-        """The whole of `git push`, with the hook and the transfer."""
-        self._server.expect({})
-        seats = {"GIT_DEBATE_AUTHOR": "openai:author", "GIT_DEBATE_REVIEWER": "openai:reviewer"}
-        run = self._machine.run(change.path, "git", "push", "origin", "work", env=seats | self._endpoint)
-        require("already judged" in run.stderr and not self._server.bodies, "the push was not passed from memory")
-        self._machine.git(change.path, "push", "-q", "--no-verify", "origin", ":work")  # fails unless it arrived
-        return Sample(run.seconds, run.mib)
+    @property
+    def _seats(self) -> dict[str, str]:
+        return {"GIT_DEBATE_AUTHOR": "openai:author", "GIT_DEBATE_REVIEWER": "openai:reviewer", **self._endpoint}
 
     @property
     def _endpoint(self) -> dict[str, str]:
@@ -136,6 +176,13 @@ class Work:
     def _checked_out(self) -> set[tuple[int, int]]:
         files = (path.stat() for path in self._cache.glob("checkouts/*/tree/**/*.py"))
         return {(file.st_ino, file.st_ctime_ns) for file in files}
+
+
+def _wait_until(condition: Callable[[], bool], otherwise: str) -> None:
+    ends = time.monotonic() + 60
+    while not condition():
+        require(time.monotonic() < ends, otherwise)
+        time.sleep(0.05)
 
 
 def _require_sent(change: Change, prompts: Iterable[str]) -> None:
