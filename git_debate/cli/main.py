@@ -1,11 +1,6 @@
-"""The entry point, the table of verbs, and the one place where errors become messages and exit codes."""
+"""The table of verbs, and the parsing of their arguments."""
 
-import atexit
-import gc
-import os
-import signal
 import sys
-from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
@@ -13,7 +8,7 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from git_debate import __version__
-from git_debate.cli.terminal.output import tell
+from git_debate.cli.boundary import exit_after
 from git_debate.core.lazy import Lazy
 
 # In the order of the help. A verb is a function of this package, or a Typer of further verbs.
@@ -118,59 +113,13 @@ def _options(
     pass
 
 
-def _interrupt(*_: object) -> NoReturn:
-    # One signal starts the clean-up; a second must not cut it short and leave a child running.
-    for number in _STOPPING:
-        signal.signal(number, lambda *_: None)
-    raise KeyboardInterrupt
-
-
-_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
 def main() -> NoReturn:
-    # Most objects come from imports and last to the end. Searching them for cycles, during the run and again at
-    # its exit, would take a tenth of a short one.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-    for number in _STOPPING:
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup is the user's word
-            signal.signal(number, _interrupt)
     arguments = sys.argv[1:]
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:], "--help"]
-    try:
+
+    def run_the_verb() -> NoReturn:
         app(arguments, prog_name="git debate")
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except Exception as error:  # noqa: BLE001 (the error boundary: nothing here becomes a success)
-        status = _report(error)
-        sys.exit(_RUN_FAILED if arguments[:1] == ["run"] else status)
-    raise AssertionError("typer always exits")
+        raise AssertionError("typer always exits")
 
-
-def _report(error: Exception) -> int:
-    import tempfile
-    import traceback
-
-    from git_debate.core.errors import UsageError, out_of_space
-
-    if isinstance(error, UsageError):
-        tell(f"git debate: {error.cause}", error.way_out)
-        return 2
-    if out_of_space(error):
-        way_out = getattr(error, "__notes__", ["Free some space, then run the command again."])
-        tell("git debate: The disk is full.", *way_out)
-        return 4
-    if isinstance(error, FileNotFoundError) and str(error.strerror).startswith("No usable temporary directory"):
-        tell("git debate: No temporary file can be written.", "Free some space, or set TMPDIR to a folder that has it.")
-        return 4
-    if isinstance(error, OSError) and error.filename:
-        tell(f"git debate: Cannot use {os.fsdecode(error.filename)}: {error.strerror}.", "Mend that, then try again.")
-        return 2
-    tell(f"git debate: This is a bug of ours: {type(error).__name__}: {error}")
-    with suppress(OSError), tempfile.NamedTemporaryFile("w", prefix="git-debate-", suffix=".log", delete=False) as log:
-        details = f"git-debate {__version__}, Python {sys.version}\n{''.join(traceback.format_exception(error))}"
-        log.write(details.encode(errors="backslashreplace").decode())
-        tell(f"Please report it with the log at {log.name}. What was said so far is kept for `git debate resume`.")
-    return 70
+    exit_after(run_the_verb, _RUN_FAILED if arguments[:1] == ["run"] else None)

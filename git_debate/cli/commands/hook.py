@@ -1,12 +1,11 @@
 """git debate hook"""
 
-import os
-import sys
 from typing import Annotated
 
 import typer
 
-from git_debate.cli.terminal.output import is_terminal, print_lines, tell
+from git_debate.cli.hooks import after_commit, before_push
+from git_debate.cli.terminal.output import print_lines
 
 app = typer.Typer(
     name="hook",
@@ -60,29 +59,7 @@ def run(
     url: Annotated[str, typer.Argument(help="Its URL.")] = "",
 ) -> None:
     """Debate what is being pushed. It reads git's lines on stdin, and exits 0 only if the push may go."""
-    if "GIT_DEBATE_ROLE" in os.environ:
-        return tell("git debate: NOT REVIEWED, since this push comes from inside a debate.")
-    from git_debate.repo.git import Repository
-
-    text = "" if sys.stdin is None or is_terminal(sys.stdin) else os.fsdecode(sys.stdin.buffer.read())
-    remote = os.environ.get("PRE_COMMIT_REMOTE_NAME", remote)
-    url = os.environ.get("PRE_COMMIT_REMOTE_URL", url)
-    if _is_skipped():
-        from git_debate.repo.pushes import refuse_old_refs
-
-        refuse_old_refs(text, url, os.environ)
-        return tell("git debate: NOT REVIEWED, since GIT_DEBATE_SKIP is set.")
-    from git_debate.app.push import review_push
-    from git_debate.cli.terminal.frontend import Terminal
-    from git_debate.cli.terminal.gate import report_push
-    from git_debate.repo.hook_path import use_recorded_path
-
-    repo = Repository.find(move_old_refs=False)  # until it is known whether this push lists them
-    use_recorded_path(repo)
-    for result in review_push(repo, remote or url, url, text, Terminal()):
-        if code := report_push(result):
-            raise typer.Exit(code)
-    return None
+    raise typer.Exit(before_push(remote, url))
 
 
 @app.command()
@@ -92,23 +69,4 @@ def commit(
     ] = None,
 ) -> None:
     """Have a branch reviewed in the background, once commits to it have paused. It returns at once."""
-    if "GIT_DEBATE_ROLE" in os.environ or _is_skipped():
-        return
-    from git_debate.app.background import request
-    from git_debate.repo.git import Repository
-    from git_debate.repo.hook_path import use_recorded_path
-    from git_debate.repo.hooks import committed_branch
-
-    repo = Repository.find()
-    use_recorded_path(repo)
-    # The shim names the branch, and has printed the notices. A hook manager leaves both to this command.
-    if ref is None and (ref := committed_branch(repo)):
-        from git_debate.app.notices import take_notices
-
-        tell(*take_notices(repo))
-    if ref:
-        request(repo, ref)
-
-
-def _is_skipped() -> bool:
-    return os.environ.get("GIT_DEBATE_SKIP", "") not in ("", "0", "false", "no")
+    raise typer.Exit(after_commit(ref))
