@@ -32,7 +32,7 @@ _EXITS = {
 }
 _ENVIRONMENT = {
     "`GIT_DEBATE_AUTHOR`, `GIT_DEBATE_REVIEWER`": "One seat each. They go after flags and before the configuration.",
-    "`GIT_DEBATE_SKIP`": "Set to 1, it lets a push through the hook unreviewed.",
+    "`GIT_DEBATE_SKIP`": "Set to 1, it lets a push through the hook unreviewed, and a commit starts no review.",
     "`GIT_DEBATE_ROLE`, `GIT_DEBATE_ROUND`, `GIT_DEBATE_KEY`": "Set for a `cmd:` seat: the move that is wanted of it.",
     "`OPENAI_API_KEY`, `OPENAI_BASE_URL`": "The key and the server of `openai:` seats.",
     "`ANTHROPIC_API_KEY`, `ANTHROPIC_BASE_URL`": "The key and the server of `anthropic:` seats.",

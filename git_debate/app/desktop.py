@@ -36,7 +36,8 @@ def _commands(title: str, body: str) -> list[list[str]]:
     markup = html.escape(body, quote=False)
     notify_send = ["notify-send", f"--app-name={_NAME}", "--", title, markup.replace("\\", "\\\\")]
     # gdbus parses each argument as a value, and a string in JSON is one.
-    values = [json.dumps(value, ensure_ascii=False) for value in (_NAME, 0, "", title, markup, [], {}, -1)]
+    fields: list[object] = [_NAME, 0, "", title, markup, [], {}, -1]
+    values = [json.dumps(field, ensure_ascii=False) for field in fields]
     service = "org.freedesktop.Notifications"
     target = [f"--dest={service}", "--object-path=/org/freedesktop/Notifications", f"--method={service}.Notify"]
     return [notify_send, ["gdbus", "call", "--session", *target, "--", *values]]

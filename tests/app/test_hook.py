@@ -15,6 +15,7 @@ import yaml
 from git_debate.activity import Activities
 from git_debate.repo.git import Repository
 from git_debate.repo.hook_path import record_path, use_recorded_path
+from git_debate.repo.hooks import Hooks
 from tests.support.gate import add_remote, gated, push
 from tests.support.world import AGREE, ROOT, finish, wait_for
 
@@ -306,6 +307,14 @@ class TestWithAHookManager:
         assert wait_for(lambda: self.waiting(world)) == ["main"]
         assert "Stopped the review of main" in world.run("hook", "uninstall").out
         assert self.waiting(world) == []
+
+    def test_a_managers_file_counts_only_if_the_hook_is_that_managers(self, world, monkeypatch):
+        monkeypatch.setattr(os, "environ", world.env)
+        monkeypatch.chdir(world.repo)
+        world.write({".lefthook/post-commit/debate.sh": "git debate hook commit\n"})
+        for command, counts in (("git lfs post-commit", False), ("lefthook run post-commit", True)):
+            own_hook(world, ".git/hooks/post-commit", command)
+            assert Hooks(Repository.find()).reviews_commits is counts
 
     def test_lefthook_is_told_what_to_add(self, world):
         own_hook(world, ".git/hooks/post-commit", "lefthook run post-commit")

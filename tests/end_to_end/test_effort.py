@@ -18,7 +18,7 @@ def imported(run):
     """Each library, and each module of ours by its name inside the package."""
     assert run.code == 0
     names = re.findall(r"^import '([\w.]+)'", run.err, re.MULTILINE)
-    assert "typer" in names
+    assert "git_debate.cli.entry" in names
     return {name[11:] if name.startswith("git_debate.") else name.partition(".")[0] for name in names}
 
 
@@ -66,7 +66,7 @@ def test_a_push_that_has_passed_imports_nothing_that_runs_a_debate(world):
     # Git puts its own folder first on a hook's PATH, which would hide the counting one.
     world.program("git-debate", f"PATH={world.bin}\n{(world.bin / 'git-debate').read_text()}")
     result = finish(subprocess.Popen(argv, cwd=world.repo, env=env, stdout=pipe, stderr=pipe))
-    assert not imported(result) & {*SELDOM_NEEDED, "jinja2", "runner", "turns", "formats", "core.replies"}
+    assert not imported(result) & {*SELDOM_NEEDED, "typer", "jinja2", "runner", "turns", "formats", "core.replies"}
     assert (len(world.calls), "already judged" in result.err, gits() <= 21) == (1, True, True), gits()
 
 
