@@ -242,14 +242,12 @@ class Earlier:
     """The debates that have seen this very change, or a part of it."""
 
     def __init__(self, repo: Repository, topic: Topic, entries: Sequence[Entry], any_seats: bool = False) -> None:
-        """With `any_seats`, a reading counts whoever made it."""
-        self._any_seats = any_seats
+        """`any_seats` changes nothing: the topic says whose readings count."""
         self._repo = repo
         self._topic = topic
         self._change = topic.change
-        # Another release's analysers may find other things.
-        analysed = not any_seats and any(seat.is_checks for seat in topic.reviewers)
-        self._entries = [entry for entry in entries if entry.version == __version__ or not analysed]
+        self._entries = entries
+        self._of_this_release = {entry.id for entry in entries if entry.version == __version__}
         self.record = cache(History(repo).record)
 
     def of_this_change(self) -> tuple[Record, ...]:
@@ -276,25 +274,37 @@ class Earlier:
         history.update(
             {(path, new): len(history) + 1 for path, (_, new) in steps.items() if (path, new) not in history}
         )
-        # Only a reading that ends where this change has been is worth a look at its lines.
-        ends = {version for _, version in history}
         shows = cache(partial(versions.shows, self._repo))
-        search = Search(
-            steps, wanted, history, self._in_base, lambda start, step: step[1] in ends and shows(start, step)
-        )
-        return search.furthest(near, self._has_read)
+        search = Search(steps, wanted, history, self._in_base, shows, near)
+        exact = search.furthest(self._has_read)
+        return self._through_rewriting(search, exact) if exact.unread else exact
+
+    def _through_rewriting(self, search: Search, exact: Progress) -> Progress:
+        from git_debate.core.rewritten import Rewritten
+        from git_debate.repo.contents import Contents
+
+        def counts(debate_id: str) -> bool:
+            # Analysers judge whole files, so what they found in one version says nothing of another.
+            record = self.record(debate_id)
+            return record is not None and not self._stands_for_analysers(record) and self._has_read(debate_id)
+
+        def may_recall(debate_id: str) -> bool:
+            record = self.record(debate_id)
+            return record is not None and policy.may_show_again(record, self._topic)
+
+        return Rewritten(search, Contents(self._repo), cache(counts), may_recall).furthest(exact)
 
     def _has_read(self, debate_id: str) -> bool:
         record = self.record(debate_id)
-        if record is None:
-            return False
-        topic = self._topic
-        if self._any_seats:
-            topic = replace(topic, author=record.topic.author, reviewers=record.topic.reviewers)
-        return policy.has_read(record, topic) and self._is_usable(record)
+        return record is not None and policy.has_read(record, self._topic) and self._is_usable(record)
+
+    def _stands_for_analysers(self, record: Record) -> bool:
+        return all(any(seat.is_checks for seat in topic.reviewers) for topic in (record.topic, self._topic))
 
     def _is_usable(self, record: Record) -> bool:
         """A debate that would have to go on, or be run again, needs its commits."""
+        if self._stands_for_analysers(record) and record.id not in self._of_this_release:
+            return False  # another release's analysers may find other things
         only_read = record.outcome.finished and not policy.scripts_could_differ(record, self._topic)
         return only_read or not missing_commits(self._repo, record)
 

@@ -12,6 +12,7 @@ from git_debate.core.dismissals import undismissed
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MAX_DIFF_BYTES, MAX_DIFF_LINES
 from git_debate.core.text import count, one_line, shown_path
+from git_debate.core.titles import MAX_TITLE, says_something, title_of_commits
 from git_debate.core.topic import Change, Source
 from git_debate.core.values import Claim, Dismissal
 from git_debate.repo import leaks, pathspecs, targets
@@ -47,6 +48,7 @@ class ResolvedTarget(Struct, frozen=True):
     stored_dismissals: tuple[Dismissal, ...] = ()
     dismissals: tuple[Dismissal, ...] = ()  # the same, at the places that their code has in the head
     had: tuple[str, ...] = ()  # for a push, what its destination has already; otherwise that is the base
+    masks: tuple[str, ...] = ()  # the secrets that its commit messages may repeat
 
 
 class _Contents(Struct, frozen=True):
@@ -112,10 +114,13 @@ def _resolved(repo: Repository, contents: _Contents, had: tuple[str, ...]) -> Re
     found = (secret for diff in contents.diffs for secret in diff.secrets)
     keys += longest_first(secret.value for secret in found if secret.distinctive and not secret.issued)
     messages = [masked(message, keys) for message in contents.messages]
+    subjects = [message.partition("\n")[0] for message in messages[-contents.commits :]]
+    if span.source is Source.COMMITS and contents.commits > 1:
+        subjects = [masked(subject, keys) for subject in targets.own_subjects(repo, span.base, span.head)]
     series_title = masked(span.title or "", keys)
     return ResolvedTarget(
         change=change,
-        title=_title(change, series_title, messages),
+        title=_title(change, series_title, subjects),
         goal=_goal(change, messages),
         settings=settings,
         notices=_notices(contents),
@@ -124,6 +129,7 @@ def _resolved(repo: Repository, contents: _Contents, had: tuple[str, ...]) -> Re
         stored_dismissals=stored,
         dismissals=dismissals,
         had=had,
+        masks=tuple(keys),
     )
 
 
@@ -213,14 +219,13 @@ def _emptiness(change: Change, contents: _Contents) -> str:
     return contents.span.why_empty or f"{change.target} changes no file."
 
 
-def _title(change: Change, series_title: str, messages: list[str]) -> str:
-    if series_title and change.commits > 1:
-        return one_line(series_title, 100)
+def _title(change: Change, series_title: str, subjects: list[str]) -> str:
+    if change.commits > 1 and says_something(series_title):
+        return one_line(series_title, MAX_TITLE)
     if change.source in (Source.STAGED, Source.WORKTREE):
         what = "Staged changes" if change.source is Source.STAGED else "Uncommitted work"
-        return one_line(f"{what} on {change.branch}" if change.branch else what, 100)
-    subject = messages[-1].partition("\n")[0] if messages else ""
-    return one_line(subject or change.target, 100)
+        return one_line(f"{what} on {change.branch}" if change.branch else what, MAX_TITLE)
+    return title_of_commits(subjects, max(change.commits, 1)) or one_line(change.target, MAX_TITLE)
 
 
 def _goal(change: Change, messages: list[str]) -> str:

@@ -28,13 +28,16 @@ from git_debate.core.long_lines import fitted
 from git_debate.core.parts import plan, weight
 from git_debate.core.record import BYTES_PER_TOKEN
 from git_debate.core.text import one_line, shown_path
+from git_debate.core.titles import follow_up, title_of_commits
 from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Subproject, Topic
 from git_debate.languages import LANGUAGES, subprojects
 from git_debate.project import project_of, users_folder
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import recent_subjects
 from git_debate.repo.shown import under_debate
+from git_debate.repo.targets import own_subjects
 from git_debate.repo.tree_files import TreeFiles
+from git_debate.repo.trees import is_ancestor
 from git_debate.reports.templates import brief_templates, check_templates
 from git_debate.seats.agents.project import Project
 from git_debate.seats.base import Backend, Seat
@@ -161,6 +164,7 @@ class TopicBuilder:
             criteria=_CRITERIA,
             author=author,
             reviewers=reviewers,
+            default_reviewer=None if settings.reviewer else reviewers[0].name,
             rounds=settings.rounds or 4,
             preset=preset,
             revise=applies and not settings.no_revise,
@@ -177,6 +181,15 @@ class TopicBuilder:
             subjects=self._subjects(),
             rules=tuple(replace(rule, text=self.masked(rule.text)) for rule in rules),
         )
+
+    def from_since(self, topic: Topic, since: str) -> Topic:
+        """The debate of only what has come after this commit, which its title says."""
+        change = topic.change
+        new = ""
+        if change.source is Source.COMMITS and is_ancestor(self._repo, since, change.head):
+            subjects = [masked(each, self.target.masks) for each in own_subjects(self._repo, since, change.head)]
+            new = title_of_commits(subjects, len(subjects))
+        return replace(topic, since=since, title=follow_up(topic.title, new))
 
     def with_parts(self, topic: Topic, seats: Mapping[SeatSpec, Seat]) -> Topic:
         """Split what is to be read so that it fits each seat. `seats` are those that are about to be called, if any."""

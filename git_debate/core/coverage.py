@@ -4,6 +4,7 @@ import heapq
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -27,6 +28,14 @@ class Reading(Struct, frozen=True):
     debate: str
     steps: Steps
     skipped: tuple[str, ...] = ()  # the paths among them of which it saw only the name
+    since: Mapping[str, str] = {}  # the versions that earlier debates had read, and from which its diff began
+
+    def starts(self) -> list["Reading"]:
+        """It covers the way from the base and, once the earlier part has been pushed, the way from there."""
+        if not self.since:
+            return [self]
+        steps = {path: (self.since.get(path, old), new) for path, (old, new) in self.steps.items()}
+        return [self, Reading(self.debate, steps, self.skipped)]
 
 
 class Progress(Struct, frozen=True):
@@ -47,53 +56,69 @@ class Search:
     in_base: Callable[[str], str]
     # Whether the lines that differ between a file's version and the end of a step were all shown in that step.
     shows: Callable[[str, tuple[str, str]], bool]
+    readings: Sequence[Reading]  # the latest first
 
-    def furthest(self, readings: Sequence[Reading], counts: Callable[[str], bool]) -> Progress:
+    def furthest(self, counts: Callable[[str], bool]) -> Progress:
         """`counts` says whether a debate may be relied on. It is asked only of those that would help."""
-        best = self._progress({}, ())
+        best = self.progress({}, ())
         queue = [(self._rank(best), 0, best)]
         seen = {frozenset(best.versions.items())}
-        unseen = {(path, each.steps[path][1]) for each in readings for path in each.skipped}
+        readings = [start for reading in self.readings for start in reading.starts()]
         while queue and best.unread and len(seen) < _MAX_STATES:
             _, _, reached = heapq.heappop(queue)
             for reading in readings:
-                versions = self._after(reached.versions, reading)
+                versions = self._after(reached.versions, reading, by_lines=reached is best)
                 if versions is None or frozenset(versions.items()) in seen or not counts(reading.debate):
                     continue
-                if self._moves_unread_lines(reached.versions, reading, unseen):
+                if self.moves_unread_lines(reached.versions, reading):
                     continue
                 seen.add(frozenset(versions.items()))
-                progress = self._progress(versions, (*reached.debates, reading.debate))
+                progress = self.progress(versions, (*reached.debates, reading.debate))
                 heapq.heappush(queue, (self._rank(progress), len(seen), progress))
                 if self._is_on_the_way(versions) and self._rank(progress) < self._rank(best):
                     best = progress
         return best
 
-    def _after(self, versions: Mapping[str, str], reading: Reading) -> dict[str, str] | None:
+    def _after(self, versions: Mapping[str, str], reading: Reading, by_lines: bool) -> dict[str, str] | None:
+        """Comparing lines takes time, so it is done only to get on from the furthest place."""
         for path, step in reading.steps.items():
-            current = self._current(versions, path)
-            if current not in step and not self.shows(current, step):
+            current = self.current(versions, path)
+            if current not in step and not (by_lines and self.leads_on(path, current, step)):
                 return None
         after = {**versions, **{path: new for path, (_, new) in reading.steps.items()}}
         return {path: version for path, version in after.items() if version != self._base(path)}
 
-    def _moves_unread_lines(
-        self, versions: Mapping[str, str], reading: Reading, unseen: Collection[tuple[str, str]]
-    ) -> bool:
+    def leads_on(self, path: str, current: str, step: tuple[str, str]) -> bool:
+        """Whether a step that began elsewhere showed the way from this version to a later one of the change."""
+        has_been_passed = self.history.get((path, step[1]), 0) <= self._time_of(path, current)
+        return (step[1] == self.at_head(path) or not has_been_passed) and self.shows(current, step)
+
+    def _time_of(self, path: str, version: str) -> int:
+        return 0 if version == self._base(path) else self.history.get((path, version), 0)
+
+    @cached_property
+    def _unseen(self) -> set[tuple[str, str]]:
+        return {(path, each.steps[path][1]) for each in self.readings for path in each.skipped}
+
+    def moves_unread_lines(self, versions: Mapping[str, str], reading: Reading) -> bool:
         """Of a renamed file a reviewer sees only what differs from the old one, so that has to be known already."""
         steps = reading.steps.items()
-        if not any(old == ABSENT and self._current(versions, path) != new for path, (old, new) in steps):
+        if not any(old == ABSENT and self.current(versions, path) != new for path, (old, new) in steps):
             return False
         deleted = [(path, old) for path, (old, new) in steps if new == ABSENT]
         return any(
-            self._current(versions, path) != old or (path in versions and (path, old) in unseen)
+            self.current(versions, path) != old or (path in versions and (path, old) in self._unseen)
             for path, old in deleted
         )
 
-    def _current(self, versions: Mapping[str, str], path: str) -> str:
+    def current(self, versions: Mapping[str, str], path: str) -> str:
         return versions[path] if path in versions else self._base(path)
 
-    def _progress(self, versions: Mapping[str, str], debates: tuple[str, ...]) -> Progress:
+    def at_head(self, path: str) -> str:
+        return self.steps[path][1] if path in self.steps else self.in_base(path)
+
+    def progress(self, versions: Mapping[str, str], debates: tuple[str, ...]) -> Progress:
+        versions = {path: version for path, version in versions.items() if version != self._base(path)}
         unread = [path for path in self.wanted if path in self.steps and versions.get(path) != self.steps[path][1]]
         # A file that was read in a changed form, and has been put back since, differs from what the reviewer saw.
         put_back = [path for path in versions if path not in self.steps]

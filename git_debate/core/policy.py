@@ -165,17 +165,22 @@ def has_read(record: Record, new: Topic) -> bool:
     """Whether the lines that this debate showed need not be shown again."""
     if not record.outcome.finished or record.outcome.reason in ("malformed", "needs-user"):
         return False
-    return bool(record.moves) and is_as_strict(record.topic, new)
+    return bool(record.moves) and is_as_strict(record, new)
 
 
-def is_as_strict(old: Topic, new: Topic) -> bool:
-    """The same seats, under the same or stricter settings."""
+def is_as_strict(record: Record, new: Topic) -> bool:
+    """Whether the reviewers that are wanted now read in that debate, under the same or stricter settings.
+
+    The author reads nothing, and every author is held to the same rules. It matters only where its opening guides a
+    second reading. A goal that is not asked for now was the maker's claim, just as a commit message is.
+    """
+    old = record.topic
     return (
-        old.author == new.author
-        and all(old.reviewers.count(seat) >= new.reviewers.count(seat) for seat in new.reviewers)
+        _had_the_reviewers(record, new)
+        and (old.author == new.author or new.preset is Preset.QUICK)
         and new.preset in (old.preset, Preset.QUICK)
         and old.first_agree_binds <= new.first_agree_binds
-        and (_is_stored_as(new.goal, old.goal) or not (old.goal_given or new.goal_given))
+        and (_is_stored_as(new.goal, old.goal) or not new.goal_given)
         and _is_stored_as(new.criteria, old.criteria)
         and old.templates == new.templates
         and all(any(_is_stored_as(text, stored) for stored in old.constraints) for text in new.constraints)
@@ -184,6 +189,24 @@ def is_as_strict(old: Topic, new: Topic) -> bool:
         and old.runs_proofs >= new.runs_proofs
         and showed_as_much(old.change, new.change)
     )
+
+
+def _had_the_reviewers(record: Record, new: Topic) -> bool:
+    """Where the user names none, any model will do."""
+    old = record.topic
+    if new.any_model_may_read and old.has_a_model_reviewer:
+        return True
+    # Such a debate may have left the earlier part of its change to what another model had read.
+    rests_on_others = old.since or record.opened.given.settled
+    if old.any_model_may_read and rests_on_others:
+        return False
+    return all(old.reviewers.count(seat) >= new.reviewers.count(seat) for seat in new.reviewers)
+
+
+def may_show_again(record: Record, new: Topic) -> bool:
+    """Whether code that this debate read may be shown once the user has amended it away, perhaps as too private."""
+    had_secrets = bool(record.opened.given.findings)
+    return not had_secrets and set(new.seats) <= set(record.topic.seats)
 
 
 def _same_rules(stored: Sequence[Rule], new: Sequence[Rule]) -> bool:
@@ -298,14 +321,17 @@ def plan(topic: Topic, evidence: Evidence, stop_early: bool) -> Plan:
 
 def _stands_for(record: Record, new: Topic, evidence: Evidence, stop_early: bool) -> bool:
     old, outcome = record.topic, record.outcome
-    if outcome.reason == "malformed" or not is_as_strict(old, new) or not _holds_the_same(record, evidence):
+    if outcome.reason == "malformed" or not is_as_strict(record, new) or not _holds_the_same(record, evidence):
         return False
     if not outcome.finished:
-        return _can_go_on(record, new)
+        # A push gives no other author the move that somebody is working on. That would be a second try.
+        return (stop_early and outcome.status is Status.WAITING) or _can_go_on(record, new)
     if record.tally.uncovered is None:
         return stop_early
     if outcome.decision is Decision.PASS:
         return True
+    if old.author != new.author and not stop_early:  # the user wants to hear what this one has to say
+        return False
     return old.revise >= new.revise and (outcome.status is not Status.ESCALATED or old.rounds >= new.rounds)
 
 
@@ -363,6 +389,12 @@ def may_go(outcome: Outcome, blocked: bool | None, tolerated: Collection[Obstacl
 def is_clear(next_: Plan, evidence: Evidence) -> bool:
     """Whether the change may go on what is known: all of it has been read, and it brings no fault."""
     return next_.step is Step.SETTLE and not next_.untested and not evidence.blocked
+
+
+def rests_on_models(next_: Plan, evidence: Evidence) -> bool:
+    """Whether only debates with a model as reviewer are relied on, so that the reviewer of today is not called."""
+    records = [next_.record] if next_.record else evidence.read_by
+    return next_.step is not Step.DEBATE and all(record.topic.has_a_model_reviewer for record in records)
 
 
 def could_be_a_lucky_retry(next_: Plan) -> bool:

@@ -271,6 +271,7 @@ class Topic(Struct, frozen=True):
     test_budget: float | None = None  # seconds for the detected tests on each revision; None if none are run
     cross_checks: bool = False  # `test` is also run on the change itself, with the head's tests, and again if it fails
     subjects: tuple[str, ...] = ()  # of the project's latest commits before the change, whose style a fix follows
+    default_reviewer: str | None = None  # the name of the seat that the tool chose, if the user named no reviewer
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -291,6 +292,15 @@ class Topic(Struct, frozen=True):
     def is_review(self) -> bool:
         """Whether it is held under review's rules, with objections and a ledger."""
         return self.format == "review" or self.terms_of(DiscussTerms).adversarial
+
+    @property
+    def any_model_may_read(self) -> bool:
+        """Whether the user has left it to the tool who reviews, also when asked to confirm the scope."""
+        return [seat.name for seat in self.reviewers] == [self.default_reviewer]
+
+    @property
+    def has_a_model_reviewer(self) -> bool:
+        return any(not (seat.is_checks or seat.is_me) for seat in self.reviewers)
 
     def reviewer_name(self, reviewer: int) -> str:
         """As it stands in the keys of its moves, and among the owners of an objection."""

@@ -174,9 +174,11 @@ class History:
         shown = {path for file in change.files for path in (file.path, file.old_path)}
         if accepted and head == accepted.commit:
             shown.update(accepted.differs or ())
-        steps = steps_between(self._repo, change.base, head)
+        steps = {path: step for path, step in steps_between(self._repo, change.base, head).items() if path in shown}
         skipped = tuple(file.path for file in change.files if file.skipped and file.path in steps)
-        return Reading(record.id, {path: step for path, step in steps.items() if path in shown}, skipped)
+        before = steps_between(self._repo, change.base, record.topic.since) if record.topic.since else {}
+        since = {path: version for path, (_, version) in before.items() if path in steps}
+        return Reading(record.id, steps, skipped, since)
 
 
 def _last_time(record: Record) -> float:

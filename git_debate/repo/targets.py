@@ -50,6 +50,13 @@ def messages(repo: Repository, span: Span) -> tuple[int, list[str]]:
     return len(found), found[-MAX_MESSAGES:]
 
 
+def own_subjects(repo: Repository, base: str, head: str) -> list[str]:
+    """Those of the commits that are no merges, oldest first."""
+    flags = ("--reverse", "--topo-order", "--no-merges", "--no-commit-header", "--format=%s")
+    output = repo.git.run("rev-list", *flags, *revision_range(repo, [base], head), "--")
+    return [line for line in output.decode(errors="replace").split("\n") if line]
+
+
 def lookup(repo: Repository, name: str) -> str | None:
     if name.startswith(":/"):  # a search of the messages would take the suffix for part of its pattern
         name = repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", name) or ""

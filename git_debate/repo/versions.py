@@ -17,6 +17,7 @@ from git_debate.repo.shown import change_diff
 from git_debate.repo.worktree import commit_tree, private_index, stage
 from git_debate.secrets import masked
 
+BLOB_DIFF = ("--text", "--no-color", "--no-ext-diff", "--no-textconv", "--diff-algorithm=myers")
 _RAW = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 _PLAIN, _SUBMODULE = "100644", "160000"
 # Past these, code that has moved is looked for only in files of its own kind, and not in huge ones.
@@ -166,7 +167,7 @@ def _is_inside(path: str) -> bool:
 
 def _changed_lines(repo: Repository, old: str, new: str) -> Counter[tuple[int, str]] | None:
     """Each with its place in the new version. None if they cannot be told, as when a version is no longer here."""
-    flags = ("-U0", "--text", "--no-color", "--no-ext-diff", "--no-textconv", "--diff-algorithm=myers")
+    flags = ("-U0", *BLOB_DIFF)
     patch = repo.git.ask("diff", *flags, old.split()[1], new.split()[1]) if _is_blob(old) and _is_blob(new) else None
     if patch is None:
         return None

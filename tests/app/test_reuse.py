@@ -41,16 +41,6 @@ def test_a_judged_change_costs_no_call_even_after_a_rebase(world, steps, code):
     assert review(world, steps, "--no-cache")[1] > 0
 
 
-def test_a_rebase_that_touches_its_files_is_another_change(world):
-    world.git("switch", "-q", "main")
-    world.commit({"long.txt": "x\n" * 20})
-    world.git("rebase", "-q", "main", "topic")
-    world.commit({"long.txt": "x\n" * 20 + "end\n"})
-    review(world, AGREES, "--quick")
-    rebase(world, {"long.txt": "start\n" + "x\n" * 20})
-    assert review(world, AGREES, "--quick")[1] == 1
-
-
 @pytest.mark.parametrize(
     ("first", "then", "recalled"),
     [
@@ -61,15 +51,17 @@ def test_a_rebase_that_touches_its_files_is_another_change(world):
         (["--classic"], ["--thorough"], False),
         (["--quick", "--constraint", "a"], ["--quick"], True),
         (["--quick"], ["--quick", "--constraint", "a"], False),
-        (["--quick", "--goal", "Break it"], ["--quick"], False),
+        (["--quick", "--goal", "Break it"], ["--quick"], True),
+        (["--quick"], ["--quick", "--goal", "Break it"], False),
         (["--quick", "--proofs", "off"], ["--quick"], False),
         (["--quick"], ["--quick", "--test", "true"], True),
         (["--quick"], ["--quick", "--reviewer", "checks"], False),
         (["--quick", "--reviewer", "checks"], ["--quick"], True),
-        (["--quick", "--author", "checks"], ["--quick"], False),
+        (["--quick", "--author", "checks"], ["--quick"], True),
+        (["--thorough", "--author", "checks"], ["--thorough"], False),
     ],
 )
-def test_only_the_same_seats_under_the_same_or_stricter_settings(world, first, then, recalled):
+def test_only_the_same_reviewers_under_the_same_or_stricter_settings(world, first, then, recalled):
     assert review(world, AGREES, *first)[0].code == 0
     assert (review(world, AGREES, *then)[1] == 0) == recalled
 

@@ -14,6 +14,7 @@ from git_debate.core.values import (
     Decision,
     Dismissal,
     Fix,
+    Given,
     LedgerSnapshot,
     Objection,
     Outcome,
@@ -28,6 +29,8 @@ from git_debate.core.values import Tests as Ran
 from tests.support.table import SEAT, TOPIC
 
 CHECKS, OTHER = SeatSpec("checks", "checks"), SeatSpec("other", "cmd")
+ME = SeatSpec("me", "me")
+UNNAMED = {"reviewers": (OTHER,), "default_reviewer": "other"}
 CLAIM = Claim(Severity.MAJOR, "it divides by zero", "stats.py", 2)
 SECRET = Claim(Severity.CRITICAL, "a secret is added", "key.txt")
 OPEN = Objection("O1", CLAIM, 1, "tree0", owners=("reviewer",))
@@ -41,12 +44,14 @@ PASS = Outcome(Status.CONSENSUS, Decision.PASS, "agreed", "")
 CHANGES = Outcome(Status.CONSENSUS, Decision.CHANGES_NEEDED, "agreed", "")
 ESCALATED = Outcome(Status.ESCALATED, Decision.UNDECIDED, "round-cap", "")
 PAUSED = Outcome.incomplete("seat-failed", "")
+WAITING = Outcome(Status.WAITING, Decision.UNDECIDED, "waiting", "")
 STRICT = Rule("REVIEW.md", "Be strict.")
 SKIPPING = replace(TOPIC.change, files=(ChangedFile("stats.py", None, "M", 1, 1, "ignored"),))
 
 
 def record(outcome=PASS, objections=(), revisions=(), uncovered=(), moved=True, applied=None, tested=None, **topic):
-    events = [Opened(replace(TOPIC, **topic))]
+    given = topic.pop("given", Given())
+    events = [Opened(replace(TOPIC, **topic), given=given)]
     if moved:
         events += [Started("r1/reviewer", Role.REVIEWER, "scripted", 1), Moved("r1/reviewer", "", ParsedReply())]
     events.append(Tallied("", LedgerSnapshot(1, tuple(objections), tuple(revisions), (), uncovered, tested)))
@@ -233,6 +238,18 @@ def test_who_may_close_a_blocker(blocker, reviewer, resolvable, settled):
         ({"outcome": replace(ESCALATED, reason="needs-user")}, {}, False),
         ({"moved": False}, {}, False),
         ({}, {"author": OTHER}, False),
+        ({"author": ME}, {"preset": Preset.QUICK}, True),
+        ({}, {"reviewers": (OTHER,)}, False),
+        ({}, UNNAMED, True),
+        ({}, {**UNNAMED, "reviewers": (OTHER, OTHER)}, False),
+        ({"reviewers": (ME,)}, UNNAMED, False),
+        ({"reviewers": (CHECKS,)}, UNNAMED, False),
+        ({"reviewers": (CHECKS, ME, SEAT)}, UNNAMED, True),
+        (UNNAMED, {"reviewers": (OTHER,)}, True),
+        ({**UNNAMED, "since": "c1"}, {"reviewers": (OTHER,)}, False),
+        ({**UNNAMED, "given": Given(settled=True)}, {"reviewers": (OTHER,)}, False),
+        ({**UNNAMED, "since": "c1"}, UNNAMED, True),
+        ({"since": "c1"}, {}, True),
         ({}, {"reviewers": (SEAT, SEAT)}, False),
         ({"reviewers": (SEAT, OTHER)}, {}, True),
         ({}, {"preset": Preset.QUICK}, True),
@@ -240,7 +257,8 @@ def test_who_may_close_a_blocker(blocker, reviewer, resolvable, settled):
         ({"rounds": 1}, {}, False),
         ({}, {"goal": "Another"}, True),
         ({"goal_given": True}, {}, True),
-        ({"goal_given": True}, {"goal": "Another"}, False),
+        ({"goal_given": True}, {"goal": "Another"}, True),
+        ({"goal_given": True}, {"goal_given": True}, True),
         ({}, {"goal": "Another", "goal_given": True}, False),
         ({}, {"criteria": "Others"}, False),
         ({}, {"templates": {"a": "b"}}, False),
@@ -386,6 +404,45 @@ def test_what_is_done_with_a_change_that_no_debate_stands_for(evidence, early, s
 def test_when_a_debate_of_the_same_change_stands_for_a_new_one(earlier, evidence, early, step):
     plan = policy.plan(TOPIC, policy.Evidence(earlier=(earlier,), **UNREAD, **evidence), early)
     assert (plan.step.name, plan.record) == (step, None if step == "DEBATE" else earlier)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "early", "step"),
+    [
+        (PASS, False, "REPEAT"),
+        (WAITING, True, "RESUME"),
+        (WAITING, False, "DEBATE"),
+        (PAUSED, True, "DEBATE"),
+        (ESCALATED, True, "REPEAT"),
+        (ESCALATED, False, "DEBATE"),
+    ],
+)
+def test_a_push_gives_no_other_author_a_second_try(outcome, early, step):
+    evidence = policy.Evidence(earlier=(record(outcome, author=ME),), **UNREAD)
+    assert policy.plan(replace(TOPIC, preset=Preset.QUICK), evidence, early).step.name == step
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shown"),
+    [({}, {}, True), ({"given": Given((SECRET,))}, {}, False), ({}, {"author": OTHER}, False)],
+)
+def test_code_that_was_amended_away_goes_only_to_seats_that_have_had_it(old, new, shown):
+    assert policy.may_show_again(record(**old), replace(TOPIC, **new)) == shown
+
+
+@pytest.mark.parametrize(
+    ("step", "planned", "read_by", "rests"),
+    [
+        ("REPEAT", SEAT, CHECKS, True),
+        ("REPEAT", CHECKS, SEAT, False),
+        ("SETTLE", None, SEAT, True),
+        ("SETTLE", None, CHECKS, False),
+        ("DEBATE", None, SEAT, False),
+    ],
+)
+def test_when_a_plan_needs_no_reviewer_of_its_own(step, planned, read_by, rests):
+    plan = policy.Plan(policy.Step[step], planned and record(reviewers=(planned,)))
+    assert policy.rests_on_models(plan, policy.Evidence(read_by=(record(reviewers=(read_by,)),))) == rests
 
 
 @pytest.mark.parametrize(
