@@ -127,6 +127,8 @@ def _may_have_earlier_fixes(account: plain.Account) -> bool:
 
 
 def _standing(fault: Fault) -> str:
+    if fault.fix is FixState.NONE and fault.objection.origin:
+        return "no fix in this review"
     return _UNAPPLIED if fault.fix is FixState.READY else fault.fix
 
 

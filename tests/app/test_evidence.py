@@ -156,7 +156,7 @@ def test_a_pass_that_was_under_way_does_not_outweigh_a_blocker_found_since(world
         (1, "CONSENSUS", "changes-needed", "known-blocker"),
         "git debate status",
     )
-    assert world.run("comment", first, "--dry-run").out.startswith("## CONSENSUS: changes are needed")
+    assert world.run("comment", first, "--dry-run").out.startswith("## Blocked: ")
 
 
 def proved_by(script):

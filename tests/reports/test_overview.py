@@ -54,7 +54,9 @@ def test_a_fix_in_an_earlier_review_is_offered_where_it_is_known_and_never_denie
     assert in_order(
         page(record, Patches(), outcomes.fixes_in(earlier)), "from an earlier review", "git debate apply id"
     )
-    assert in_order(verdict_document(record), "an earlier one may have", "git debate triage later")
+    assert in_order(
+        verdict_document(record), "an earlier one may have", "no fix in this review", "git debate triage later"
+    )
 
 
 def test_each_objection_is_in_one_group():
