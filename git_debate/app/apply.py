@@ -62,8 +62,10 @@ def apply_at_the_end(repo: Repository, debate: Debate, frontend: Frontend) -> bo
     return True
 
 
-def apply(repo: Repository, debate: Debate, request: Request, tell: Callable[[str], None]) -> list[str]:
-    """Gives the lines that say what was done. `tell` is for what is under way."""
+def apply(
+    repo: Repository, debate: Debate, request: Request, tell: Callable[[str], None], with_standing: bool = True
+) -> list[str]:
+    """Gives the lines that say what was done, and which blockers still stand. `tell` is for what is under way."""
     from git_debate.app.apply_choice import Chooser, require_fixes
     from git_debate.repo.apply import Targets
     from git_debate.repo.folding import RevisionLine
@@ -87,20 +89,16 @@ def apply(repo: Repository, debate: Debate, request: Request, tell: Callable[[st
         commit, advice = _commits(repo, record, attempt.placed, target, request.fixup)
         if attempt.placed:
             target.publish(commit)
+    standing = _standing(record, attempt.left) if with_standing else []
     if _wants_a_patch(record, request):
         path = shlex.quote(target.where)
         said = [f"The revisions go on top of the reviewed {_kind(record)}:", f"  git apply {path}"]
-        return [*said, *attempt.said, *_standing(record, attempt.left)]
+        return [*said, *attempt.said, *standing]
     if not request.places:
         _record(targets, debate, target, attempt, commit)
     if not target.ground.is_reviewed and attempt.placed:
         advice.append(f"What is new in {target.where} since the review has yet to be read.")
-    return [
-        _summary(record, request, target, attempt, commit),
-        *attempt.said,
-        *advice,
-        *_standing(record, attempt.left),
-    ]
+    return [_summary(record, request, target, attempt, commit), *attempt.said, *advice, *standing]
 
 
 def _require_sense(record: Record, request: Request) -> None:

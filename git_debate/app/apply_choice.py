@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from git_debate.app.fixes import is_fixed_by_a_revision
 from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
 from git_debate.core.text import one_line
-from git_debate.core.values import Fix, Objection, State
+from git_debate.core.values import Objection
 from git_debate.repo.apply import Target
 from git_debate.repo.copies import Misfit, replayed
 from git_debate.repo.folding import Fold, RevisionLine, commits_of
@@ -32,20 +33,27 @@ class Attempt(Struct, frozen=True):
 
 
 def fixed_by_revisions(record: Record) -> list[Objection]:
-    resolved = [objection for objection in record.tally.objections if objection.state is State.RESOLVED]
-    return [objection for objection in resolved if objection.revision and objection.fix is not Fix.COMMITTED]
+    return list(filter(is_fixed_by_a_revision, record.tally.objections))
+
+
+def can_be_taken_alone(record: Record) -> list[Objection]:
+    """A minor point that was resolved in passing has no commit of its own, and nothing tells which one fixed it."""
+    if not record.tally.accepted:
+        return []
+    named = {id_ for revision in record.tally.revisions for commit in revision.commits for id_ in commit.objections}
+    return [objection for objection in fixed_by_revisions(record) if objection.blocker or objection.id in named]
 
 
 def require_fixes(record: Record, only: Iterable[str]) -> None:
     objections = {objection.id: objection for objection in record.tally.objections}
-    offered = [o.id for o in fixed_by_revisions(record) if o.blocker and record.tally.accepted]
+    offered = [objection.id for objection in can_be_taken_alone(record)]
     for id_ in only:
         if id_ in offered:
             continue
         if id_ not in objections:
             cause = f"{record.id} has no objection '{one_line(id_, 40)}'."
         elif not objections[id_].blocker:
-            cause = f"{id_} is a minor point, and only the fix of a blocker can be taken alone."
+            cause = f"{id_} is a minor point, and has no fix of its own."
         else:
             cause = f"{id_} is {objections[id_].state}, and has no accepted fix."
         way_out = f"These have one: {', '.join(offered)}." if offered else "No blocker of this debate has a fix."

@@ -1,12 +1,20 @@
 """Finding a debate by its name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
 from git_debate.core.values import Waiting
 from git_debate.history import History
 from git_debate.repo.git import Repository
-from git_debate.store import Store
+from git_debate.repo.targets import current_branch
+from git_debate.store import Debate, Store
+
+if TYPE_CHECKING:
+    from git_debate.app.frontend import Frontend
 
 
 def find_debate(repo: Repository, part: str | None) -> tuple[Store, str]:
@@ -15,6 +23,40 @@ def find_debate(repo: Repository, part: str | None) -> tuple[Store, str]:
     if part and "/" not in part and (remembered := History(repo).record(part)):
         store.restore(remembered)
     return store, store.find(part)
+
+
+def find_ended(repo: Repository, part: str | None, frontend: "Frontend") -> tuple[Store, str]:
+    """For a command that acts on a debate, and so waits for it. Without a name it is this branch's latest."""
+    from git_debate.app.following import wait_for
+
+    store, name = find_debate(repo, part)
+    if part is None:
+        store.read(name)  # an older debate must not quietly stand in for a latest one that is damaged
+        branch = current_branch(repo)
+        of_this_branch = (each.id for each in latest_first(store) if each.topic.change.branch in (branch, None))
+        name = next(of_this_branch, name)
+    wait_for(repo, frontend, debate=name)
+    return store, name
+
+
+@contextmanager
+def opened_when_ended(repo: Repository, part: str | None, frontend: "Frontend") -> Iterator[Debate]:
+    store, name = find_ended(repo, part, frontend)
+    with store.open(name) as debate:
+        yield debate
+
+
+def latest_first(store: Store) -> Iterator[Record]:
+    """The debates that this clone began, as far as they can be read."""
+    for name in filter(store.is_ours, reversed(store.names())):
+        with suppress(UsageError):
+            yield store.read(name)
+
+
+def wait_for_the_branch(repo: Repository, frontend: "Frontend") -> None:
+    from git_debate.app.following import wait_for
+
+    wait_for(repo, frontend, branch=current_branch(repo))
 
 
 def waiting_brief(record: Record, waiting: Waiting) -> str | None:

@@ -1,30 +1,66 @@
 """Finding the fix of a fault. It is often in an earlier debate than the one that stops a push."""
 
+from git_debate.core.events import Applied
 from git_debate.core.record import Record
+from git_debate.core.topic import Source
 from git_debate.core.values import Fix, Objection, State
 from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.trees import missing_commits
 
+Held = tuple[Record, Objection]  # a debate, and a fault as that debate has it
 
-def ready_fix(repo: Repository, fault_key: str) -> tuple[Record, Objection] | None:
-    """The latest debate that holds an accepted fix of this fault which has not been applied, and its objection."""
+
+def ready_fix(repo: Repository, fault_key: str, tip: str | None = None) -> Held | None:
+    """The debate that holds an accepted fix of this fault, unless that has been applied.
+
+    `tip` is the commit that would get the fix. By default it is the tip of the branch that was reviewed.
+    """
+    held = accepted_fix(repo, fault_key)
+    return None if held is None or is_taken(repo, *held, tip) else held
+
+
+def accepted_fix(repo: Repository, fault_key: str) -> Held | None:
+    """The latest debate that holds an accepted fix of this fault, applied or not."""
     history = History(repo)
     entries = history.entries()
     # A debate that was repeated under other settings may have accepted a fix that these refuse.
     repeated = {entry.repeats for entry in entries}
     for entry in reversed(entries):
-        held = [each.objection for each in entry.sightings if each.objection.fault_key == fault_key]
-        if entry.id in repeated or not any(map(is_fixed_by_a_revision, held)):
+        seen = [each.objection for each in entry.sightings if each.objection.fault_key == fault_key]
+        if entry.id in repeated or not any(map(is_fixed_by_a_revision, seen)):
             continue
         record = history.record(entry.id)
-        if record is None or not record.to_apply or missing_commits(repo, record):
+        if record is None or not offers_fixes(record) or missing_commits(repo, record):
             continue
         for objection in record.tally.objections:
-            if objection.fault_key == fault_key and not record.has_the_fix(objection):
+            if objection.fault_key == fault_key:
                 return record, objection
     return None
 
 
+def offers_fixes(record: Record) -> bool:
+    accepted = record.tally.accepted
+    return bool(accepted and accepted.tree != record.topic.change.tree and not record.against_applying)
+
+
 def is_fixed_by_a_revision(objection: Objection) -> bool:
     return objection.state is State.RESOLVED and bool(objection.revision) and objection.fix is not Fix.COMMITTED
+
+
+def is_taken(repo: Repository, record: Record, objection: Objection, tip: str | None = None) -> bool:
+    """A branch can be reset after `apply`, so its history is asked where there is one, and the record elsewhere."""
+    from git_debate.repo.apply import taken_in
+    from git_debate.repo.folding import RevisionLine
+
+    change = record.topic.change
+    if tip is None and change.source is Source.COMMITS and change.branch:
+        tip = repo.git.ask("rev-parse", "--verify", "-q", f"refs/heads/{change.branch}")
+    if tip is None:
+        return any(_takes(applied, objection, record) for applied in record.of(Applied))
+    line = RevisionLine(repo, record)
+    return taken_in(repo, record, line, tip).issuperset(step.commit for step in line.answers_to(objection))
+
+
+def _takes(applied: Applied, objection: Objection, record: Record) -> bool:
+    return objection.id not in applied.left and objection.revision in record.tally.commits_up_to(applied.revision)

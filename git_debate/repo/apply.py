@@ -125,7 +125,7 @@ class Targets:
         where, tip = ref.removeprefix("refs/heads/"), self._tip(ref)
         if not tip:
             raise UsageError(f"{where} has no commit to put the revisions on.", "Commit your work first.")
-        tree, taken = tree_of(self.repo, tip), self._taken_in(tip)
+        tree, taken = tree_of(self.repo, tip), taken_in(self.repo, self.record, self.line, tip)
         ground = self._reviewed_ground(taken, lambda stored: stored == tree)
         if ground is None or not self._has_a_sound_history(tip):
             ground = Ground(tip, tree, taken, is_reviewed=False)
@@ -133,7 +133,7 @@ class Targets:
 
     def _reviewed_ground(self, likeliest: frozenset[str], holds: Callable[[str], bool]) -> Ground | None:
         """If the work is the reviewed one with some of the fixes. For its commit, the ground has the tree as stored."""
-        earlier = [self._taken_by(applied) for applied in reversed(self.record.of(Applied))]
+        earlier = [_taken_by(self.line, applied) for applied in reversed(self.record.of(Applied))]
         for taken in dict.fromkeys([*filter(None, [likeliest]), *earlier, frozenset(), self.line.commits]):
             if tree := self.line.tree_with(taken):
                 for stored in self._forms_of(taken, tree):
@@ -147,20 +147,6 @@ class Targets:
         with suppress(UsageError):
             if taken:
                 yield stored_with(self.repo, self.record, self.line, taken, tree)
-
-    def _taken_in(self, tip: str) -> frozenset[str]:
-        """The debate's commits that this history holds, or holds copies of."""
-        search = (f"--grep=^{TRAILER}", "--grep=^Picked-from: ", "--no-commit-header", "--format=%B")
-        copied = _COPY_OF.findall(self.repo.git.text("rev-list", *search, *self._since_the_base(tip)))
-        lacking = self.repo.git.text("rev-list", self.line.accepted.commit, f"^{tip}", f"^{self.change.head}").split()
-        taken = self.line.commits.difference(lacking) | self.line.commits.intersection(copied)
-        for applied in self.record.of(Applied):
-            if is_ancestor(self.repo, applied.commit, tip):
-                taken |= self._taken_by(applied)
-        return taken
-
-    def _taken_by(self, applied: Applied) -> frozenset[str]:
-        return frozenset(step.commit for step in self.line.up_to(applied.revision)).difference(applied.left_commits)
 
     def _has_a_sound_history(self, commit: str) -> bool:
         """Other commits may end in the reviewed code, as after an autosquash, if they bring no secret of their own."""
@@ -292,6 +278,23 @@ class Targets:
             f"Your local edits to {names} overlap the revisions, so nothing was changed.",
             stash if stashable else self.by_diff,
         )
+
+
+def taken_in(repo: Repository, record: Record, line: RevisionLine, tip: str) -> frozenset[str]:
+    """The debate's commits that this history holds, or holds copies of."""
+    change = record.topic.change
+    search = (f"--grep=^{TRAILER}", "--grep=^Picked-from: ", "--no-commit-header", "--format=%B")
+    copied = _COPY_OF.findall(repo.git.text("rev-list", *search, *revision_range(repo, [change.base], tip), "--"))
+    lacking = repo.git.text("rev-list", line.accepted.commit, f"^{tip}", f"^{change.head}").split()
+    taken = line.commits.difference(lacking) | line.commits.intersection(copied)
+    for applied in record.of(Applied):
+        if is_ancestor(repo, applied.commit, tip):
+            taken |= _taken_by(line, applied)
+    return taken
+
+
+def _taken_by(line: RevisionLine, applied: Applied) -> frozenset[str]:
+    return frozenset(step.commit for step in line.up_to(applied.revision)).difference(applied.left_commits)
 
 
 def _checked_out(git: Git) -> str:

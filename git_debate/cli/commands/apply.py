@@ -4,15 +4,15 @@ from typing import Annotated
 
 import typer
 
-from git_debate.cli.options import DebateName, Json
+from git_debate.cli.options import BranchDebate, Json
 from git_debate.cli.terminal.output import print_json, print_lines, tell
 
 
 def apply(
-    debate: DebateName = None,
+    debate: BranchDebate = None,
     only: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID", help="Take just this blocker's fix, once it is proved. Repeatable."),
+        typer.Option(metavar="ID", help="Take just this objection's fix, once it is proved. Repeatable."),
     ] = None,
     fixup: Annotated[
         bool, typer.Option("--fixup", help="Make each fix a fixup! of the commit at fault, for an autosquash.")
@@ -32,23 +32,21 @@ def apply(
 
     It is all or nothing, and your other staged, unstaged and untracked work stays as it is. Each fault gets one commit.
     Fixes of uncommitted work come back as edits, and those of a patch as a patch. If you take only some, or your work
-    has changed since the review, their proofs and the tests are run on the result first.
+    has changed since the review, their proofs and the tests are run on the result first. For a blocker that an earlier
+    debate has fixed, it takes that debate's fix. It waits for a review that is running.
     """
-    from git_debate.app import apply as applying
-    from git_debate.app.debates import find_debate
+    from git_debate.app.apply import Request
     from git_debate.app.ruling import read_ids
+    from git_debate.app.taking import take_fixes
+    from git_debate.cli.terminal.frontend import Terminal
     from git_debate.repo.git import Repository
     from git_debate.reports.json_result import result
 
     # An empty id is refused as unknown, since an unset variable must not take every fix.
     ids = read_ids(only or ()) or ("",) * bool(only)
-    request = applying.Request(ids, branch, here, patch, fixup)
+    request = Request(ids, branch, here, patch, fixup)
     repo = Repository.find()
-    store, name = find_debate(repo, debate)
-    with store.open(name) as opened:
-        lines = applying.apply(repo, opened, request, tell)
-        if as_json:
-            tell(*lines)
-            print_json(result(opened.record))
-        else:
-            print_lines(lines)
+    say = tell if as_json else lambda *lines: print_lines(lines)
+    record = take_fixes(repo, debate, request, Terminal(), say)
+    if as_json:
+        print_json(result(record))

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from git_debate.cli.options import Deadline, DebateName, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
+from git_debate.cli.options import BranchDebate, Deadline, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
 
 
 def rule(
-    debate: DebateName = None,
+    debate: BranchDebate = None,
     message: Annotated[
         list[str] | None, typer.Option("--message", "-m", metavar="TEXT", help="Your ruling, or your answer.")
     ] = None,
@@ -34,10 +34,11 @@ def rule(
 ) -> None:
     """Give the referee's binding ruling.
 
-    It reopens a finished debate and runs it on for at least one round, unless it settles all that was open.
+    It reopens a finished debate and runs it on for at least one round, unless it settles all that was open. It waits
+    for a debate that is running.
     """
     from git_debate.app import resume as resuming
-    from git_debate.app.debates import find_debate
+    from git_debate.app.debates import opened_when_ended
     from git_debate.app.ruling import read_ruling
     from git_debate.app.run import Limits
     from git_debate.cli.terminal.frontend import Terminal
@@ -46,8 +47,8 @@ def rule(
 
     repo = Repository.find()
     limits = Limits(timeout, deadline, jobs, max_calls, max_tokens, max_cost)
-    store, name = find_debate(repo, debate)
-    with store.open(name) as opened:
+    frontend = Terminal()
+    with opened_when_ended(repo, debate, frontend) as opened:
         ruling = read_ruling(opened.record, "\n\n".join(message or ()), dismiss or (), uphold or (), accept)
-        record = resuming.rule(repo, opened, ruling, share, Terminal(), limits)
+        record = resuming.rule(repo, opened, ruling, share, frontend, limits)
     raise report(record, as_json)

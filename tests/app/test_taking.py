@@ -1,0 +1,80 @@
+"""Which debate's fixes `apply` takes, and that it waits for one that runs."""
+
+import pytest
+
+from tests.app.test_apply_some import BAD, MENDED, files, two_fixes
+from tests.support.gate import AGREES, gated, push
+from tests.support.world import BUGGY, FIXED, GUARDED, REVISED, finish, wait_for
+
+
+def stopped_by_a_carrier(world):
+    """A debate has fixed both faults. After another commit, a debate with no call stops the push."""
+    two_fixes(world)
+    gated(world, pushed=world.base)
+    world.commit({"notes.txt": "later\n"}, "Go on")
+    calls = len(world.calls)
+    assert push(world).code == 1
+    assert len(world.calls) == calls
+    return world.run("show", "--json").json["id"]
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_debate_that_only_carries_blockers_gets_the_fixes_of_the_one_that_made_them(empty, named):
+    carrier = stopped_by_a_carrier(empty)
+    applied = empty.run("apply", *[carrier] * named)
+    assert (applied.code, files(empty)) == (0, [MENDED, MENDED]), applied.err
+    assert "The fix was made in" in applied.out
+    assert "still stand" not in applied.out
+    assert "already in main" in empty.run("apply", *[carrier] * named).out
+    assert push(empty).code == 0
+
+
+def test_only_takes_the_id_that_the_carrier_shows(empty):
+    carrier = stopped_by_a_carrier(empty)
+    shown = empty.run("show", "--json").json["objections"]
+    of_b = next(each["id"] for each in shown if each["title"].startswith("b.sh"))
+    assert empty.run("apply", carrier, "--branch", "other").refused("The fix is in", "--branch other")
+    assert empty.run("apply", carrier, "--only", of_b).code == 0
+    assert files(empty) == [BAD, MENDED]
+
+
+def test_the_fix_of_a_fault_that_was_dismissed_since_is_left_out(empty):
+    stopped_by_a_carrier(empty)
+    first = empty.folders[0].name
+    assert empty.run("rule", first, "--dismiss", "O1", "-m", "It is meant.").code == 1
+    assert empty.run("apply").code == 0
+    assert files(empty) == [BAD, MENDED]
+
+
+def test_a_bare_apply_takes_this_branchs_debate_and_not_a_later_one_of_another(world):
+    world.debate(REVISED, "--quick")
+    world.git("switch", "-qc", "other", world.base)
+    other = world.commit({"stats.py": BUGGY, "notes.txt": "other\n"}, "Something else")
+    world.debate({**REVISED, "author": REVISED["r2/author"]}, "--quick")
+    world.git("switch", "-q", "main")
+    assert "to main" in world.run("apply").out
+    assert world.git("rev-parse", "other") == other
+
+
+def test_a_bare_apply_finds_a_fix_behind_a_later_debate_that_knows_nothing_of_it(world):
+    world.debate(REVISED, "--quick")
+    world.git("branch", "-m", "renamed")
+    world.write({"notes.txt": "more\n"})
+    assert world.debate(AGREES, "--quick", target="--worktree").code == 0
+    assert world.run("apply").code == 0
+    assert world.git("show", "renamed:stats.py") + "\n" == FIXED
+    assert (world.repo / "notes.txt").read_text() == "more\n"
+
+
+@pytest.mark.parametrize(("command", "stats"), [(["apply"], FIXED), (["rule", "--dismiss", "O1"], BUGGY)])
+def test_a_command_that_acts_on_a_debate_waits_until_it_has_ended(world, command, stats):
+    go = world.root / "go"
+    held = {**REVISED["r2/author"], "sh": f"until [ -e {go} ]; do sleep 0.05; done"}
+    review = world.start("review", "HEAD", "--quick", *world.seats({**REVISED, "r2/author": held}))
+    wait_for(lambda: "r2/author" in world.keys)
+    acting = world.start(*command)
+    assert b"under way" in acting.stderr.readline()
+    go.touch()
+    assert finish(review).code == 1
+    assert finish(acting).code == 0
+    assert (world.repo / "stats.py").read_text() == stats != GUARDED
