@@ -21,6 +21,7 @@ _VERBS = {
     "resume": "commands.resume.resume",
     "next": "commands.move.next_moves",
     "move": "commands.move.move",
+    "triage": "commands.triage.triage",
     "rule": "commands.rule.rule",
     "apply": "commands.apply.apply",
     "commits": "commands.commits.commits",

@@ -9,7 +9,7 @@ from git_debate.core.code import Block, Comparison, File, block_at, identifiers,
 from git_debate.core.duplicates import about_other_things, account, code_names, telling_stems, words
 from git_debate.core.proofs import expected
 from git_debate.core.record import Record
-from git_debate.core.values import Claim, Dismissal, Ruling
+from git_debate.core.values import Claim, Dismissal, Objection, Ruling
 
 _MAX_TEXT = 2000
 
@@ -34,23 +34,22 @@ def _line_before(claim: Claim, block: Block) -> str:
 
 
 def dismissed_by(record: Record, ruling: Ruling) -> list[Dismissal]:
-    found = []
-    for objection in record.tally.objections:
-        if objection.id in ruling.dismissed:
-            claim = objection.claim
-            dismissal = Dismissal(
-                path=claim.path or "",
-                title=claim.title,
-                quote=claim.source or claim.quote,
-                reason=ruling.text,
-                function=claim.function,
-                body=claim.body,
-                after=claim.after,
-                proof=objection.proof.script if objection.proof else "",
-                text=account(claim)[:_MAX_TEXT],
-            )
-            found.append(dismissal)
-    return found
+    return [dismissal_of(each, ruling.text) for each in record.tally.objections if each.id in ruling.dismissed]
+
+
+def dismissal_of(objection: Objection, reason: str) -> Dismissal:
+    claim = objection.claim
+    return Dismissal(
+        path=claim.path or "",
+        title=claim.title,
+        quote=claim.source or claim.quote,
+        reason=reason,
+        function=claim.function,
+        body=claim.body,
+        after=claim.after,
+        proof=objection.proof.script if objection.proof else "",
+        text=account(claim)[:_MAX_TEXT],
+    )
 
 
 def covers(dismissal: Dismissal, claim: Claim) -> bool:

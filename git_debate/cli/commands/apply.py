@@ -36,6 +36,7 @@ def apply(
     debate has fixed, it takes that debate's fix. It waits for a review that is running.
     """
     from git_debate.app.apply import Request
+    from git_debate.app.background import review_soon
     from git_debate.app.ruling import read_ids
     from git_debate.app.taking import take_fixes
     from git_debate.cli.terminal.frontend import Terminal
@@ -48,5 +49,6 @@ def apply(
     repo = Repository.find()
     say = tell if as_json else lambda *lines: print_lines(lines)
     record = take_fixes(repo, debate, request, Terminal(), say)
+    review_soon(repo)
     if as_json:
         print_json(result(record))

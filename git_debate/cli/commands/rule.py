@@ -38,6 +38,7 @@ def rule(
     for a debate that is running.
     """
     from git_debate.app import resume as resuming
+    from git_debate.app.background import review_soon
     from git_debate.app.debates import opened_when_ended
     from git_debate.app.ruling import read_ruling
     from git_debate.app.run import Limits
@@ -51,4 +52,5 @@ def rule(
     with opened_when_ended(repo, debate, frontend) as opened:
         ruling = read_ruling(opened.record, "\n\n".join(message or ()), dismiss or (), uphold or (), accept)
         record = resuming.rule(repo, opened, ruling, share, frontend, limits)
+    review_soon(repo)
     raise report(record, as_json)

@@ -60,7 +60,9 @@ def go_ahead() -> None:
 
 
 class TerminalReferee:
-    def __init__(self, view: View, manual_seat: Callable[[], ManualSeat], present: bool) -> None:
+    def __init__(self, view: View, manual_seat: Callable[[], ManualSeat], present: bool, answers: bool = True) -> None:
+        """Without `answers`, the questions that a debate ends on are left for later."""
+        self._answers = answers
         self._view = view
         self._manual_seat = manual_seat
         self._declined = False
@@ -75,7 +77,7 @@ class TerminalReferee:
         return not answer.strip().lower().startswith("n")
 
     def answer(self, outcome: Outcome) -> Ruling | None:
-        if not self.present:
+        if not (self.present and self._answers):
             return None
         with self._view.paused():
             answers = {question: _answer(question) for question in outcome.questions}

@@ -1,0 +1,1 @@
+"""Going through what stands against the user's work, one item at a time."""
