@@ -1,4 +1,6 @@
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -44,6 +46,27 @@ def github(world, schemas):
     github.push(base=world.base)
     yield github
     github.close()
+
+
+@pytest.fixture(scope="session")
+def gitea_server(unavailable):
+    from tests.support.gitea_server import GiteaServer, missing
+
+    if problem := missing():
+        unavailable(problem)
+    # The path of a socket must be short, which those of pytest's folders are not.
+    with tempfile.TemporaryDirectory(prefix="gitea-", ignore_cleanup_errors=True) as folder:
+        server = GiteaServer(Path(folder))
+        yield server
+        server.close()
+
+
+@pytest.fixture
+def gitea(world, gitea_server):
+    """The world's last commit is a pull request there."""
+    from tests.support.gitea_server import GiteaHost
+
+    return GiteaHost(gitea_server, world)
 
 
 @pytest.fixture(params=["github", "gitlab", "gitea"])
