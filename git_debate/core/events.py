@@ -47,6 +47,7 @@ class Started(_Event, frozen=True, tag="started"):
     stage: str = ""
     repeated: bool = False  # no call is made: the reply is that of the debate which this one repeats
     reviews_a_fix: bool = False  # blind, in a conversation that has no other turn
+    silent: bool = False  # analysers fix or check again. No one argues, so only a revision or a failure is shown
 
 
 class Moved(_Event, frozen=True, tag="moved"):

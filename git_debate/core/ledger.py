@@ -1,4 +1,4 @@
-"""The objection ledger: the only place where an objection's state changes."""
+"""The objection ledger: the only place where an objection's state changes. core/closing.py is a part of it."""
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -7,6 +7,7 @@ from copy import copy
 from msgspec.structs import replace
 
 from git_debate.core import held_proofs
+from git_debate.core.closing import Closing, graded
 from git_debate.core.dismissals import covers, undismissed
 from git_debate.core.duplicates import Review, duplicate_of, identity, joint_word, same_failure
 from git_debate.core.revisions import Revisions
@@ -40,31 +41,6 @@ _DISPUTING = (Disposition.REBUT, Disposition.CONTEST, Disposition.INTENDED)
 
 def _evidence(said: Claim | Response) -> tuple[str, ...]:
     return (*said.cites, *(["proof " + " ".join(said.proof.split())] if said.proof else []))
-
-
-def _touches(revision: Revision, objection: Objection) -> bool:
-    # The author's own find had no id yet when the revision of that turn was looked at.
-    if revision.touches is None or objection.finder is Finder.AUTHOR:
-        return objection.claim.path in revision.paths
-    return objection.id in revision.touches
-
-
-def _grants(objection: Objection, word: Disposition) -> bool:
-    """Whether the reviewer grants what the author said of the change as submitted, which no revision explains."""
-    if word is Disposition.LOWERED:
-        return objection.answer is not None and objection.answer.word is Disposition.CONTEST
-    return word is Disposition.WITHDRAWN and objection.intention is not None
-
-
-def _why_not_lower(objection: Objection, said: Collection[Response]) -> str | None:
-    if any(proof.test for proof in objection.proofs):
-        return "only the referee can let a broken test command go"
-    if not all(response.text.strip() for response in said if response.word is Disposition.LOWERED):
-        return "the reviewer gave no reason"
-    has_evidence = any(response and response.cites for response in (objection.answer, *said))
-    if objection.is_regression and not has_evidence:
-        return "it is a proved regression, and no path:line was cited to show that it hurts nobody"
-    return None
 
 
 class Ledger:
@@ -257,19 +233,12 @@ class Ledger:
             # The referee has judged the code as it stands, so only a new revision can answer it.
             self._set(id_, state=State.UPHELD, fix=Fix.NONE, revision=None)
             if not self.objections[id_].blocker:
-                self._grade(id_, self.objections[id_].raised_as or Severity.MAJOR)
+                self.objections[id_] = graded(self.objections[id_], self.objections[id_].raised_as or Severity.MAJOR)
         self.remembered -= set(ruling.upheld)
         self._accept()
 
     def _set(self, id_: str, **changes: object) -> None:
         self.objections[id_] = replace(self.objections[id_], **changes)
-
-    def _grade(self, id_: str, severity: Severity) -> None:
-        objection = self.objections[id_]
-        first = objection.raised_as or objection.claim.severity
-        claim = replace(objection.claim, severity=severity)
-        crossed = claim.blocks == (first is Severity.MINOR)
-        self._set(id_, claim=claim, raised_as=first if crossed else None)
 
     def _raise(self, claim: Claim, round_: int, owners: tuple[str, ...], finder: Finder | None = None) -> str:
         id_ = f"O{len(self.objections) + 1}"
@@ -428,86 +397,12 @@ class Ledger:
         return notices
 
     def _take_closing(self, objection: Objection, word: Disposition, said: Collection[Response]) -> list[str]:
-        id_, state = objection.id, objection.state
-        if state is State.DISMISSED:
-            return [f"{id_} stays dismissed: the referee's ruling is binding."] if word is Disposition.UPHELD else []
-        if word is Disposition.UPHELD:
-            fix = Fix.REFUSED if objection.revision else Fix.NONE
-            self._set(id_, state=state if objection.stands else State.OPEN, fix=fix)
-            return []
-        if not objection.stands:
-            return []
-        failing = self.revisions.failing(objection, self.commit)
-        if objection.fix is Fix.OFFERED and not failing and (word is Disposition.RESOLVED or objection.proved):
-            self._set(id_, state=State.RESOLVED, fix=Fix.COMMITTED)
-            return []
-        if state is State.CONCEDED or (state is State.UPHELD and not objection.revision):
-            return [f"{id_} stays {state}: only an accepted revision or a ruling closes it now."]
-        if not objection.revision and word is not Disposition.RESOLVED and objection.claim.path in self._discarded:
-            return [f"{id_} stays {state}: the answer may rest on the author's edits to that file, which were lost."]
-        # Where there is a proof, running it tells more surely than words whether a revision has taken the fault away.
-        is_about_the_change = _grants(objection, word) and not objection.proved
-        if _grants(objection, word) and objection.fix is Fix.REFUSED:
-            self._set(id_, revision=None, fix=Fix.NONE)
-        elif not (objection.revision or failing or is_about_the_change) and self._was_revised(objection):
-            # The reviewer has judged the revised code, and the user's commit may still have the fault.
-            self._set(id_, revision=self.commit, fix=Fix.UNJUDGED)
-        objection = self.objections[id_]
-        if word is Disposition.LOWERED and not objection.revision:
-            return self._lower(objection, said)
-        if word is Disposition.WITHDRAWN and not objection.revision and (meant := objection.intention):
-            self._set(id_, state=State.WITHDRAWN, fix=Fix.NONE, intended=meant.quote, intended_in=meant.quoted_from)
-            return []
-        if objection.is_regression and word is Disposition.WITHDRAWN and (failing or not objection.revision):
-            if objection.blocker:  # a minor point stays as advice, and is nothing to stop the referee for
-                self._abandoned |= {id_}
-            return [f"{id_} stays {state}: words cannot close a regression."]
-        return self._close(objection, word)
-
-    def _lower(self, objection: Objection, said: Collection[Response]) -> list[str]:
-        if not objection.blocker:
-            return []
-        if why := _why_not_lower(objection, said):
-            return [f"{objection.id} stays {objection.claim.severity}: {why}."]
-        self._grade(objection.id, Severity.MINOR)
-        self._set(objection.id, fix=Fix.NONE)
-        return []
-
-    def _was_revised(self, objection: Objection) -> bool:
-        """Whether a revision that was made for something else may have fixed it."""
-        if objection.proved:
-            return bool(self.revisions.all)
-        commits = [revision.commit for revision in self.revisions.all]
-        since = commits.index(objection.commit) + 1 if objection.commit in commits else 0
-        return objection.blocker and any(_touches(revision, objection) for revision in self.revisions.all[since:])
-
-    def _close(self, objection: Objection, word: Disposition) -> list[str]:
-        id_ = objection.id
-        if objection.revision and objection.fix is not Fix.CLAIMED:
-            self._approve(id_)
-            if word is not Disposition.RESOLVED:
-                # The reviewer judged the revised code. That says nothing for the user's commit, which lacks the fix.
-                why = "a revision for something else bears on it, and the reviewer judged the revised code"
-                if any(argument.response.word is Disposition.REVISE for argument in objection.arguments):
-                    why = "the code was revised for it"
-                return [f"{id_} counts as resolved, not {word}: {why}."]
-        elif not objection.revision and word is Disposition.WITHDRAWN:
-            self._set(id_, state=State.WITHDRAWN, fix=Fix.NONE)
-        elif not objection.blocker and not objection.proved:
-            self._set(id_, state=State.RESOLVED)
-        else:
-            withdraw = "" if objection.is_regression else ", or the reviewer can withdraw it if the code was right"
-            return [
-                f"{id_} stays {objection.state}: it is resolved only by a revision, and none answers it. "
-                f"The author can revise it{withdraw}."
-            ]
-        return []
-
-    def _approve(self, id_: str) -> None:
-        """Approval belongs to the very tree that the reviewer saw, which is the latest revision's."""
-        latest = self.revisions.all[-1]
-        self.revisions = self.revisions.with_latest(objections=tuple(dict.fromkeys((*latest.objections, id_))))
-        self._set(id_, fix=Fix.APPROVED, revision=latest.commit)
+        closing = Closing(objection, self.revisions, self.commit, self._discarded)
+        notices = closing.take(word, said)
+        self.objections[objection.id], self.revisions = closing.objection, closing.revisions
+        if closing.abandoned:
+            self._abandoned |= {objection.id}
+        return notices
 
     def _accept(self) -> None:
         self.revisions = self.revisions.judged(self.objections)

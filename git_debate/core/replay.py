@@ -88,6 +88,7 @@ class Ask:
     optional: bool = False  # the format deals with a failed call, which then does not stop the run
     work: Work | None = None
     base: str | None = None  # for the review of a fix: the commit after which the change to be read begins
+    silent: bool = False  # see Started
 
     def scope(self, topic: Topic) -> Topic:
         """The topic as this turn has it: to the review of a fix, the fix is the change."""
@@ -103,7 +104,7 @@ class Ask:
     def started(self, topic: Topic) -> Started:
         seat, retry = topic.seat(self.role, self.index).name, bool(self.sees.unusable)
         started = Started(self.key, self.role, seat, self.round, retry, self.index, self.part, self.name, self.stage)
-        return msgspec.structs.replace(started, reviews_a_fix=self.reviews_a_fix)
+        return msgspec.structs.replace(started, reviews_a_fix=self.reviews_a_fix, silent=self.silent)
 
 
 class Surveying(Struct, frozen=True):

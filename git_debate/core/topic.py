@@ -299,6 +299,10 @@ class Topic(Struct, frozen=True):
         return [seat.name for seat in self.reviewers] == [self.default_reviewer]
 
     @property
+    def has_only_analysers(self) -> bool:
+        return all(seat.is_checks for seat in self.seats)
+
+    @property
     def has_a_model_reviewer(self) -> bool:
         return any(not (seat.is_checks or seat.is_me) for seat in self.reviewers)
 

@@ -234,6 +234,12 @@ class Objection(Struct, frozen=True):
     raised_as: Severity | None = None  # if the reviewer has lowered it to minor, or a ruling has made it a blocker
     intended: str = ""  # the quote that shows the behaviour to be meant, if it was withdrawn for that
     intended_in: str = ""  # where that quote is
+    unargued: bool = False  # analysers alone have dealt with it, and nobody has made a case for or against it
+
+    @property
+    def shown_state(self) -> State:
+        """To a reader, what analysers cannot fix is simply still there."""
+        return State.OPEN if self.unargued and self.state is State.CONCEDED else self.state
 
     @property
     def fault_key(self) -> str:

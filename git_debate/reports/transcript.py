@@ -72,6 +72,9 @@ def _speaker(started: Started) -> str:
 
 
 def _move(started: Started, move: Moved) -> str:
+    if started.silent:
+        outcome = _what_came_of(move)
+        return "\n\n".join(["### Automatic fixes", *outcome]) if outcome else ""
     heading = f"## Round {started.round} — {_speaker(started)} ({inline(started.seat)})"
     parts = [f"### {_speaker(started).capitalize()} format retry" if started.retry else heading]
     if started.stage:
@@ -80,13 +83,17 @@ def _move(started: Started, move: Moved) -> str:
         )
     elif (voice := started.key.partition("/")[2].removesuffix("/retry")) not in (started.role, "fix"):
         parts.append(f"Pass {code(voice)}.")
-    parts.append(fence(move.text))
+    return "\n\n".join([*parts, fence(move.text), *_what_came_of(move)])
+
+
+def _what_came_of(move: Moved) -> list[str]:
+    parts = []
     for commit in move.revision.commits if move.revision else ():
         paths = ", ".join(map(code, commit.paths))
         reason = f" for {', '.join(commit.objections)}" if commit.objections else ""
         parts.append(f"Revision {code(commit.id)}{reason} changes {paths}.")
     parts += [f"Usage: {used}."] if (used := turn_usage(move)) else []
-    return "\n\n".join([*parts, *(f"Note: {inline(note)}" for note in move.notes)])
+    return [*parts, *(f"Note: {inline(note)}" for note in move.notes)]
 
 
 def _failure(started: Started, failed: Failed) -> str:

@@ -539,3 +539,12 @@ def test_hostile_replies_take_linear_time(unit):
         return time.process_time() - began
 
     assert seconds(80_000) < 10 * seconds(20_000) + 0.5
+
+
+def test_a_table_stays_in_its_blocker_and_a_row_with_a_severity_is_still_an_objection():
+    table = "| Input | After |\n|---|---|\n| [] | crash |\n"
+    reply = (
+        f"[major] stats.py:2 — it divides by zero\n\n{table}| major | io.py:7 loses data |\n\nVERDICT: DISAGREE — no"
+    )
+    first, second = read_reply(reply, Role.REVIEWER).claims
+    assert (first.text, second.path) == (table.strip(), "io.py")

@@ -203,6 +203,17 @@ def test_a_change_cannot_switch_the_rules_off(empty):
     assert check(empty, {}, after).code == 1
 
 
+@pytest.mark.parametrize("flags", [(), ("--thorough",), ("--classic",), ("--no-revise",)])
+def test_with_no_model_findings_and_fixes_come_in_one_step(empty, flags):
+    result = check(empty, {}, {"a.py": "print(missing)\nif id is 'b':\n    pass\n"}, *flags)
+    transcript = empty.read("transcript.md")
+    assert (result.code, result.json["rounds"], transcript.count("## Round")) == (1, 1, 1)
+    assert ("### Automatic fixes" in transcript) == ("--no-revise" not in flags)
+    for text in (transcript, result.err, empty.run("show").out):
+        assert ("concede" in text, "round 2" in text.lower()) == (False, False), text
+    assert empty.run("rule", "-m", "Look again.", "--json").json["rounds"] == 2
+
+
 def test_the_author_applies_safe_fixes_to_the_change_alone_and_concedes_the_rest(empty):
     old = "\ufeffimport os\r\nimport sys\r\n"
     new = old + "import re, json\r\nprint('é😀', sys.argv[0] is 'a')\r\nprint(missing)\r\ndef f(a=[]): return a\r\n"

@@ -84,7 +84,10 @@ class Cutter:
             self._account_for(line, current)
         elif _RULE.fullmatch(line.plain):
             self._header = above.plain if "|" in line.text else ""
-            self._open(line, "")
+            if self._header and current.words and current.within is Within.BLOCKER:
+                current.lines.append(line)  # the table is part of what the blocker says
+            else:
+                self._open(line, "")
         elif is_verdict(line):
             self._heading, self._section = _NO_LINE, ()
             self._account_for(line, self._open(line, line.plain))

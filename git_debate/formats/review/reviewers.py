@@ -18,7 +18,7 @@ from git_debate.formats.review.unclear import in_context, listed
 class ReviewersTurn:
     def __init__(self, state: ReviewState) -> None:
         self._state, self._replay, self._topic = state, state.replay, state.topic
-        self._key = f"r{state.round}/reviewer"
+        self._key = f"{state.step}/reviewer"
         self._proofs: dict[str, Proof] = {}
         self._fix_reviewer = fix_reviewer(state, self._key)
         self._fix_is_judged = False

@@ -19,7 +19,7 @@ from git_debate.core.values import (
 )
 from git_debate.formats.review.impasse import ImpasseDetector
 from git_debate.formats.review.reviewers import ReviewersTurn
-from git_debate.formats.review.state import ReviewState, passes
+from git_debate.formats.review.state import FIXING, ReviewState, passes
 
 _NO_SOUND_FIX = "The author disputes none of the change's blockers, but no sound fix was reached."
 
@@ -35,6 +35,8 @@ def review(replay: Replay, topic: Topic) -> Outcome:
 def expected_calls(topic: Topic) -> tuple[int, int, int]:
     """The fewest for a consensus, those for a change that draws no blocker, and the most without a ruling."""
     reviews, opening = len(passes(topic)), topic.preset is not Preset.QUICK
+    if topic.has_only_analysers:
+        return reviews, reviews, reviews + (topic.rounds > 1) * (1 + reviews)
     first = opening + reviews
     clean = first if topic.first_agree_binds else first + 1 + reviews
     fix_reviews = 0 if topic.fix_reviewer is None else topic.rounds - 1
@@ -126,13 +128,29 @@ class _Review:
             self.replay.meanwhile(self.state.test_the_change)
         else:
             self.state.tell_of_the_tests()
+        if self.state.round == 1 and self.state.in_one_step:
+            return self._judge(self._reviewers()) or self._fix_what_can_be()
         if self.state.round == 1 and self.topic.preset is Preset.QUICK:
             return self._judge(self._reviewers())
         if self.state.round == 1 and self.topic.preset is not Preset.CLASSIC:
             return self._judge(self._open_together())
+        return self._exchange()
+
+    def _exchange(self) -> Outcome | None:
         self._author()
         conceded = self._concession() if self.state.round > 1 else None
         return self._question([]) or conceded or self._judge(self._reviewers())
+
+    def _fix_what_can_be(self) -> Outcome | None:
+        """Analysers would only say the same again, so one try is all that they get."""
+        state = self.state
+        went_on_without = self.replay.went_on_after(1) is not None and not self.replay.has_moved(f"{FIXING}/author")
+        if went_on_without or self.cap == 1:
+            return None
+        state.round, state.fixing = 2, True
+        outcome = self._exchange() or self._consensus("no-sound-fix", "The analysers' own fixes do not mend it.")
+        state.round, state.fixing = 1, False
+        return outcome
 
     def _open_together(self) -> Verdict | None:
         """Neither side sees the other's move. The author's faults are numbered last, whoever replied first."""
@@ -152,8 +170,11 @@ class _Review:
         impasse = self.impasses.close_round(state.ledger)
         if verdict is Verdict.DISAGREE:
             return self._give_up("impasse", impasse) if impasse else None
-        if state.ledger.blockers or (state.round == 1 and not self.topic.first_agree_binds):
+        binds = state.round > 1 or self.topic.first_agree_binds or state.in_one_step
+        if state.ledger.blockers or not binds:
             return None
+        if state.fixing:
+            return self._consensus("agreed", "With their own fixes, the analysers find no blocker.")
         return self._consensus("agreed", "The reviewer agrees, and no blocker is open.")
 
     def _findings(self) -> list[Question]:
@@ -173,6 +194,8 @@ class _Review:
             return None
         if self.state.ledger.has_a_faulty_fix:
             return self._consensus("no-sound-fix", _NO_SOUND_FIX)
+        if self.state.fixing:
+            return self._consensus("agreed", "No analyser has a safe fix for the blockers that stand.")
         return self._consensus("agreed", "No blocker that stands is in dispute.")
 
     def _give_up(self, reason: str, detail: str) -> Outcome:

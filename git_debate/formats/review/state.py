@@ -14,6 +14,7 @@ from git_debate.formats.review.proofs import Prover
 from git_debate.formats.review.tests import Tester
 
 FIX_REVIEWER = "fix"
+FIXING = "fixes"
 _GRAVEST_FIRST = (None, Verdict.NEEDS_USER, Verdict.DISAGREE, Verdict.AGREE)
 _MAX_QUOTED = 3  # more reviews than this reach the author through their objections alone
 
@@ -86,13 +87,25 @@ class ReviewState:
         self.prover = Prover(replay, topic)
         self.tester = Tester(replay, topic)
         self.round = 0
+        # With no model in any seat nobody argues. A record in which an author has opened goes on as it began.
+        self.in_one_step = topic.has_only_analysers and not replay.has_moved("r1/author")
+        self.fixing = False  # analysers fix what they can. The ledger takes that for a round, but it is part of round 1
         self.opening = ""
         self.uncovered: tuple[str, ...] | None = None
         self.questions: dict[str, Question] = {}
         self.rulings: list[tuple[str, Ruling]] = []
 
+    @property
+    def step(self) -> str:
+        """What the keys of this round's moves and tallies begin with."""
+        return FIXING if self.fixing else f"r{self.round}"
+
+    @property
+    def _shown_round(self) -> int:
+        return 1 if self.fixing else self.round
+
     def key(self, participant: Participant) -> str:
-        return f"r{self.round}/{participant.name}"
+        return f"{self.step}/{participant.name}"
 
     def ask(self, participant: Participant, prompt: str, may_edit: bool = False) -> Ask:
         judges = self.passes if participant is self.author else [participant]
@@ -101,7 +114,7 @@ class ReviewState:
         return Ask(
             key=self.key(participant),
             role=participant.role,
-            round=self.round,
+            round=self._shown_round,
             prompt=prompt,
             commit=self.ledger.commit,
             sees=self.context(participant),
@@ -110,6 +123,7 @@ class ReviewState:
             index=participant.index,
             part=participant.part,
             base=participant.base,
+            silent=self.fixing,
         )
 
     def context(self, participant: Participant) -> BriefContext:
@@ -169,9 +183,11 @@ class ReviewState:
         handed = ledger.copy()
         handed.hand_over(FIX_REVIEWER, self.heir)
         objections = tuple(handed.objections.values())
+        if self.fixing or (self.in_one_step and self.round <= 1):
+            objections = tuple(replace(objection, arguments=(), unargued=True) for objection in objections)
         tested = self.tester.on_the_change
         revisions = ledger.revisions.with_failing_proofs(ledger.objections)
-        return LedgerSnapshot(self.round, objections, revisions, tuple(notices), self.uncovered, tested)
+        return LedgerSnapshot(self._shown_round, objections, revisions, tuple(notices), self.uncovered, tested)
 
     def post(self, key: str, notices: Sequence[str], faults: Sequence[str] = ()) -> None:
         self._tell(notices, self.passes)

@@ -106,7 +106,8 @@ class _Turn:
         known = [objection for objection in call.ask.sees.objections if objection.state is not State.RESOLVED]
         reported, new = _pair(known, self._introduced(call, head, before))
         blockers = [finding for finding in new if finding.severity is not Severity.MINOR]
-        minor = [finding for finding in new if finding.severity is Severity.MINOR and call.ask.round == 1]
+        is_first_look = call.ask.round == 1 and not call.ask.silent
+        minor = [finding for finding in new if finding.severity is Severity.MINOR and is_first_look]
         raised = blockers + minor[:_MAX_MINOR]
 
         uncovered = tuple(path for path, names in readers.items() if not names)
