@@ -2,7 +2,7 @@
 
 import pytest
 
-from git_debate.core.titles import says_something, title_of_commits
+from git_debate.core.titles import says_something, slug, title_of_commits
 from tests.support.gate import AGREES
 
 
@@ -24,6 +24,12 @@ def test_the_first_real_subject_names_the_commits(subjects, commits, title):
 def test_a_branch_says_something_unless_any_work_could_be_on_it():
     names = ["main", "origin/master", "ann/wip", "patch-1", "1234", "", "fix/empty-list", "retry", "PROJ-12", "修复"]
     assert list(filter(says_something, names)) == ["fix/empty-list", "retry", "PROJ-12", "修复"]
+
+
+def test_a_long_subject_leaves_room_in_a_slug_for_the_other_commits():
+    subject = "Make mean return zero for an empty list of orders"
+    assert slug(subject) == "make-mean-return-zero-for-an-empty-list"
+    assert slug(f"{subject} and 12 more commits") == "make-mean-return-zero-for-an-and-12-more"
 
 
 def test_titles_and_folders_of_real_ranges(empty):
