@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from git_debate import config
 from git_debate.app.evidence import Blockers, Earlier
+from git_debate.app.bans import without_banned
+from git_debate.app.outgoing import builder_for
 from git_debate.app.review import Review
 from git_debate.app.target import ResolvedTarget, resolve_span
 from git_debate.app.topic import TopicBuilder, read_flags
@@ -18,11 +20,11 @@ from git_debate.config.guidance import RULE_FILES
 from git_debate.core import policy
 from git_debate.core.dismissals import undismissed
 from git_debate.core.faults import Standing
-from git_debate.core.policy import Plan, Step
+from git_debate.core.policy import Evidence, Plan, Step
 from git_debate.core.record import Record
 from git_debate.core.text import count
 from git_debate.core.topic import Change, Topic
-from git_debate.core.values import Claim
+from git_debate.core.values import Claim, Status
 from git_debate.history import History
 from git_debate.project import bans_of
 from git_debate.repo.bases import foundations
@@ -31,15 +33,14 @@ from git_debate.repo.expected import expected_push, push_remote
 from git_debate.repo.git import Repository
 from git_debate.repo.hooks import Hooks
 from git_debate.repo.targets import Span, unmerged_work
-from git_debate.seats.choose import likely_seats
 
-_RECENT_DEBATES = 20
+_RECENT_DEBATES = 50
 
 
 class Push(StrEnum):
     NOTHING = "nothing"  # the remote has it all
     BLOCKED = "blocked"
-    UNDECIDED = "undecided"  # a review has ended without a pass, and with no blocker to show for it
+    UNDECIDED = "undecided"  # a review waits for the user, or has ended with neither a pass nor a blocker
     UNREAD = "unread"
     UNTESTED = "untested"  # all is read, but scripts have yet to be run on this very code
     CLEAR = "clear"
@@ -56,6 +57,7 @@ class Outlook(Struct, frozen=True):
     secrets: tuple[Claim, ...]
     unread: tuple[str, ...]
     debate: Record | None  # the one that a push would repeat, or go on with
+    settings: Config
     rests_on: tuple[Path, ...]  # the files of settings and rules by which it would come out otherwise
 
     @property
@@ -78,45 +80,51 @@ def outlook(repo: Repository, branch: str | None, run_proofs: bool) -> Outlook:
     span = unmerged_work(repo, branch)
     remote = push_remote(repo, branch)
     outgoing = _outgoing(repo, remote, span)
+    new = outgoing or Outgoing(span.head, branch, span.head, (span.head,))
     gated = Hooks(repo).find_gate() is not None
-    whole = resolve_span(repo, span)
-    is_all_new = outgoing is not None and (outgoing.base, outgoing.had) == (span.base, (span.base,))
-    if is_all_new:
-        target = whole
-    elif outgoing:
-        target = resolve_span(repo, replace(span, base=outgoing.base), outgoing.had)
-    else:
-        target = resolve_span(repo, replace(span, base=span.head))
 
-    builder = _as_for_a_push(repo, target, gated)
-    topic = builder.review(seated=False)
+    builder = builder_for(repo, new, new.base)
+    topic = _with_likely_seats(repo, builder.review(seated=False))
     review = Review(repo, builder, topic, stop_early=True)
     plan = review.plan(run_proofs)
-    # Where no hook and no setting chooses the seats, the user does, anew for each review.
-    any_seats = not builder.settings.reviewer and not gated
-    unread = _unread(repo, topic, plan, any_seats)
+    evidence = review.evidence
+    push, unread = _push(plan, evidence), _unread(repo, topic, plan)
+    if gated and push is Push.CLEAR and topic.any_model_may_read and not policy.rests_on_models(plan, evidence):
+        # The hook takes the word of the checks seat only where that is named.
+        push, unread = Push.UNREAD, tuple(file.path for file in topic.change.files if not file.skipped)
 
-    blockers = {blocker.fault.key: blocker for blocker in review.evidence.blockers}
-    secrets = review.evidence.live_secrets
-    if not is_all_new:
-        proving = _as_for_a_push(repo, whole, gated).review(seated=False) if run_proofs else None
-        standing = Blockers(repo, whole.change, (), proving).standing(History(repo).entries(), whole.stored_dismissals)
-        blockers = {blocker.fault.key: blocker for blocker in standing} | blockers
-        secrets += undismissed(whole.secrets, whole.dismissals)
+    change, blockers, secrets = replace(topic.change, target=span.target), evidence.blockers, evidence.live_secrets
+    if (new.base, new.had) != (span.base, (span.base,)):
+        change, blockers, secrets = _with_what_was_pushed(repo, span, evidence, run_proofs)
 
     return Outlook(
-        push=_push(review, plan, unread, any_seats) if outgoing else Push.NOTHING,
-        change=whole.change,
+        push=push if outgoing else Push.NOTHING,
+        change=change,
         new=topic.change,
         remote=remote,
-        first_push_reads_more=remote is None and span.base != repo.empty_tree,
+        first_push_reads_more=remote is None and new.base != repo.empty_tree,
         gated=gated,
-        blockers=tuple(blockers.values()),
-        secrets=tuple({(claim.path, claim.line, claim.title): claim for claim in secrets}.values()),
+        blockers=blockers,
+        secrets=tuple(secrets),
         unread=unread,
         debate=plan.record,
+        settings=builder.settings,
         rests_on=(*files_of_settings(repo), *_files_of_guidance(repo, topic, builder.settings)),
     )
+
+
+def _with_what_was_pushed(
+    repo: Repository, span: Span, brought: Evidence, run_proofs: bool
+) -> tuple[Change, tuple[Standing, ...], list[Claim]]:
+    """A fault stands against the branch even if it has got past the gate, and no longer stops a push."""
+    builder = builder_for(repo, Outgoing(span.head, span.branch, span.base, ()), span.base)
+    target = builder.target
+    proving = builder.review(seated=False) if run_proofs else None
+    keys = [blocker.fault.key for blocker in brought.blockers]
+    others = Blockers(repo, target.change, (), proving).standing(History(repo).entries(), target.stored_dismissals, keys)
+    secrets = [*brought.live_secrets, *undismissed(target.secrets, target.dismissals)]
+    distinct = {(claim.path, claim.line, claim.title): claim for claim in secrets}
+    return replace(target.change, target=span.target), (*brought.blockers, *others), list(distinct.values())
 
 
 def is_plainly_unread(repo: Repository, branch: str) -> bool:
@@ -153,33 +161,41 @@ def _outgoing(repo: Repository, remote: str | None, span: Span) -> Outgoing | No
     return outgoing
 
 
-def _as_for_a_push(repo: Repository, target: ResolvedTarget, gated: bool) -> TopicBuilder:
-    builder = TopicBuilder(repo, target, read_flags({}).over(Config(quick=True, commit=False, no_cache=False)))
-    settings = builder.settings
-    if gated and not settings.reviewer:
-        history = History(repo)
-        records = filter(None, (history.record(entry.id) for entry in reversed(history.entries())))
-        if seats := likely_seats(record.topic for record in islice(records, _RECENT_DEBATES)):
-            author, reviewer = (Named(name, Path()) for name in seats)
-            builder.settings = replace(settings, author=settings.author or author, reviewer=[reviewer])
-    return builder
+def _with_likely_seats(repo: Repository, topic: Topic) -> Topic:
+    """Only an agent CLI itself can say whether it is ready. So those that were last chosen stand in, with their bans."""
+    if not topic.any_model_may_read:
+        return topic
+    for old in (record.topic for record in recent_reviews(repo)):
+        if old.any_model_may_read and old.has_a_model_reviewer:
+            seated = replace(topic, author=old.author, reviewers=old.reviewers, default_reviewer=old.default_reviewer)
+            return without_banned(repo, seated)
+    return topic
 
 
-def _unread(repo: Repository, topic: Topic, plan: Plan, any_seats: bool) -> tuple[str, ...]:
-    earlier = Earlier(repo, topic, History(repo).entries(), any_seats)
+def recent_reviews(repo: Repository) -> Iterator[Record]:
+    """The latest first."""
+    history = History(repo)
+    entries = history.entries()[-_RECENT_DEBATES:]
+    return filter(None, (history.record(entry.id) for entry in reversed(entries)))
+
+
+def _unread(repo: Repository, topic: Topic, plan: Plan) -> tuple[str, ...]:
     if plan.step is Step.REPEAT and plan.record and plan.record.tally.uncovered is not None:
         return tuple(sorted(plan.record.tally.uncovered))
+    earlier = Earlier(repo, topic, History(repo).entries())
     progress = earlier.progress()
     readers = filter(None, map(earlier.record, progress.debates))
     uncovered = [path for record in readers for path in record.tally.uncovered or ()]
     return tuple(sorted({*progress.unread, *uncovered}))
 
 
-def _push(review: Review, plan: Plan, unread: tuple[str, ...], any_seats: bool) -> Push:
-    if review.evidence.blocked:
+def _push(plan: Plan, evidence: Evidence) -> Push:
+    if evidence.blocked:
         return Push.BLOCKED
+    if policy.is_clear(plan, evidence):
+        return Push.CLEAR
     if plan.step is Step.REPEAT and plan.record:
         return Push.CLEAR if policy.may_go(plan.record.outcome, None, tolerated=()) else Push.UNDECIDED
-    if policy.is_clear(plan, review.evidence) or (any_seats and not unread):
-        return Push.CLEAR
-    return Push.UNREAD if unread or plan.step in (Step.DEBATE, Step.RESUME) else Push.UNTESTED
+    if plan.record and plan.record.outcome.status is Status.WAITING:
+        return Push.UNDECIDED
+    return Push.UNREAD if plan.step in (Step.DEBATE, Step.RESUME) else Push.UNTESTED

@@ -1,78 +1,176 @@
-"""How the current branch stands: the blockers in it, and what nobody has read. No model is called."""
+"""How the current branch stands, what is running, what it found and what it cost. No model is called."""
 
 import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from git_debate.app.evidence import Blockers, Earlier
-from git_debate.app.target import resolve_span
-from git_debate.app.topic import TopicBuilder, read_flags
-from git_debate.config import Config
-from git_debate.core.dismissals import undismissed
+from git_debate.app import allowance, background, notices
+from git_debate.app.fixes import ready_fix
+from git_debate.app.glance import Note
+from git_debate.app.outlook import Outlook, Push, outlook, recent_reviews
+from git_debate.app.under_way import UnderWay, under_way
+from git_debate.core.errors import UsageError
 from git_debate.core.faults import Standing
 from git_debate.core.record import Record
-from git_debate.core.topic import Change
-from git_debate.core.values import Claim
+from git_debate.core.values import Claim, Objection
 from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.hooks import Hooks
-from git_debate.repo.targets import current_branch, unmerged_work
+from git_debate.repo.targets import current_branch
 from git_debate.repo.worktree import read_status
-from git_debate.reports import json_result
+from git_debate.reports import plain, points, run_lines
+from git_debate.reports.fault_lines import Fault, FixState, ReadyFix, faults_of
+from git_debate.reports.next_step import NextStep, apply_command, next_command
+from git_debate.store import Store
+
+
+class Found(Struct, frozen=True):
+    """A fault at its place in the head. A secret has no blocker and no debate, since it is found anew each time."""
+
+    fault: Fault
+    blocker: Standing | None = None
+    debate: Record | None = None
 
 
 class Status(Struct, frozen=True):
-    change: Change
-    blockers: tuple[Standing, ...]
-    debates: dict[str, Record]  # those that hold the blockers
-    secrets: tuple[Claim, ...]
-    unreviewed: tuple[str, ...]
+    outlook: Outlook
+    top: str  # of this work tree
+    found: tuple[Found, ...]
+    running: tuple[UnderWay, ...]  # in the whole clone
+    latest: Record | None  # the branch's latest review that is not running
     uncommitted: bool
-    gated: bool  # whether a push from this work tree goes through the hook
+    reviews_commits: bool
+    today: allowance.Today
+    failure: UsageError | None  # of the branch's last background review
 
     @property
-    def blocked(self) -> bool:
-        return bool(self.blockers or self.secrets)
+    def faults(self) -> list[Fault]:
+        return [each.fault for each in self.found]
 
     @property
-    def review_command(self) -> str:
-        return shlex.join(["git", "debate", "review", "--quick", f"{self.change.base[:12]}..HEAD"])
+    def is_being_reviewed(self) -> bool:
+        branch = self.outlook.change.branch
+        return any(each.is_a_review and each.activity.is_for(branch, self.top) for each in self.running)
 
-    def as_json(self) -> json_result.Json:
-        return {
-            "schema": json_result.SCHEMA,
-            "branch": self.change.branch,
-            "base": self.change.base,
-            "head": self.change.head,
-            "blockers": [
-                *(json_result.blocker(each, self.debates.get(each.fault.debate)) for each in self.blockers),
-                *map(json_result.secret, self.secrets),
-            ],
-            "unreviewed": self.unreviewed,
-            "skipped": [json_result.changed_file(file) for file in self.change.files if file.unread],
-            "uncommitted": self.uncommitted,
-            "hook": self.gated,
-        }
+    def next_step(self, at_a_terminal: bool) -> NextStep | None:
+        push, debate = self.outlook.push, self.outlook.debate
+        if self.found:
+            return self._step_against_faults(at_a_terminal)
+        if push is Push.NOTHING:
+            return None
+        if self.is_being_reviewed:
+            joins = self._push("A push waits for the review, and goes if it passes") if self.outlook.gated else None
+            return joins or NextStep("Look again later", "git debate status")
+        if push is Push.CLEAR:
+            return self._push("Push it")
+        if debate and push is not Push.UNTESTED:
+            account = plain.account(debate)
+            return account.terminal_step if at_a_terminal else account.step
+        if not self.outlook.new.files:
+            return self._push("A push runs them")
+        return self._review("Review it", self.outlook.new.base)
+
+    def _step_against_faults(self, at_a_terminal: bool) -> NextStep:
+        change = self.outlook.change
+        if any(fault.is_secret for fault in self.faults):
+            return self._review("Revoke the secret, rewrite the commits so that none holds it, and review", change.base)
+        holders = {fault.fixed_in.id: fault.fixed_in for fault in self.faults if fault.fixed_in}
+        unfixed = [(each.blocker, each.debate) for each in self.found if each.blocker and not each.fault.fixed_in]
+        if holders and not (at_a_terminal and (unfixed or len(holders) > 1)):
+            why = "Take the fix, then look again" if unfixed or len(holders) > 1 else "Take the fix"
+            return NextStep(why, apply_command(next(iter(holders.values())), change))
+        if self.is_being_reviewed and not at_a_terminal:
+            return NextStep("Look again later", "git debate status")
+        if not self.is_being_reviewed:
+            if any(blocker.altered for blocker, _ in unfixed):
+                return self._review("Have a reviewer say whether it is fixed", change.base)
+            if unfinished := [debate for _, debate in unfixed if debate and not debate.outcome.finished]:
+                return next_command(unfinished[0])
+        if at_a_terminal:
+            return NextStep("Go through them" if self.found[1:] else "Look at it", "git debate triage")
+        fault = unfixed[0][0].fault
+        dismiss = shlex.join(["git", "debate", "rule", fault.debate, "--dismiss", fault.objection.id])
+        return NextStep("Fix the code and commit, or dismiss a fault that is wrong", dismiss)
+
+    def _push(self, why: str) -> NextStep | None:
+        remote, branch = self.outlook.remote, self.outlook.change.branch
+        return NextStep(why, shlex.join(["git", "push", remote, branch])) if remote and branch else None
+
+    def _review(self, why: str, base: str) -> NextStep:
+        return NextStep(why, shlex.join(["git", "debate", "review", "--quick", f"{base[:12]}..HEAD"]))
 
 
 def status(repo: Repository) -> Status:
-    target = resolve_span(repo, unmerged_work(repo, current_branch(repo)))
-    # What counts as read is what would count for a push.
-    builder = TopicBuilder(repo, target, read_flags({}).over(Config(quick=True, no_cache=False)))
-    topic = builder.review(seated=False)
-    entries = History(repo).entries()
-    blockers = tuple(Blockers(repo, target.change, (), topic).standing(entries, target.stored_dismissals))
-    earlier = Earlier(repo, topic, entries, any_seats=not builder.settings.reviewer)
-    progress = earlier.progress()
-    readers = filter(None, map(earlier.record, progress.debates))
-    uncovered = [path for record in readers for path in record.tally.uncovered or ()]
-    records = (History(repo).record(blocker.fault.debate) for blocker in blockers)
+    branch = current_branch(repo)
+    # This is asked first. A review that ended in between would otherwise be missing from both answers.
+    running = under_way(repo)
+    note = Note.of(repo, branch) if branch else None
+    ahead = outlook(repo, branch, run_proofs=True)
+    if note:
+        note.keep(ahead)
+    notices.withdraw(repo, branch)
+
+    live = {each.record.id: each.record for each in running if each.record}
+    fixes = cache(partial(ready_fix, repo))
+    blockers = [_found(each, _debate(repo, each.fault.debate, live), fixes) for each in ahead.blockers]
     return Status(
-        change=target.change,
-        blockers=blockers,
-        debates={record.id: record for record in records if record},
-        secrets=tuple(undismissed(target.secrets, target.dismissals)),
-        unreviewed=tuple(sorted({*progress.unread, *uncovered})),
+        outlook=ahead,
+        top=str(repo.top),
+        found=(*map(_secret, ahead.secrets), *blockers),
+        running=tuple(running),
+        latest=_latest_review(repo, ahead, list(live)),
         uncommitted=read_status(repo).dirty,
-        gated=Hooks(repo).find_gate() is not None,
+        reviews_commits=Hooks(repo).reviews_commits,
+        today=allowance.today(ahead.settings),
+        failure=background.last_failure(repo, branch) if ahead.push not in (Push.CLEAR, Push.NOTHING) else None,
     )
+
+
+def _found(blocker: Standing, debate: Record | None, fixes: ReadyFix) -> Found:
+    objection = replace(blocker.fault.objection, claim=blocker.claim)
+    failure = run_lines.predicted_failure(blocker.runs) if blocker.proved else ""
+    fault = Fault(objection, points.who(blocker.claim), failure, FixState.NONE)
+    if ready := fixes(blocker.fault.key):
+        holder, _ = ready
+        is_earlier = holder.topic.change.tree != (debate or holder).topic.change.tree
+        return Found(replace(fault, fix=FixState.READY, fixed_in=holder, is_fixed_earlier=is_earlier), blocker, debate)
+    # Of a fix that is ready, or is in other work, its debate says nothing that holds for this branch.
+    elsewhere = (FixState.READY, FixState.APPLIED_TO_NEWER_WORK)
+    for each in faults_of(debate) if debate else ():
+        if each.objection.fault_key == blocker.fault.key and each.fix not in elsewhere:
+            fault = replace(fault, fix=each.fix)
+    return Found(fault, blocker, debate)
+
+
+def _secret(claim: Claim) -> Found:
+    return Found(Fault(Objection("", claim, 0, ""), "", "", FixState.SECRET))
+
+
+def _debate(repo: Repository, name: str, live: dict[str, Record]) -> Record | None:
+    remembered = live.get(name) or History(repo).record(name)
+    return remembered if name in live or remembered is None else _in_full(repo, remembered)
+
+
+def _latest_review(repo: Repository, ahead: Outlook, running: Sequence[str]) -> Record | None:
+    """One that only restates what is known, as for a push that is stopped at once, has no advice and no cost."""
+    for record in recent_reviews(repo):
+        change = record.topic.change
+        is_ours = change.branch == ahead.change.branch if change.branch else change.head == ahead.change.head
+        if is_ours and record.id not in running and (record.moves or not record.opened.given.settled):
+            return _in_full(repo, record)
+    return None
+
+
+def _in_full(repo: Repository, remembered: Record) -> Record:
+    """Of a debate that was killed, the memory has the blockers, and only its folder has every call."""
+    if not remembered.outcome.finished:
+        with suppress(OSError, UsageError):
+            store = Store(repo)
+            record = store.read(remembered.id)
+            if store.is_ours(record.id) and len(record.events) > len(remembered.events):
+                return record
+    return remembered

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from git_debate.core.errors import UsageError
 from git_debate.core.lazy import Lazy
 from git_debate.core.text import one_line
-from git_debate.core.topic import Analyser, SeatSpec, Topic
+from git_debate.core.topic import Analyser, SeatSpec
 from git_debate.process import find_program
 from git_debate.seats import hooked
 from git_debate.seats.agents import AGENTS
@@ -25,8 +25,6 @@ from git_debate.seats.command import Command
 CHECKS = SeatSpec("checks", "checks")
 BACKENDS = Lazy[type[Backend]]((*AGENTS, *APIS), lambda kind: AGENTS[kind] if kind in AGENTS else APIS[kind])
 KINDS = (*BACKENDS, "checks", "cmd", "me")
-_NO_SEAT = "No seat was named"
-_NO_REVIEWER = "No reviewer was named"
 
 
 def parse_seat(name: str, folder: Path, aliases: Mapping[str, SeatSpec]) -> SeatSpec:
@@ -99,34 +97,18 @@ def fill_seats(
     ready, unready = agents_at_hand(project)
     if author and (ready or not (author.is_checks or author.is_me)):
         reviewer = next((seat for seat in ready if seat.kind != author.kind), author)
-        return author, reviewer, f"{_NO_REVIEWER}, so {reviewer.name} takes that seat.{passed_over(unready)}"
+        return author, reviewer, f"No reviewer was named, so {reviewer.name} takes that seat.{passed_over(unready)}"
     if pair := ready[:2]:
         names = " and ".join(seat.name for seat in pair)
-        return pair[0], pair[-1], f"{_NO_SEAT}, so the logged-in {names} will debate.{passed_over(unready)}"
+        return pair[0], pair[-1], f"No seat was named, so the logged-in {names} will debate.{passed_over(unready)}"
     if unready:
         raise none_ready(unready, "a seat with --reviewer (`checks` needs no model)")
     return author or CHECKS, CHECKS, "No agent CLI is installed. `git debate doctor` lists the ways to seat a model."
 
 
-def likely_seats(recent: Iterable[Topic]) -> tuple[str, str] | None:
-    """The author and the reviewer that would be chosen if none is named, told without running any agent CLI.
-
-    Only a CLI itself can say whether it is logged in. So this goes by the latest debate for which they were asked.
-    """
-    for topic in recent:
-        if any(notice.startswith((_NO_SEAT, _NO_REVIEWER)) for notice in topic.notices):
-            return topic.author.name, topic.reviewers[0].name
-    pair = _installed()[:2]
-    return (pair[0].name, pair[-1].name) if pair else None
-
-
-def _installed() -> list[SeatSpec]:
-    return [SeatSpec(name, name) for name in AGENTS if find_program(name) and AGENTS[name].by_default]
-
-
 def agents_at_hand(project: Project) -> tuple[list[SeatSpec], dict[str, Health]]:
     """The installed agent CLIs that may take a seat unasked: those that are ready, and those that are not."""
-    installed = _installed()
+    installed = [SeatSpec(name, name) for name in AGENTS if find_program(name) and AGENTS[name].by_default]
     with ThreadPoolExecutor() as pool:
         healths = dict(zip(installed, pool.map(lambda seat: health_of(seat, project), installed), strict=True))
     ready = [seat for seat, health in healths.items() if health.ready and not health.problem]

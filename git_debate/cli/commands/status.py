@@ -26,13 +26,14 @@ def status(as_json: Json = False, short: Short = False) -> None:
         return
 
     from git_debate.app.status import status as read_status
+    from git_debate.app.status_json import status_json
     from git_debate.cli.terminal.output import print_json
     from git_debate.cli.terminal.status import print_status
     from git_debate.repo.git import Repository
 
-    found = read_status(Repository.find())
+    state = read_status(Repository.find())
     if as_json:
-        print_json(found.as_json())
+        print_json(status_json(state))
     else:
-        print_status(found)
-    raise typer.Exit(1 if found.blocked else 0)
+        print_status(state)
+    raise typer.Exit(1 if state.found else 0)
