@@ -2,20 +2,17 @@
 
 from collections.abc import Iterator
 from enum import StrEnum
-from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate import config
-from git_debate.app.evidence import Blockers, Earlier
 from git_debate.app.bans import without_banned
+from git_debate.app.evidence import Blockers, Earlier
 from git_debate.app.outgoing import builder_for
 from git_debate.app.review import Review
-from git_debate.app.target import ResolvedTarget, resolve_span
-from git_debate.app.topic import TopicBuilder, read_flags
-from git_debate.config import Config, Named
+from git_debate.config import Config
 from git_debate.config.guidance import RULE_FILES
 from git_debate.core import policy
 from git_debate.core.dismissals import undismissed
@@ -29,10 +26,10 @@ from git_debate.history import History
 from git_debate.project import bans_of
 from git_debate.repo.bases import foundations
 from git_debate.repo.destination import Outgoing
-from git_debate.repo.expected import expected_push, push_remote
 from git_debate.repo.git import Repository
 from git_debate.repo.hooks import Hooks
 from git_debate.repo.targets import Span, unmerged_work
+from git_debate.repo.unpushed import next_push, unpushed_work
 
 _RECENT_DEBATES = 50
 
@@ -78,8 +75,7 @@ class Outlook(Struct, frozen=True):
 def outlook(repo: Repository, branch: str | None, run_proofs: bool) -> Outlook:
     """A `branch` of None is a detached HEAD."""
     span = unmerged_work(repo, branch)
-    remote = push_remote(repo, branch)
-    outgoing = _outgoing(repo, remote, span)
+    remote, outgoing = _outgoing(repo, span)
     new = outgoing or Outgoing(span.head, branch, span.head, (span.head,))
     gated = Hooks(repo).find_gate() is not None
 
@@ -121,7 +117,9 @@ def _with_what_was_pushed(
     target = builder.target
     proving = builder.review(seated=False) if run_proofs else None
     keys = [blocker.fault.key for blocker in brought.blockers]
-    others = Blockers(repo, target.change, (), proving).standing(History(repo).entries(), target.stored_dismissals, keys)
+    others = Blockers(repo, target.change, (), proving).standing(
+        History(repo).entries(), target.stored_dismissals, keys
+    )
     secrets = [*brought.live_secrets, *undismissed(target.secrets, target.dismissals)]
     distinct = {(claim.path, claim.line, claim.title): claim for claim in secrets}
     return replace(target.change, target=span.target), (*brought.blockers, *others), list(distinct.values())
@@ -131,13 +129,14 @@ def is_plainly_unread(repo: Repository, branch: str) -> bool:
     """Whether there is something to push in a clone that has never had a review. No diff is needed to tell that."""
     if History(repo).entries():
         return False
-    return _outgoing(repo, push_remote(repo, branch), unmerged_work(repo, branch)) is not None
+    _, outgoing = _outgoing(repo, unmerged_work(repo, branch))
+    return outgoing is not None
 
 
 def files_of_settings(repo: Repository) -> list[Path]:
-    gate = Hooks(repo).folder / "pre-push"
+    hooks = Hooks(repo).folder
     of_the_clone = [repo.common_dir / "config", repo.state_dir / "trusted", repo.state_dir / "accepted-bans"]
-    return [config.user_file(), repo.top / config.PROJECT_FILE, gate, *of_the_clone]
+    return [config.user_file(), repo.top / config.PROJECT_FILE, hooks, hooks / "pre-push", *of_the_clone]
 
 
 def _files_of_guidance(repo: Repository, topic: Topic, settings: Config) -> Iterator[Path]:
@@ -149,16 +148,23 @@ def _files_of_guidance(repo: Repository, topic: Topic, settings: Config) -> Iter
         yield from (templates, *(templates / name for name in topic.templates))
 
 
-def _outgoing(repo: Repository, remote: str | None, span: Span) -> Outgoing | None:
-    """Without a remote, what the branch adds to the default one stands in for it."""
+def _outgoing(repo: Repository, span: Span) -> tuple[str | None, Outgoing | None]:
+    """The remote, and what it lacks."""
+    remote, outgoing = next_push(repo, span.branch, span.head)
     if remote is None:
-        return None if span.base == span.head else Outgoing(span.head, span.branch, span.base, (span.base,))
-    outgoing = expected_push(repo, remote, span.branch, span.head)
+        return None, _local_work(repo, span)
     if outgoing and outgoing.base == span.head:
         had = [commit for commit in outgoing.had if commit != repo.empty_tree]
-        is_only_behind = foundations(repo, span.head, had) == [span.head]
-        return None if is_only_behind else outgoing
-    return outgoing
+        if foundations(repo, span.head, had) == [span.head]:  # the branch is only behind
+            return remote, None
+    return remote, outgoing
+
+
+def _local_work(repo: Repository, span: Span) -> Outgoing | None:
+    """With no remote, it is what background reviews read, or else what the branch adds to the default one."""
+    if Hooks(repo).reviews_commits:
+        return unpushed_work(repo, span.branch)
+    return None if span.base == span.head else Outgoing(span.head, span.branch, span.base, (span.base,))
 
 
 def _with_likely_seats(repo: Repository, topic: Topic) -> Topic:

@@ -22,18 +22,24 @@ def branch_of(repo: Repository, ref: str) -> str | None:
 
 
 def unpushed_work(repo: Repository, branch: str | None) -> Outgoing | None:
-    """None if there is none, or the branch is gone. Without a branch it is that of HEAD."""
+    """For a background review. None if there is none, or the branch is gone. Without a branch it is that of HEAD."""
     branch = branch or branch_of(repo, "HEAD")
-    ref = HEADS + branch if branch else "HEAD"
-    head = lookup(repo, ref)
+    head = lookup(repo, HEADS + branch if branch else "HEAD")
     if head is None:
         return None
     remote, name = _usual_destination(repo, branch)
     destination = _AsLastFetched(repo, remote, "")
     if not destination.branches:
         return _since_the_first_request(repo, head, branch)
-    update = Update(ref, head, HEADS + name, destination.branches.get(HEADS + name))
-    return next((replace(change, notices=()) for change in destination.outgoing([update])), None)
+    return destination.receiving(head, branch, name)
+
+
+def next_push(repo: Repository, branch: str | None, head: str) -> tuple[str | None, Outgoing | None]:
+    """The remote, if there is any, and all that a push would bring to it."""
+    remote, name = _usual_destination(repo, branch)
+    if remote not in repo.git.text("remote").split():
+        return None, None
+    return remote, _AsLastFetched(repo, remote, "").receiving(head, branch, name)
 
 
 def note_what_is_old(repo: Repository, but_the_tip_of: str | None = None) -> None:
@@ -77,6 +83,11 @@ def _usual_destination(repo: Repository, branch: str | None) -> tuple[str, str]:
 @dataclass
 class _AsLastFetched(Destination):
     """Asking the remote could bring up a prompt for a password, so its tracking refs answer for it."""
+
+    def receiving(self, head: str, branch: str | None, name: str) -> Outgoing | None:
+        """What it would get if its branch of this name were moved to the head."""
+        update = Update(HEADS + branch if branch else "HEAD", head, HEADS + name, self.branches.get(HEADS + name))
+        return next((replace(change, notices=()) for change in self.outgoing([update])), None)
 
     @cached_property
     def branches(self) -> dict[str, str]:
