@@ -117,9 +117,8 @@ def _with_what_was_pushed(
     target = builder.target
     proving = builder.review(seated=False) if run_proofs else None
     keys = [blocker.fault.key for blocker in brought.blockers]
-    others = Blockers(repo, target.change, (), proving).standing(
-        History(repo).entries(), target.stored_dismissals, keys
-    )
+    entries = History(repo).entries()
+    others = Blockers(repo, target.change, (), proving).standing(entries, target.stored_dismissals, skip=keys)
     secrets = [*brought.live_secrets, *undismissed(target.secrets, target.dismissals)]
     distinct = {(claim.path, claim.line, claim.title): claim for claim in secrets}
     return replace(target.change, target=span.target), (*brought.blockers, *others), list(distinct.values())
@@ -168,7 +167,7 @@ def _local_work(repo: Repository, span: Span) -> Outgoing | None:
 
 
 def _with_likely_seats(repo: Repository, topic: Topic) -> Topic:
-    """Only an agent CLI itself can say whether it is ready. So those that were last chosen stand in, with their bans."""
+    """Only an agent CLI can say whether it is ready. So those that were last chosen stand in, with their bans."""
     if not topic.any_model_may_read:
         return topic
     for old in (record.topic for record in recent_reviews(repo)):

@@ -1,11 +1,14 @@
 """git debate status --short"""
 
+import re
+
 import pytest
 
 from git_debate.activity import Activities, Activity, Cause
 from git_debate.files import locked_folder
 from tests.support.gate import AGREES, CONCEDED, PROVED, add_remote, gated, push, unchecked
-from tests.support.world import FIXED, finish
+from tests.support.shells import Shell
+from tests.support.world import FIXED, ROOT, finish
 
 
 @pytest.fixture
@@ -141,6 +144,16 @@ def test_it_is_silent_wherever_there_is_no_branch_to_push(world):
     world.git("switch", "-q", "main")
     (world.bin / "git").unlink()
     assert short(world, real=True) == ""
+
+
+@pytest.mark.parametrize("name", ["bash", "zsh", "fish"])
+def test_the_manuals_snippet_shows_it_in_the_prompt(world, name, unavailable):
+    snippet = re.search(f"```{name}\n(.*?)```", (ROOT / "docs/blockers.md").read_text(), re.DOTALL)[1]
+    with Shell(world, f"{name}-shipped", unavailable, after=snippet) as shell:
+        shell.sees("not reviewed")
+        world.debate(CONCEDED, "--quick")
+        shell.type("")
+        assert "1 blocker" in shell.sees("1 blocker").splitlines()[-1]
 
 
 def test_short_and_json_exclude_each_other(world):

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -80,3 +81,14 @@ def test_a_later_debate_writes_only_the_files_that_differ(world):
     world.commit({"file7.py": "seven\n"})
     assert world.debate({"reviewer": AGREE}, "--quick").code == 0
     assert (len(before), [name for name, _ in written() - before]) == (21, ["file7.py"])
+
+
+def test_a_prompt_with_its_note_imports_no_library_and_starts_two_gits(world):
+    assert world.debate({"reviewer": AGREE}, "--quick", target="HEAD~2..HEAD").code == 0
+    assert world.run("status", "--short").out == "reviewed\n"
+    gits = count_git(world)
+    code = "import sys; from git_debate.cli.entry import main; main(); print(*sys.modules)"
+    argv = [sys.executable, "-P", "-c", code, "status", "--short"]
+    line, modules = subprocess.check_output(argv, cwd=world.repo, env=world.env, text=True).splitlines()
+    assert not set(modules.split()) & {*SELDOM_NEEDED, "typer", "git", "msgspec", "platformdirs", "git_debate.core"}
+    assert (line, gits()) == ("reviewed", 2)

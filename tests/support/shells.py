@@ -50,12 +50,12 @@ class _Starter:
 
 
 class Shell(Terminal):
-    def __init__(self, world, set_up, unavailable, before=""):
+    def __init__(self, world, set_up, unavailable, before="", after=""):
         name, (file, text) = set_up.partition("-")[0], SET_UPS[set_up]
         if not (program := shutil.which(name)) or (name == "bash" and not BASH_COMPLETION.exists()):
             unavailable(f"{name} or bash-completion is not installed")
         (world.home / file).parent.mkdir(parents=True, exist_ok=True)
-        (world.home / file).write_text(f"{before}\n{text}\n")
+        (world.home / file).write_text(f"{before}\n{text}\n{after}\n")
         (world.home / ".zshenv").write_text("skip_global_compinit=1\n")
         # Or fish would start to read every manual page in the background.
         (world.home / ".local/share/fish/generated_completions").mkdir(parents=True, exist_ok=True)
