@@ -20,7 +20,7 @@ from git_debate.core.values import Claim, Objection
 from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.hooks import Hooks
-from git_debate.repo.targets import current_branch
+from git_debate.repo.targets import current_branch, require_commit
 from git_debate.repo.worktree import read_status
 from git_debate.reports import plain, points, run_lines
 from git_debate.reports.fault_lines import Fault, FixState, ReadyFix, faults_of
@@ -109,14 +109,15 @@ def status(repo: Repository) -> Status:
     # This is asked first. A review that ended in between would otherwise be missing from both answers.
     running = under_way(repo)
     note = Note.of(repo, branch) if branch else None
-    ahead = outlook(repo, branch, run_proofs=True)
+    live = {each.record.id: each.record for each in running if each.record}
+    ahead = _outlook_beside(repo, branch, live)
     if note:
         note.keep(ahead)
     notices.withdraw(repo, branch)
 
-    live = {each.record.id: each.record for each in running if each.record}
     fixes = cache(partial(ready_fix, repo))
-    blockers = [_found(each, _debate(repo, each.fault.debate, live), fixes) for each in ahead.blockers]
+    head = ahead.change.head
+    blockers = [_found(each, _debate(repo, each.fault.debate, live), fixes, head) for each in ahead.blockers]
     return Status(
         outlook=ahead,
         top=str(repo.top),
@@ -130,20 +131,36 @@ def status(repo: Repository) -> Status:
     )
 
 
-def _found(blocker: Standing, debate: Record | None, fixes: ReadyFix) -> Found:
+def _outlook_beside(repo: Repository, branch: str | None, live: dict[str, Record]) -> Outlook:
+    """To run the proofs that a debate is running on this very commit would take as long as to wait for it."""
+    head = require_commit(repo, "HEAD")
+    on_this_head = [name for name, record in live.items() if record.topic.change.head == head]
+    if on_this_head:
+        ahead = outlook(repo, branch, run_proofs=False)
+        if all(blocker.fault.debate in on_this_head for blocker in ahead.blockers):
+            return ahead
+    return outlook(repo, branch, run_proofs=True)
+
+
+def _found(blocker: Standing, debate: Record | None, fixes: ReadyFix, head: str) -> Found:
     objection = replace(blocker.fault.objection, claim=blocker.claim)
     failure = run_lines.predicted_failure(blocker.runs) if blocker.proved else ""
-    fault = Fault(objection, points.who(blocker.claim), failure, FixState.NONE)
+    if debate and debate.topic.change.head == head:
+        failure = failure or run_lines.proved_by(objection, debate)
+    fault = Fault(objection, points.who(blocker.claim), failure, _fix_in_progress(blocker, debate))
     if ready := fixes(blocker.fault.key):
         holder, _ = ready
-        is_earlier = holder.topic.change.tree != (debate or holder).topic.change.tree
-        return Found(replace(fault, fix=FixState.READY, fixed_in=holder, is_fixed_earlier=is_earlier), blocker, debate)
-    # Of a fix that is ready, or is in other work, its debate says nothing that holds for this branch.
-    elsewhere = (FixState.READY, FixState.APPLIED_TO_NEWER_WORK)
-    for each in faults_of(debate) if debate else ():
-        if each.objection.fault_key == blocker.fault.key and each.fix not in elsewhere:
-            fault = replace(fault, fix=each.fix)
+        fault = replace(fault, fix=FixState.READY, fixed_in=holder, is_fixed_earlier=holder.topic.change.head != head)
     return Found(fault, blocker, debate)
+
+
+def _fix_in_progress(blocker: Standing, debate: Record | None) -> FixState:
+    """Of a fix that is ready, or is in other work, its debate says nothing that holds for this branch."""
+    for fault in faults_of(debate) if debate else ():
+        is_settled = fault.fix in (FixState.READY, FixState.APPLIED_TO_NEWER_WORK)
+        if fault.objection.fault_key == blocker.fault.key and not is_settled:
+            return fault.fix
+    return FixState.NONE
 
 
 def _secret(claim: Claim) -> Found:
@@ -151,8 +168,10 @@ def _secret(claim: Claim) -> Found:
 
 
 def _debate(repo: Repository, name: str, live: dict[str, Record]) -> Record | None:
-    remembered = live.get(name) or History(repo).record(name)
-    return remembered if name in live or remembered is None else _in_full(repo, remembered)
+    if name in live:
+        return live[name]
+    remembered = History(repo).record(name)
+    return remembered and _in_full(repo, remembered)
 
 
 def _latest_review(repo: Repository, ahead: Outlook, running: Sequence[str]) -> Record | None:

@@ -123,7 +123,7 @@ def _fault_rows(found: Found) -> Iterator[Row]:
         yield Row.of(f"Who: {fault.who}", lead=indent)
     if blocker is None:
         return
-    if blocker.proved:
+    if fault.failure:
         yield Row.of(f"Its proof still fails: {fault.failure}", lead=indent)
     elif blocker.altered:
         yield Row.of("Its code has changed, so a reviewer has to say whether it is fixed.", lead=indent)
