@@ -14,6 +14,7 @@ from git_debate.app.glance import Note
 from git_debate.app.outlook import Outlook, Push, outlook, recent_reviews
 from git_debate.app.under_way import UnderWay, under_way
 from git_debate.core.errors import UsageError
+from git_debate.core.events import Started
 from git_debate.core.faults import Standing
 from git_debate.core.record import Record
 from git_debate.core.values import Claim, Objection
@@ -190,6 +191,6 @@ def _in_full(repo: Repository, remembered: Record) -> Record:
         with suppress(OSError, UsageError):
             store = Store(repo)
             record = store.read(remembered.id)
-            if store.is_ours(record.id) and len(record.events) > len(remembered.events):
+            if store.is_ours(record.id) and len(record.of(Started)) > len(remembered.of(Started)):
                 return record
     return remembered
