@@ -166,7 +166,7 @@ def test_a_background_review_that_could_not_start_says_why(world):
         wait_for(lambda: world.calls)
         wait_for(lambda: not world.processes())
     text, found = screen(world), status(world)[1]
-    assert "Background On. Today, in all clones: 1 of 1 call" in text
+    assert "Background On. Used today: 1 of 1 call" in text
     assert text.count("(background_calls) is spent") == 1 and found["background_error"]["way_out"] in text
     assert (found["background_today"]["spent"], found["unreviewed"]) == (True, ["notes.txt"])
 

@@ -242,4 +242,4 @@ def _used(today: Today) -> str:
         parts.append(f"${used.cost:.2f} of ${limits.cost:.2f}")
     elif used.cost:
         parts.append(f"${used.cost:.2f}")
-    return f"Today, in all clones: {', '.join(parts)}."
+    return f"Used today: {', '.join(parts)}."
