@@ -8,7 +8,9 @@ import httpx
 import pytest
 
 from git_debate.core.errors import UsageError
-from git_debate.forges.client import Client, Site
+from git_debate.forges.base import Kind, Site
+from git_debate.forges.client import Client
+from git_debate.forges.github import GitHub
 from git_debate.network import _ssl_context, proxy_for
 from tests.support.api_server import _Handler, bench_fixture, refusal, server_fixture  # noqa: F401
 from tests.support.world import AGREE
@@ -76,7 +78,7 @@ def test_a_seat_and_the_forge_use_a_proxy_beside_ranges_and_a_bad_variable_of_no
         monkeypatch.setenv(name, value)
     server.pages["/user"] = {"login": "me"}
     assert bench.ask(bench.seat("openai", base_url=REMOTE), AGREE).text == AGREE
-    assert Client(Site("http://forge.invalid", "a/b"), "token").login() == "me"
+    assert GitHub(Site(Kind.GITHUB, "http://forge.invalid", "a/b"), "token").login() == "me"
     assert {request.headers["host"] for request in server.requests} == {"model.invalid", "forge.invalid"}
 
 
@@ -96,7 +98,7 @@ def test_a_proxy_that_fails_is_blamed_and_its_password_is_not_shown(bench, monke
     monkeypatch.setattr(Client, "_back_off", lambda *_: None)
     seat = bench.seat(kind, base_url=REMOTE)
     with pytest.raises(UsageError) as of_the_forge:
-        Client(Site("http://forge.invalid", "a/b"), "token").login()
+        GitHub(Site(Kind.GITHUB, "http://forge.invalid", "a/b"), "token").login()
     for said in map(str, (bench.failure(seat, AGREE), seat.health(seat.spec), of_the_forge.value)):
         assert "HTTP_PROXY" in said
         assert "base_url" not in said

@@ -12,8 +12,8 @@ from git_debate.core.policy import Obstacle
 from git_debate.core.topic import Change
 from git_debate.core.values import Outcome
 from git_debate.files import write_atomically
+from git_debate.forges.base import Pull
 from git_debate.forges.commands import Command
-from git_debate.forges.pulls import Pull
 
 
 def scratch() -> Path:

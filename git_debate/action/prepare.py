@@ -17,21 +17,22 @@ from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.files import remove
 from git_debate.forges import artifacts, commands, pulls, sites
-from git_debate.forges.client import Client, GitHubError
+from git_debate.forges.base import Forge, ForgeError, State
+from git_debate.forges.github import GitHub
 from git_debate.repo import remotes
 from git_debate.repo.git import Repository
 
 
 def prepare() -> int:
     event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
-    client = sites.connect(os.environ)
-    if not (job := _asked(client, os.environ["GITHUB_EVENT_NAME"], event)):
+    forge = sites.connect(os.environ)
+    if not (job := _asked(forge, os.environ["GITHUB_EVENT_NAME"], event)):
         return 0
-    job.standing = pulls.standing_failure(client, job.pull)
+    job.standing = pulls.standing_failure(forge, job.pull)
     remove(results())
     try:
         _read_request(job, event)
-        _set_stage(client, Repository.find(), job)
+        _set_stage(forge, Repository.find(), job)
     except UsageError as error:
         job.refuse(error)
     finally:
@@ -40,9 +41,9 @@ def prepare() -> int:
     return 0
 
 
-def _asked(client: Client, name: str, event: Any) -> Job | None:  # noqa: ANN401 (JSON)
+def _asked(forge: Forge, name: str, event: Any) -> Job | None:  # noqa: ANN401 (JSON)
     if name in ("pull_request", "pull_request_target"):
-        pull = pulls.read_pull(client, event["pull_request"]["number"])
+        pull = forge.pull(event["pull_request"]["number"])
         if pull.closed:
             say("The pull request is closed, so its verdict stays.")
             return None
@@ -54,11 +55,11 @@ def _asked(client: Client, name: str, event: Any) -> Job | None:  # noqa: ANN401
     if event["action"] != "created" or "pull_request" not in issue or not commands.is_command(comment["body"]):
         say("This is no new /debate command on a pull request.")
         return None
-    if not pulls.may_write(client, comment["user"]["login"]):
+    if not forge.may_write(comment["user"]["login"]):
         say("The command is ignored: its writer has no write access to this repository.")
         return None
     written = datetime.fromisoformat(comment["created_at"]).timestamp()
-    return Job(pulls.read_pull(client, issue["number"]), comment=comment["id"], commented_at=written)
+    return Job(forge.pull(issue["number"]), comment=comment["id"], commented_at=written)
 
 
 def _read_request(job: Job, event: Any) -> None:  # noqa: ANN401
@@ -72,7 +73,8 @@ def _read_request(job: Job, event: Any) -> None:  # noqa: ANN401
     job.push = bool(inputs.flag("push_revisions"))
 
 
-def _set_stage(client: Client, repo: Repository, job: Job) -> None:
+def _set_stage(forge: Forge, repo: Repository, job: Job) -> None:
+    assert isinstance(forge, GitHub)
     pull = job.pull
     if remotes.holds_credentials(repo):
         raise UsageError(
@@ -86,11 +88,11 @@ def _set_stage(client: Client, repo: Repository, job: Job) -> None:
     # On a runner that keeps its disk, any earlier job could have written the trust and the memory there.
     remove(repo.state_dir)
     try:
-        EarlierRuns(repo, git, job).restore(client)
-    except GitHubError as error:
+        EarlierRuns(repo, git, job).restore(forge.client)
+    except ForgeError as error:
         cause = f"Earlier runs cannot be read, so it cannot be told whether a blocker stands. {error.cause}"
         raise UsageError(cause, "Run the job again. It needs the permission `actions: read`.") from error
     job.restored = True
     if not job.comment:
-        with suppress(GitHubError):  # a fork's token; the last step says so
-            pulls.set_status(client, pull, "pending", "The debate is going on.", run_url())
+        with suppress(ForgeError):  # a fork's token; the last step says so
+            pulls.set_status(forge, pull, State.PENDING, "The debate is going on.", run_url())

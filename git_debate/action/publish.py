@@ -20,7 +20,8 @@ from git_debate.core.topic import Change
 from git_debate.core.values import Decision, Outcome, Status
 from git_debate.forges import body, pulls, sites
 from git_debate.forges.annotations import annotation, annotations
-from git_debate.forges.client import Client
+from git_debate.forges.base import Forge, State
+from git_debate.forges.github import GitHub
 from git_debate.forges.posting import Poster
 from git_debate.forges.steps import Run
 from git_debate.forges.text import words
@@ -50,11 +51,11 @@ class _Report:
 
 
 def publish() -> int:
-    job, client = Job.load(), sites.connect(os.environ)
+    job, forge = Job.load(), sites.connect(os.environ)
     try:
         if job.comment and job.problem:
-            return _answer(client, job, " ".join(job.problem))
-        return _publish(client, job, _judged(job, job.debate) if job.debate else _unjudged(job))
+            return _answer(forge, job, " ".join(job.problem))
+        return _publish(forge, job, _judged(job, job.debate) if job.debate else _unjudged(job))
     finally:
         if job.checkout:
             with _warning("The checkout stays at the base."):
@@ -70,16 +71,16 @@ def _warning(what: str) -> Iterator[None]:
         log.issue([annotation("warning", f"{what} {error.cause}")])
 
 
-def _answer(client: Client, job: Job, why: str) -> int:
+def _answer(forge: Forge, job: Job, why: str) -> int:
     """A command that is refused leaves the verdict and the status as they were."""
     text = f"The command was not carried out. {words(why, 1000)}"
     log.summarise(text)
     log.issue([annotation("error", why)])
-    Poster(client, job.pull).keep(text, f"answer {job.comment}")
+    Poster(forge, job.pull).keep(text, f"answer {job.comment}")
     return 2
 
 
-def _publish(client: Client, job: Job, report: _Report) -> int:
+def _publish(forge: Forge, job: Job, report: _Report) -> int:
     outcome = report.outcome
     record = report.record
     pull = job.pull
@@ -95,12 +96,14 @@ def _publish(client: Client, job: Job, report: _Report) -> int:
     log.issue(annotations(record, report.patches.change) if record else ())
     if not standing:
         with _warning("The verdict is not on the pull request."):
-            _comment(client, job, report)
-    if record and job.sarif and outcome.finished:  # an empty upload would close the alerts
+            _comment(forge, job, report)
+    # An empty upload would close the alerts.
+    if record and job.sarif and outcome.finished and isinstance(forge, GitHub):
         with _warning("The SARIF is not uploaded."):
-            pulls.upload_sarif(client, pull, sarif(record, report.patches.change, dismissed=False))
+            forge.upload_sarif(pull, sarif(record, report.patches.change, dismissed=False))
     with _warning("The commit status is not set."):
-        pulls.set_status(client, pull, "failure" if fails else "success", standing or report.headline, run_url())
+        state = State.FAILURE if fails else State.SUCCESS
+        pulls.set_status(forge, pull, state, standing or report.headline, run_url())
     return exit_code if fails else 0
 
 
@@ -121,11 +124,11 @@ def _is_blocked(job: Job) -> bool | None:
         return None
 
 
-def _comment(client: Client, job: Job, report: _Report) -> None:
-    now = pulls.read_pull(client, job.pull.number)
+def _comment(forge: Forge, job: Job, report: _Report) -> None:
+    now = forge.pull(job.pull.number)
     if (now.head, now.base_branch) != (job.pull.head, job.pull.base_branch):
         raise UsageError("It has another head or base by now.", "The run for that one comments.")
-    poster = Poster(client, job.pull)
+    poster = Poster(forge, job.pull)
     poster.keep(report.text)
     if report.record and job.inline and not job.revised:  # revisions move the lines
         with _warning("The objections are not on their lines."):

@@ -15,12 +15,11 @@ from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
 from git_debate.core.topic import Change
 from git_debate.forges import body, pulls, sites
-from git_debate.forges.client import GitHubError
+from git_debate.forges.base import ForgeError, Pull
 from git_debate.forges.posting import Poster
 from git_debate.history import History
 from git_debate.repo import leaks
 from git_debate.repo.git import Repository
-from git_debate.repo.remotes import remote_url
 from git_debate.repo.revisions import tree_of
 from git_debate.repo.targets import lookup
 from git_debate.repo.trees import all_present, fingerprint
@@ -37,26 +36,26 @@ def post_comment(
 ) -> str:
     """Gives the comment's address."""
     patches = read_patches(repo, record)
-    client = sites.connect(os.environ, remote_url(repo), repository)
+    forge = sites.connect(os.environ, repo, repository)
     heads = record.heads
     here = lookup(repo, "HEAD")
     if here and not number and _for_equal_change(repo, record, here):
         heads.append(here)
-    pull = pulls.read_pull(client, number or pulls.number_at(client, heads))
+    pull = forge.pull(number or pulls.number_at(forge, heads))
     pulls.require_open(pull)
     record = with_known_blockers(repo, _as_pushed(repo, record, pull))
-    poster = Poster(client, pull)
-    address = poster.keep(body.verdict(record, patches, _caveats(record, pull)))
+    poster = Poster(forge, pull)
+    address = poster.keep(body.verdict(record, patches, _caveats(record, pull, forge.commit_count(pull))))
     lines_are_the_same = pull.head == record.topic.change.head or (record.recalled_for and not record.applied)
     if inline and lines_are_the_same:
         try:
             poster.inline(record, patches)
-        except GitHubError as error:
+        except ForgeError as error:
             frontend.tell(f"The objections are in that comment, but not on their lines. {error.cause}")
     return address
 
 
-def _as_pushed(repo: Repository, record: Record, pull: pulls.Pull) -> Record:
+def _as_pushed(repo: Repository, record: Record, pull: Pull) -> Record:
     """A pass that rests on applied revisions is not the pull request's until they are pushed."""
     if pull.head in record.heads:
         unapplied = record.applied and pull.head != record.applied.commit
@@ -96,11 +95,11 @@ def _changes_up_to(repo: Repository, old: Change, head: str) -> Iterator[Change]
         yield replace(old, base=base, head=head, tree=tree)
 
 
-def _caveats(record: Record, pull: pulls.Pull) -> list[str]:
+def _caveats(record: Record, pull: Pull, in_all: int) -> list[str]:
     change = record.recalled_for or record.topic.change
     commits = change.commits
     if pull.head != change.head:
         commits += sum(len(revision.commits) for revision in record.tally.revisions)
-    if change.paths or commits < pull.commits:
+    if change.paths or commits < in_all:
         return ["**Only a part of this pull request was debated. The verdict says nothing of the rest.**"]
     return []

@@ -1,1 +1,1 @@
-"""GitHub: its API, the pull-request comment, and what a workflow run may believe."""
+"""GitHub, GitLab and Gitea: their APIs, what is posted on a pull request, and what a CI job may believe."""

@@ -18,8 +18,8 @@ from msgspec import Struct
 from git_debate.core import events
 from git_debate.core.record import Record
 from git_debate.core.values import Dismissal
+from git_debate.forges.base import Pull
 from git_debate.forges.client import Client
-from git_debate.forges.pulls import Pull
 
 ORIGIN, EVENTS, BUNDLE = "origin.json", "events.jsonl", "revisions.bundle"
 _MAX_BYTES = 200 * 1024 * 1024
@@ -100,7 +100,7 @@ class Archive:
 
     def _read(self, artifact: Any) -> Kept | None:  # noqa: ANN401
         """Members are read by name and never unpacked. One that another release wrote may not be readable."""
-        data = self.client.download(f"actions/artifacts/{artifact['id']}/zip")
+        data = self.client.fetch(f"actions/artifacts/{artifact['id']}/zip").content
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 origin = msgspec.convert(json.loads(archive.read(ORIGIN)), Origin)

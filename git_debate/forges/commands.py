@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
-from git_debate.forges.pulls import Pull
+from git_debate.forges.base import Pull
 
 _OPTIONS = {"review": ("--no-cache",), "resume": (), "rule": ("--dismiss", "--uphold", "--accept", "-m", "--message")}
 _FLAGS = ("--no-cache", "--accept")

@@ -1,12 +1,13 @@
 """Comments on the lines of the diff. Each begins with a marker by which a later run knows it."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from git_debate.core.diffs import numbered
 from git_debate.core.record import Record
+from git_debate.forges.base import FileDiff, LineDraft
 from git_debate.forges.body import evidence, title
-from git_debate.forges.suggestions import Anchors, Suggestion, suggest
+from git_debate.forges.suggestions import Anchors, Suggestion, anchors_of, suggest
 from git_debate.forges.text import length
 from git_debate.reports.html import Patches
 from git_debate.reports.markdown import fence
@@ -17,8 +18,6 @@ from git_debate.reports.public import public
 _MAX_OBJECTIONS = 25
 _MAX_CHARACTERS = 30_000
 
-Comment = dict[str, Any]
-
 
 def marker(key: str) -> str:
     return f"<!-- git-debate {key} -->"
@@ -28,19 +27,27 @@ def marker_of(body: str) -> str:
     return body.partition("\n")[0].strip()
 
 
-def inline_comments(record: Record, patches: Patches, anchors: Mapping[str, Anchors]) -> list[Comment]:
+def inline_comments(
+    record: Record, patches: Patches, diffs: Sequence[FileDiff], suggestion_fence: Callable[[int], str | None]
+) -> list[LineDraft]:
+    """The forge's own diff decides where they may go, since it takes no comment on a line outside that."""
+    files = {diff.path: diff for diff in diffs}
+    anchors = {diff.path: anchors_of(diff.patch) for diff in diffs}
     patches = patches.public(record)
     record = public(record)
-    objections = list(_objection_comments(record, patches, anchors))
+    objections = list(_objection_comments(record, patches, anchors, files))
     comments = objections[:_MAX_OBJECTIONS]
     if record.to_apply:
         suggestions = suggest(patches.revised, anchors)
         for number, suggestion in enumerate(suggestions, 1):
-            comments.append(_suggestion_comment(suggestion, number, len(suggestions)))
+            info = suggestion_fence(len(suggestion.old))
+            comments.append(_suggestion_comment(suggestion, number, len(suggestions), info, files[suggestion.path]))
     return comments
 
 
-def _objection_comments(record: Record, patches: Patches, anchors: Mapping[str, Anchors]) -> Iterator[Comment]:
+def _objection_comments(
+    record: Record, patches: Patches, anchors: Mapping[str, Anchors], files: Mapping[str, FileDiff]
+) -> Iterator[LineDraft]:
     lines = head_lines(record, patches.change)
     points = {point.id: point for point in overview(record).points}
     gravest_first = sorted(fingerprinted(record), key=lambda pair: pair[0].weight)
@@ -55,25 +62,24 @@ def _objection_comments(record: Record, patches: Patches, anchors: Mapping[str, 
         details = "\n\n".join(evidence(objection, record))
         if length(details) < _MAX_CHARACTERS:
             text += f"\n\n{details}"
-        yield _comment(f"objection {fingerprint}", text, path, line, line)
+        yield _comment(f"objection {fingerprint}", text, files[path], line, line)
 
 
-def _suggestion_comment(suggestion: Suggestion, number: int, total: int) -> Comment:
+def _suggestion_comment(suggestion: Suggestion, number: int, total: int, info: str | None, file: FileDiff) -> LineDraft:
     identity = ascii((suggestion.path, suggestion.old, suggestion.new))
     digest = hashlib.sha256(identity.encode()).hexdigest()[:32]
     if total > 1:
         lead = f"Part {number} of {total} of the fix. Take them together."
     else:
         lead = "The fix, which the reviewer has accepted:"
-    new_text = "\n".join(suggestion.new) + "\n"
-    text = f"{lead}\n\n{fence(new_text, 'suggestion')}"
-    return _comment(f"suggestion {digest}", text, suggestion.path, suggestion.first, suggestion.last)
+    lines = list(suggestion.new)
+    if not info:
+        lines = [*(f"-{line}" for line in suggestion.old), *(f"+{line}" for line in suggestion.new)]
+    fix = fence("\n".join(lines) + "\n", info or "diff")
+    text = f"{lead}\n\n{fix}"
+    return _comment(f"suggestion {digest}", text, file, suggestion.first, suggestion.last)
 
 
-def _comment(key: str, text: str, path: str, first: int, last: int) -> Comment:
-    comment: Comment = {"path": path, "line": last, "side": "RIGHT"}
-    if first < last:
-        comment["start_line"] = first
-        comment["start_side"] = "RIGHT"
-    comment["body"] = f"{marker(key)}\n{text}"
-    return comment
+def _comment(key: str, text: str, file: FileDiff, first: int, last: int) -> LineDraft:
+    unchanged = {new: old for line, old, new, in_hunk in numbered(file.patch) if in_hunk and line[:1] in ("", " ")}
+    return LineDraft(f"{marker(key)}\n{text}", file.path, file.old_path, first, last, unchanged.get(last))

@@ -12,11 +12,6 @@ from git_debate.files import temporary_folder
 from git_debate.repo.git import Git, Repository
 
 
-def remote_url(repo: Repository) -> str | None:
-    """In a clone of a fork, pull requests are on upstream."""
-    return repo.git.ask("remote", "get-url", "upstream") or repo.git.ask("remote", "get-url", "origin")
-
-
 def holds_credentials(repo: Repository) -> bool:
     headers = repo.git.ask("config", "--get-regexp", r"^http\.(.*\.)?extraheader$") or ""
     return "authorization" in headers.lower() or bool(

@@ -28,8 +28,14 @@ _VARIABLES = (
     "COPILOT_PROVIDER_API_KEY",
     "COPILOT_PROVIDER_BEARER_TOKEN",
 )
-# Git is given these, because a credential helper may need them for a partial clone.
 GITHUB_TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
+ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+GITLAB_TOKENS = ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN")
+GITEA_TOKENS = ("GITEA_TOKEN", "FORGEJO_TOKEN", "GITEA_SERVER_TOKEN")
+# GitLab gives a job its token under each of these names, and within this URL.
+_GITLAB_JOB_TOKENS = ("CI_JOB_TOKEN", "CI_REGISTRY_PASSWORD", "CI_DEPENDENCY_PROXY_PASSWORD", "CI_REPOSITORY_URL")
+# Git is given these, because a credential helper may need them for a partial clone.
+FORGE_TOKENS = (*GITHUB_TOKENS, *ENTERPRISE_TOKENS, *GITLAB_TOKENS, *GITEA_TOKENS, *_GITLAB_JOB_TOKENS)
 # Local servers take any word as a key, and masking "ollama" or "none" would garble the text.
 _MIN_KEY_LENGTH = 8
 _CREDENTIAL_NAME = re.compile(
@@ -59,7 +65,7 @@ def longest_first(values: Iterable[str]) -> list[str]:
 
 def without_keys(env: Mapping[str, str], more: Collection[str] = (), keep: Collection[str] = ()) -> dict[str, str]:
     """`more` names the variables that seats were configured to read."""
-    keys = {*_VARIABLES, *GITHUB_TOKENS, *more}
+    keys = {*_VARIABLES, *FORGE_TOKENS, *more}
     return {name: value for name, value in env.items() if name in keep or name not in keys}
 
 
@@ -91,7 +97,7 @@ def blanked_keys() -> dict[str, str]:
 
 
 def key_values(more: Collection[str] = ()) -> list[str]:
-    names = (*_VARIABLES, *GITHUB_TOKENS, *more)
+    names = (*_VARIABLES, *FORGE_TOKENS, *more)
     values = {os.environ.get(name, "").strip() for name in names}
     for name in names:
         if name.endswith("_CUSTOM_HEADERS"):

@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 from git_debate.core.errors import UsageError
 from git_debate.core.topic import ChangedFile
-from git_debate.forges import artifacts, pulls, sites
-from git_debate.forges.client import Client, Site
+from git_debate.forges import artifacts
+from git_debate.forges.base import Kind, Site
 from git_debate.forges.commands import Command, read_command
+from git_debate.forges.github import GitHub
 from git_debate.forges.suggestions import anchors_of, suggest
 from git_debate.forges.text import words
 from tests.support.github_server import NUMBER, PERSONAL, REPOSITORY, TOKEN
@@ -161,20 +162,6 @@ def test_no_words_are_live(pieces):
 
 
 @pytest.mark.parametrize(
-    "url", ["https://github.com/a/b.c.git", "git@github.com:a/b.c", "ssh://git@ssh.github.com:443/a/b.c.git/"]
-)
-def test_the_site_is_read_from_the_remote(url):
-    assert sites.find_site({}, url, None) == Site("https://api.github.com", "a/b.c")
-
-
-def test_another_host_is_used_only_when_it_is_named():
-    url, api = "https://git.example.invalid/a/b", "https://git.example.invalid/api/v3"
-    with pytest.raises(UsageError, match=f"GITHUB_API_URL={api}"):
-        sites.find_site({}, url, None)
-    assert sites.find_site({"GITHUB_API_URL": f"{api}/"}, url, None).graphql == api.replace("v3", "graphql")
-
-
-@pytest.mark.parametrize(
     ("edit", "expected"),
     [
         (" a\n-b\n+B\n c\n", [(2, 2, ("B",))]),
@@ -205,13 +192,13 @@ def test_commands_are_read_as_people_type_them():
 
 
 def test_write_access_is_asked_of_github(github):
-    client = Client(Site(github.api, REPOSITORY), TOKEN)
-    assert [pulls.may_write(client, login) for login in ("maintainer", "reader", "stranger")] == [True, False, False]
+    forge = GitHub(Site(Kind.GITHUB, github.api, REPOSITORY), TOKEN)
+    assert [forge.may_write(login) for login in ("maintainer", "reader", "stranger")] == [True, False, False]
 
 
 def test_only_an_artifact_that_the_author_could_not_forge_is_believed(world, github):
     world.debate({"reviewer": AGREE}, "--quick")
-    client, current = Client(Site(github.api, REPOSITORY), TOKEN), github.add_run("issue_comment")
+    forge, current = GitHub(Site(Kind.GITHUB, github.api, REPOSITORY), TOKEN), github.add_run("issue_comment")
 
     def believed(event, alters=False, number=NUMBER, name="a", base=world.base, **run):
         files = {
@@ -220,7 +207,7 @@ def test_only_an_artifact_that_the_author_could_not_forge_is_believed(world, git
         }
         github.artifacts.clear()
         github.add_artifact(github.add_run(event, **run), artifacts.artifact_name(NUMBER), zipped(files))
-        archive = artifacts.Archive(client, pulls.read_pull(client, NUMBER), current["id"], lambda _: alters)
+        archive = artifacts.Archive(forge.client, forge.pull(NUMBER), current["id"], lambda _: alters)
         return any(kept.is_for(base, github.head) for kept in archive.read()[0])
 
     assert believed("pull_request")

@@ -10,6 +10,7 @@ import pytest
 from git_debate.core.topic import Severity
 from git_debate.core.values import Claim
 from git_debate.forges.annotations import annotations
+from git_debate.forges.base import FileDiff
 from git_debate.forges.body import verdict
 from git_debate.forges.inline import inline_comments
 from git_debate.reports import points
@@ -140,8 +141,9 @@ def test_what_the_review_of_a_fix_finds_marks_no_line_of_the_change(severity):
     }
     record = Table(script, rounds=2).record
     patches = Patches({"stats.py": "@@ -0,0 +1,20 @@\n" + "+return sum(xs) / len(xs)\n" * 20})
-    anchors = {"stats.py": dict.fromkeys(range(1, 21), 0)}
-    marks = [list(annotations(record, patches.change)), inline_comments(record, patches, anchors)]
+    diffs = [FileDiff("stats.py", "stats.py", patches.change["stats.py"])]
+    drafts = inline_comments(record, patches, diffs, lambda _: "suggestion")
+    marks = [list(annotations(record, patches.change)), [draft.body for draft in drafts]]
     for marked in map(json.dumps, [*marks, sarif(record, patches.change)]):
         assert "divides by zero" in marked
         assert "hides None" not in marked
