@@ -36,7 +36,7 @@ class GitHub:
 
     def __init__(self, site: Site, token: str) -> None:
         self.site = site
-        # GitHub asks for a pause to stay under its secondary limit, which Enterprise Server has only if it is turned on.
+        # GitHub asks for a pause to stay under its secondary limit, which is off by default on Enterprise Server.
         pause = 1.0 if is_githubs_own(urlsplit(site.api).hostname or "") else 0.0
         dialect = Dialect(
             self.name,
@@ -126,9 +126,8 @@ class GitHub:
         self.client.send("PATCH", f"issues/comments/{note.id}", {"body": body})
 
     def line_notes(self, pull: Pull) -> Iterator[Note]:
-        comments = [
-            each for each in self.client.pages(f"pulls/{pull.number}/comments") if not each.get("in_reply_to_id")
-        ]
+        listed = self.client.pages(f"pulls/{pull.number}/comments")
+        comments = [comment for comment in listed if not comment.get("in_reply_to_id")]
         threads = self._threads(pull) if comments else {}
         for comment in comments:
             thread, resolved = threads.get(comment["node_id"], ("", False))

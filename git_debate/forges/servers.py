@@ -57,7 +57,7 @@ def pages_of(kind: Kind, api: str) -> str:
 
 
 def job_server(env: Mapping[str, str]) -> Server | None:
-    """That of the CI job which this is. Gitea's and Forgejo's runners set GitHub's variables too, so they come first."""
+    """That of this CI job. Gitea's and Forgejo's runners set GitHub's variables too, so they come first."""
     if "true" in (env.get("GITEA_ACTIONS"), env.get("FORGEJO_ACTIONS")) or _has_giteas_api(env):
         return _named(env, Kind.GITEA, "FORGEJO_SERVER_URL") or _named(env, Kind.GITEA, "GITHUB_SERVER_URL")
     if env.get("GITLAB_CI") == "true":

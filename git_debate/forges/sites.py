@@ -103,7 +103,8 @@ def _of_remote(servers: Sequence[Server], addresses: Sequence[Address]) -> tuple
     raise UsageError(
         f"It is not clear what kind of forge {address.host} is.",
         f"Set GITHUB_API_URL={address.origin}/api/v3 for GitHub Enterprise Server, GITLAB_HOST={address.origin} "
-        f"for GitLab, or GITEA_SERVER_URL={address.origin} for Gitea or Forgejo.",
+        f"for GitLab, or GITEA_SERVER_URL={address.origin} for Gitea or Forgejo. "
+        "The token goes in GITHUB_TOKEN, GITLAB_TOKEN or GITEA_TOKEN.",
     )
 
 

@@ -91,7 +91,7 @@ def test_a_run_that_cannot_read_the_earlier_ones_does_not_pass(world, github, ru
     assert runner.run(reviewer=seat(world, CONCEDED)).result == MUST_CHANGE
     world.commit({"notes.txt": "more\n"})
     github.push()
-    github.faults.append(("GET", "/artifacts", 403))
+    github.fail("artifacts", 403)
     job = runner.run(reviewer=seat(world, {"reviewer": AGREE}))
     assert (job.result, github.statuses[-1][1], "cannot be read" in job.log) == (UNREVIEWED, "failure", True)
 

@@ -19,6 +19,7 @@ from git_debate.forges.commands import Command, read_command
 from git_debate.forges.github import GitHub
 from git_debate.forges.suggestions import anchors_of, suggest
 from git_debate.forges.text import words
+from tests.support.forge_host import Call, Fault
 from tests.support.github_server import NUMBER, PERSONAL, REPOSITORY, TOKEN
 from tests.support.workflow_runner import zipped
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, REVISED
@@ -58,16 +59,16 @@ class TestComment:
 
     def test_rate_limits_are_waited_out_and_a_lost_answer_posts_nothing_twice(self, world, github, comment):
         world.debate(REVISED)
-        github.faults += [("GET", "/user", "primary"), ("POST", "/comments", "secondary"), ("GET", "/files", 503)]
-        github.faults += [("POST", "/comments", "lost"), ("POST", "/reviews", "lost")]
+        github.faults += [("user", "primary"), (Call.ADD_NOTE, Fault.LIMITED), ("files", 503)]
+        github.faults += [(Call.ADD_NOTE, Fault.LOST), (Call.ADD_LINE_NOTES, Fault.LOST)]
         run = comment()
         assert (run.code, run.err, github.faults, len(github.comments), len(github.inline)) == (0, "", [], 1, 2)
-        github.faults.append(("GET", "/pulls", "spent"))
+        github.fail(Call.PULL, Fault.SPENT)
         assert comment().refused("rate limit", "Try again in 5")
 
     def test_only_lines_of_the_diff_get_comments_and_a_refusal_loses_no_verdict(self, world, github, comment):
         world.debate({"reviewer": BLOCKER + "[major] notes.txt:2 — stale\n\n" + DISAGREE}, "--rounds", "1")
-        github.faults.append(("POST", "/reviews", 422))
+        github.fail(Call.ADD_LINE_NOTES, 422)
         run = comment()
         assert (run.code, github.inline, "not on their lines" in run.err) == (0, [], True)
         assert "stale" in github.comments[0]["body"]
@@ -149,7 +150,7 @@ class TestComment:
 
     def test_refusals_send_nothing(self, world, github, comment):
         world.debate({"reviewer": AGREE}, "--quick")
-        assert world.run("comment").refused("GITHUB_TOKEN")
+        assert world.run("comment", env={"GITHUB_API_URL": github.api}).refused("GITHUB_TOKEN")
         assert world.run("comment", "--dry-run").out.startswith("## May go")
         (world.repo / ".git/debate").rename(world.root / "forgotten")
         assert comment().refused("not started in this clone")

@@ -1,4 +1,4 @@
-"""A GitHub Enterprise Server on loopback, with one repository. It keeps state and refuses what GitHub refuses."""
+"""A GitHub Enterprise Server on loopback, with one private repository. It keeps state and refuses as GitHub does."""
 
 import base64
 import json
@@ -10,7 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+from git_debate.forges.base import Kind, Site
 from tests.support import schemas
+from tests.support.forge_host import Call, Comment, Fault, ForgeHost, LineComment, Status
 
 REPOSITORY, REPOSITORY_ID, NUMBER = "acme/stats", 1, 7
 BOT = "github-actions[bot]"
@@ -19,23 +21,46 @@ LOGINS = {TOKEN: BOT, READ_ONLY: BOT, PERSONAL: "maintainer"}
 PERMISSIONS = {"maintainer": "write", "reader": "read"}
 
 
+def _timestamp(seconds):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
 class Refusal(Exception):
     def __init__(self, status, message, headers=None):
         self.answer = status, {"message": message}, headers or {}
 
 
-class GitHub:
+class GitHub(ForgeHost):
+    number, token, read_only_token, can_resolve = NUMBER, PERSONAL, READ_ONLY, True
+    routes = {  # noqa: RUF012 (it is never changed)
+        Call.PULL: ("GET", r"/pulls/\d+"),
+        Call.NOTES: ("GET", r"/issues/\d+/comments"),
+        Call.ADD_NOTE: ("POST", r"/issues/\d+/comments"),
+        Call.EDIT_NOTE: ("PATCH", r"/issues/comments/\d+"),
+        Call.ADD_LINE_NOTES: ("POST", "/reviews"),
+        Call.SET_STATUS: ("POST", r"/statuses/\w+"),
+        "user": ("GET", "/user"),
+        "files": ("GET", "/files"),
+        "artifacts": ("GET", "/artifacts"),
+    }
+
     def __init__(self, world):
+        super().__init__()
         self.world, self.bare = world, world.root / "server" / f"{REPOSITORY}.git"
         world.git("init", "-q", "--bare", "-b", "main", self.bare)
         self.comments, self.inline, self.statuses, self.sarifs, self.artifacts = [], [], [], [], []
         self.history, self.other_pulls, self.runs, self.zips = [], [], {}, {}
         self.requests, self.violations = [], []
-        self.faults = []  # (method, end of the path, kind), each used once
+        self.title, self.description, self.issues = "Simplify mean", None, {}
+        self.resolved = set()  # the ids of the comments that begin those threads
+        self.public = False
+        self.may_resolve = True  # which takes `contents: write`
         self.fork, self.ids, self._blocked_until = False, count(100), 0
         self.base_branch, self.state, self.described, self._servers = "main", "open", [], []
         self.url, self._storage = self._serve(_Handler), self._serve(_Storage)
         self.api = f"{self.url}/api/v3"
+        self.site = Site(Kind.GITHUB, self.api, REPOSITORY)
+        self.pull_url, self.clone_url = f"{self.url}/{REPOSITORY}/pull/{NUMBER}", f"{self.url}/{REPOSITORY}.git"
 
     def _serve(self, handler):
         server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (handler,), {"github": self}))
@@ -58,10 +83,51 @@ class GitHub:
         self.head = self.git("rev-parse", f"refs/pull/{NUMBER}/head")
         self.commits = int(self.git("rev-list", "--count", f"main..{self.head}"))
 
+    def env(self, token=None):
+        return {"GITHUB_TOKEN": token or self.token, "GITHUB_API_URL": self.api}
+
+    def job_env(self):
+        job = {"GITHUB_ACTIONS": "true", "GITHUB_SERVER_URL": self.url, "GITHUB_REPOSITORY": REPOSITORY}
+        return {**self.env(TOKEN), **job}
+
+    def describe(self, title, description):
+        self.title, self.description = title, description
+
+    def close_pull(self):
+        self.state = "closed"
+
+    def add_issue(self, title, text):
+        number = next(self.ids)
+        self.issues[number] = {"title": title, "body": text, "repository_url": f"{self.api}/repos/{REPOSITORY}"}
+        return number
+
     def say(self, login, body):
-        id_ = next(self.ids)
-        self.comments.append({"id": id_, "user": {"login": login}, "body": body, "html_url": f"{self.url}/c/{id_}"})
+        self.comments.append(self._comment(login, body))
         return self.comments[-1]
+
+    def say_on_line(self, login, body, path, line, **more):
+        self.inline.append({**self._comment(login, body), "path": path, "line": line, **more})
+        return self.inline[-1]
+
+    def read_comments(self):
+        return [Comment(comment["user"]["login"], comment["body"]) for comment in self.comments]
+
+    def read_line_comments(self):
+        return [
+            LineComment(each["user"]["login"], each["body"], each["path"], each["line"], each["id"] in self.resolved)
+            for each in self._first_comments()
+        ]
+
+    def read_statuses(self, commit):
+        return [Status(s["context"], s["state"], s["description"]) for sha, s in self.described if sha == commit]
+
+    def _first_comments(self):
+        return [comment for comment in self.inline if "in_reply_to_id" not in comment]
+
+    def _comment(self, login, body):
+        id_, now = next(self.ids), _timestamp(time.time())
+        place = {"id": id_, "node_id": f"C_{id_}", "html_url": f"{self.url}/c/{id_}"}
+        return {**place, "user": {"login": login}, "body": body, "created_at": now, "updated_at": now}
 
     def add_run(self, event, **changes):
         own = event == "issue_comment"
@@ -76,7 +142,7 @@ class GitHub:
     def add_artifact(self, run, name, data):
         id_, origin = next(self.ids), {name: run[name] for name in ("id", "head_sha", "head_branch")}
         origin |= {"repository_id": REPOSITORY_ID, "head_repository_id": run["head_repository"]["id"]}
-        made = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(id_))
+        made = _timestamp(id_)
         self.zips[id_] = data
         self.artifacts.append(
             {"id": id_, "name": name, "expired": False, "size_in_bytes": 1, "created_at": made, "workflow_run": origin}
@@ -86,15 +152,21 @@ class GitHub:
     def pull(self):
         head = {"sha": self.head, "ref": "topic", "repo": {"id": 2 if self.fork else REPOSITORY_ID}}
         base = {"ref": self.base_branch, "repo": {"id": REPOSITORY_ID, "default_branch": "main"}}
-        return {"number": NUMBER, "state": self.state, "head": head, "base": base}
+        words = {"title": self.title, "body": self.description, "user": {"login": "maintainer"}}
+        return {"number": NUMBER, "state": self.state, "head": head, "base": base, "html_url": self.pull_url, **words}
 
     def answer(self, method, path, query, body, token):
         self.requests.append((method, path))
-        if token not in LOGINS:
+        if path == "/api/v3/meta":
+            return 200, {"verifiable_password_authentication": True}, {}
+        if not token and (method != "GET" or path.endswith("/user")):
+            raise Refusal(401, "Requires authentication")
+        if not token and not (self.public and path.startswith("/api/v3/")):
+            raise Refusal(404, "Not Found")
+        if token and token not in LOGINS:
             raise Refusal(401, "Bad credentials")
         if path == "/api/graphql":
-            assert body == {"query": "{ viewer { login } }"}
-            return 200, {"data": {"viewer": {"login": LOGINS[token]}}}, {}
+            return 200, self._graphql(body["query"], body["variables"], token), {}
         path = path.removeprefix("/api/v3")
         schemas.check_request(method, path, query, body)
         fault = self._fault(method, path)
@@ -106,18 +178,36 @@ class GitHub:
         status, answer = self._read(inner, query, token) if method == "GET" else self._write(inner, body, token)
         answer, headers = self._paged(answer, path, query)
         schemas.check_answer(method, path, status, answer)
-        if fault == "lost":
+        if fault is Fault.LOST:
             raise Refusal(502, "Server Error")
         return status, answer, headers
 
+    def _graphql(self, query, variables, token):
+        if query == "{ viewer { login } }":
+            return {"data": {"viewer": {"login": LOGINS[token]}}}
+        if mutation := re.search(r"\b(un)?resolveReviewThread", query):
+            if token == READ_ONLY or not self.may_resolve:
+                return {"data": {mutation[0]: None}, "errors": [{"message": "Resource not accessible by integration"}]}
+            change = self.resolved.discard if mutation[1] else self.resolved.add
+            change(int(variables["id"].removeprefix("T_")))
+            return {"data": {mutation[0]: {"thread": {"id": variables["id"]}}}}
+        assert (f"{variables['owner']}/{variables['name']}", variables["number"]) == (REPOSITORY, NUMBER)
+        threads = []
+        for first in self._first_comments():
+            comments = {"nodes": [{"id": first["node_id"]}]}
+            threads.append({"id": f"T_{first['id']}", "isResolved": first["id"] in self.resolved, "comments": comments})
+        start = int(variables["after"] or 0)
+        more = {"hasNextPage": len(threads) > start + 100, "endCursor": str(start + 100)}
+        page = {"pageInfo": more, "nodes": threads[start : start + 100]}
+        return {"data": {"repository": {"pullRequest": {"reviewThreads": page}}}}
+
     def _fault(self, method, path):
         assert time.time() >= self._blocked_until, "a request came before the rate limit had ended"
-        fault = next((f for f in self.faults if f[0] == method and path.endswith(f[1])), None)
-        kind = self.faults.pop(self.faults.index(fault))[2] if fault else None
-        if kind in ("primary", "spent"):
+        kind = self.take_fault(method, path)
+        if kind in ("primary", Fault.SPENT):
             self._blocked_until = reset = int(time.time()) + (1 if kind == "primary" else 3000)
             raise Refusal(403, "API rate limit exceeded", {"x-ratelimit-remaining": 0, "x-ratelimit-reset": reset})
-        if kind == "secondary":
+        if kind is Fault.LIMITED:
             self._blocked_until = time.time() + 1
             raise Refusal(429, "You have exceeded a secondary rate limit", {"retry-after": 1})
         if isinstance(kind, int):
@@ -147,6 +237,7 @@ class GitHub:
             f"issues/{NUMBER}/comments": lambda: self.comments,
             f"issues/{NUMBER}/events": lambda: self.history,
             "actions/artifacts": lambda: {"artifacts": [a for a in self.artifacts if a["name"] == query["name"]]},
+            **{f"issues/{number}": issue.copy for number, issue in self.issues.items()},
             **{f"actions/runs/{id_}": run.copy for id_, run in self.runs.items()},
             **{f"collaborators/{login}/permission": {"permission": p}.copy for login, p in PERMISSIONS.items()},
         }
@@ -159,16 +250,18 @@ class GitHub:
             raise Refusal(422, "Body is too long (maximum is 65536 characters)")
         if path == f"issues/{NUMBER}/comments":
             return 201, self.say(LOGINS[token], body["body"])
-        if path.startswith("issues/comments/"):
-            (comment,) = [comment for comment in self.comments if path.endswith(f"/{comment['id']}")]
+        if path.startswith(("issues/comments/", "pulls/comments/")):
+            listed = self.comments if path.startswith("issues") else self.inline
+            (comment,) = [comment for comment in listed if path.endswith(f"/{comment['id']}")]
             assert comment["user"]["login"] == LOGINS[token], "it edited somebody else's comment"
-            comment.update(body)
+            comment.update(body, updated_at=_timestamp(time.time() + 1))
             return 200, comment
         if path == f"pulls/{NUMBER}/reviews":
             assert (body["event"], body["commit_id"], bool(body["body"])) == ("COMMENT", self.head, True)
             for comment in body["comments"]:
                 self._check_anchor(comment)
-            self.inline += [{**comment, "user": {"login": LOGINS[token]}} for comment in body["comments"]]
+            for comment in body["comments"]:
+                self.say_on_line(LOGINS[token], **comment)
             return 200, {"id": next(self.ids)}
         if path.startswith("statuses/"):
             if len(body["description"]) > 140:
@@ -216,8 +309,10 @@ class _Handler(BaseHTTPRequestHandler):
     do_POST = do_PATCH = do_GET
 
     def _git(self, url, data, token):
-        """The repository is private."""
-        if token not in LOGINS or (token == READ_ONLY and "receive-pack" in self.path):
+        is_a_push = "receive-pack" in self.path
+        if not token and (is_a_push or not self.github.public):
+            return self._send(401, b"", {"WWW-Authenticate": 'Basic realm="GitHub"'})
+        if token and (token not in LOGINS or (token == READ_ONLY and is_a_push)):
             return self._send(403, b"", {})
         request = {
             "GIT_PROJECT_ROOT": str(self.github.bare.parents[1]), "GIT_HTTP_EXPORT_ALL": "1", "REMOTE_USER": "x",
