@@ -38,16 +38,14 @@ def before_push(remote: str, url: str) -> int:
         tell("git debate: NOT REVIEWED, since GIT_DEBATE_SKIP is set.")
         return 0
     from git_debate.app.push import review_push
-    from git_debate.cli.terminal.frontend import Terminal
+    from git_debate.cli.terminal.frontend import PushTerminal
     from git_debate.cli.terminal.gate import report_push
     from git_debate.repo.hook_path import use_recorded_path
 
     repo = Repository.find(move_old_refs=False)  # until it is known whether this push lists them
     use_recorded_path(repo)
-    for result in review_push(repo, remote or url, url, text, Terminal()):
-        if code := report_push(result):
-            return code
-    return 0
+    frontend = PushTerminal()
+    return report_push(review_push(repo, remote or url, url, text, frontend), frontend)
 
 
 def after_commit(ref: str | None) -> int:

@@ -1,15 +1,17 @@
 """Each fault that is in the user's code: what happens, to whom, and how its fix stands. It is plain text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
 
-from git_debate.core.events import Applied
+from git_debate.core.dismissals import covers
+from git_debate.core.events import Applied, Tried
 from git_debate.core.policy import outstanding_blockers
+from git_debate.core.proofs import fails_as_predicted, judge
 from git_debate.core.record import Record
 from git_debate.core.text import one_line, place
-from git_debate.core.values import Decision, Disposition, Fix, Objection, State
+from git_debate.core.values import Decision, Disposition, Fix, Objection, Proof, State
 from git_debate.reports import points, run_lines
 from git_debate.reports.objections import in_the_change
 
@@ -67,7 +69,8 @@ class Fault(Struct, frozen=True):
 
 def faults_of(record: Record, ready_fix: ReadyFix | None = None) -> tuple[Fault, ...]:
     """The gravest and the proved ones first."""
-    return tuple(_fault(objection, record, ready_fix) for objection in _blockers(record))
+    blockers = [*_blockers(record), *_just_proved(record)]
+    return tuple(_fault(objection, record, ready_fix) for objection in blockers)
 
 
 def _blockers(record: Record) -> list[Objection]:
@@ -78,6 +81,35 @@ def _blockers(record: Record) -> list[Objection]:
         return own
     # What was raised against a fix blocks the change too, unless a proof shows that the change is free of it.
     return outstanding_blockers(record.tally, record.topic.change)
+
+
+def _just_proved(record: Record) -> Iterable[Objection]:
+    """Those of a running review that no tally holds yet, since a round is tallied only after its slowest call."""
+    if record.outcome.reason != "running":
+        return ()
+    known = {objection.id for objection in record.tally.objections}
+    change = record.topic.change
+    found: dict[str, Objection] = {}
+    for started, move in record.moves:
+        for claim in move.reading.claims:
+            runs = record.runs(claim.proof) if claim.proof and claim.blocks else []
+            ids = [id_ for run in runs for id_ in run.objections]
+            is_dismissed = any(covers(dismissal, claim) for dismissal in record.opened.given.dismissals)
+            if not ids or known.intersection(ids) or is_dismissed:
+                continue
+            if proof := _steady_proof(runs, change.head):
+                raised = Objection(ids[0], claim, started.round, change.tree, owners=(started.role,), proofs=(proof,))
+                found.setdefault(raised.id, raised)
+    return found.values()
+
+
+def _steady_proof(runs: Sequence[Tried], head: str) -> Proof | None:
+    """It has failed as predicted on the head, and then once more. The base's runs come first."""
+    on_head = [run for run in runs if run.commit == head]
+    if len(on_head) < 2 or runs[0].commit == head or not all(map(fails_as_predicted, on_head)):
+        return None
+    proof = judge(on_head[0], runs[0])
+    return proof if proof.confirmed else None
 
 
 def _fault(objection: Objection, record: Record, ready_fix: ReadyFix | None) -> Fault:

@@ -10,6 +10,8 @@ from git_debate.core.policy import is_outstanding
 from git_debate.core.record import Record
 from git_debate.core.values import Finder, Fix, Objection, State
 
+FIX_READY = "fix ready"
+
 _PROOF = re.compile(r"^ *(`{3,}|~{3,}) *proof\b.*?^ *\1 *$", re.MULTILINE | re.DOTALL)
 
 
@@ -62,6 +64,16 @@ def state_word(objection: Objection) -> str:
         return "intended"
     is_left_as_it_is = objection.state is State.OPEN and objection.fix is not Fix.APPROVED
     return "advice" if is_advice(objection) and is_left_as_it_is else objection.state
+
+
+def plain_state(objection: Objection, is_applied: bool = False) -> str:
+    """The ledger calls a fault resolved once its fix is accepted. To a person it is there until that is applied."""
+    if objection.state is not State.RESOLVED:
+        return state_word(objection)
+    if objection.revision is None and objection.fix is not Fix.COMMITTED:
+        return "closed"
+    is_in_the_code = is_outstanding(objection, is_applied) and not came_with_a_fix(objection)
+    return FIX_READY if is_in_the_code else "fixed"
 
 
 def in_the_change(objection: Objection, record: Record) -> bool:

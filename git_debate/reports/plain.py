@@ -50,6 +50,19 @@ class Account(Struct, frozen=True):
     def text(self) -> str:
         return " ".join([self.headline, *self.more])
 
+    @property
+    def short(self) -> str:
+        """For a list of reviews."""
+        secrets = sum(fault.is_secret for fault in self.faults)
+        ready = sum(fault.fix is FixState.READY for fault in self.faults)
+        numbers = {"secret": secrets, "fault": len(self.faults) - secrets}
+        parts = [count(number, noun) for noun, number in numbers.items() if number]
+        if ready:
+            parts.append("fix ready" if ready == len(self.faults) else f"fix ready for {ready}")
+        if self.advice and not parts:
+            parts.append(f"{count(len(self.advice), 'piece')} of advice")
+        return f"{self.answer}: {', '.join(parts)}" if parts else self.answer
+
 
 def account(record: Record, ready_fix: ReadyFix | None = None) -> Account:
     """`ready_fix` finds, by a fault's key, the earlier debate that holds an accepted and unapplied fix for it."""

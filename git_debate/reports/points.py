@@ -10,7 +10,7 @@ from git_debate.core.record import Record
 from git_debate.core.text import one_line, shown_path
 from git_debate.core.values import Argument, Claim, Disposition, Objection
 from git_debate.reports import run_lines, wording
-from git_debate.reports.objections import came_with_a_fix, in_the_change, is_advice
+from git_debate.reports.objections import came_with_a_fix, in_the_change, is_advice, prose
 
 MAIN = "Objections"
 ADVICE = "Advice, which does not block"
@@ -61,6 +61,13 @@ def who(claim: Claim) -> str:
     """The users that it hurts, as its writer named them."""
     match = _WHO.search(claim.prose)
     return one_line(match[1], _MAX_FACT) if match else ""
+
+
+def what_happens(objection: Objection) -> str:
+    """The reviewer's words, without the quote, the proof and the users who are hurt, which are shown apart."""
+    quote = objection.claim.quote.strip()
+    lines = _WHO.sub("", prose(objection)).split("\n")
+    return "\n".join(line for line in lines if line.strip() and line.strip().removeprefix(">").strip() != quote)
 
 
 def why_lowered(objection: Objection) -> str:

@@ -41,7 +41,8 @@ def rounds(record: Record) -> dict[int, list[Turn]]:
 
 
 def _turn(started: Started, ending: Event | None) -> Turn:
-    who = f"{wording.part_played(started)} ({started.seat})" + ", format retry" * started.retry
+    part = ", ".join(filter(None, [started.name or wording.part_played(started), started.stage]))
+    who = f"{part} ({started.seat})" + ", format retry" * started.retry
     if isinstance(ending, Moved):
         return Turn(who, ending.text, [*ending.notes, *filter(None, [wording.turn_usage(ending)])])
     return Turn(who, "", [f"The call failed: {ending.cause}" if isinstance(ending, Failed) else "No reply came."])

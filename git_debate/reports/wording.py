@@ -66,14 +66,20 @@ def describe(objection: Objection) -> str:
 
 def remark(objection: Objection) -> str:
     remarks = [f"proof: {objection.proof.result}"] if objection.proof else []
-    remarks += origins(objection)
-    if unclear := objection.claim.unclear:
-        remarks.append(f"counted as major: {unclear.description}")
+    remarks += doubts(objection)
     if objection.state is State.OPEN and not objection.contested:
         remarks.append("its fix is in a revision that is not accepted")
-    elif not objection.claim.found:
-        remarks.append("place or quote not found")
     return f" ({'; '.join(remarks)})" if remarks else ""
+
+
+def doubts(objection: Objection) -> list[str]:
+    """What sets it apart from an objection that the reviewer plainly made to the change."""
+    found = origins(objection)
+    if unclear := objection.claim.unclear:
+        found.append(f"counted as major: {unclear.description}")
+    if not objection.claim.found:
+        found.append("place or quote not found")
+    return found
 
 
 def origins(objection: Objection) -> list[str]:

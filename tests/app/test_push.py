@@ -259,7 +259,7 @@ def test_the_way_on_is_right_for_work_that_was_reviewed_before_it_was_committed(
     world.seats(REVISED)
     world.run("review", "--staged", "--quick")
     world.git("commit", "-qm", "Later")
-    world.git(*push(world).err.partition("Run `git ")[2].partition("`")[0].split())
+    world.git(*push(world).err.partition("push again:\n  git ")[2].partition("\n")[0].split())
     assert (push(world).code, len(world.calls)) == (0, 4)
 
 

@@ -47,7 +47,7 @@ def test_a_taken_name_gets_a_number_and_the_latest_is_the_default(escalated):
     assert escalated.run("show", "--json").json["id"] == second
     assert escalated.run("show", f".debate/{first}/", "--json").json["id"] == first
     assert [debate["id"] for debate in escalated.run("list", "--json").json["debates"]] == [second, first]
-    assert escalated.run("list").out.split() == [second, "CONSENSUS", "pass", first, "ESCALATED", "round-cap"]
+    assert escalated.run("list").out == f"{second}  May go\n{first}    Needs your decision: 1 fault\n"
     assert escalated.run("show", "simplify").refused("fits 2 debates")
     assert escalated.run("show", "other").refused("git debate list")
 

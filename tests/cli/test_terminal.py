@@ -20,7 +20,8 @@ def test_the_live_view_and_the_verdict(world):
     (world.root / "go").touch()
     assert terminal.finish() == 1
     assert "thinking" not in terminal.last
-    assert re.search(r"CONSENSUS: changes are needed.*O1 +major +resolved", terminal.last, re.S)
+    assert re.search(r"\nBlocked: 1 fault.*\n  O1  stats.py:2 mean.*\(fix ready\)", terminal.last, re.S)
+    assert "CONSENSUS" not in terminal.last
     assert terminal.last.endswith(f"git debate apply {world.folders[0].name}")
     assert re.search(rb"\x1b\[[\d;]*3[1-6]m", terminal.raw)
 

@@ -24,7 +24,7 @@ def test_a_run_is_shown_with_its_objection_and_its_failure(world):
     run = debate(world, {"reviewer": reply}, "1")
     (line,) = [line for line in run.err.splitlines() if "Proof of O1 on the head" in line and "again" not in line]
     assert line.endswith("exit 1 · ZeroDivisionError: division by zero")
-    assert "fails with ZeroDivisionError: division by zero" in run.out
+    assert "Fails with: ZeroDivisionError: division by zero" in run.out
 
 
 @pytest.mark.parametrize(

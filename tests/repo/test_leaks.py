@@ -156,7 +156,7 @@ def test_a_token_in_a_commit_message_can_be_reworded_or_dismissed(world, files):
     world.git("commit", "-q", "--allow-empty", "-m", f"Fix it\n\n:100644 tried with {TOKEN}")
     leak = world.git("rev-parse", "HEAD")
     assert stopped(world)
-    assert f"O1: It is in the message of commit {leak[:12]}" in push(world).err
+    assert f"It is in the message of commit {leak[:12]}" in push(world).err
     first = world.folders[0].name
     world.git("commit", "-q", "--allow-empty", "--amend", "-m", "Fix it")
     assert push(world, "origin", "main:reworded").code == 0

@@ -40,7 +40,7 @@ def test_it_is_the_default_and_says_first_that_it_is_no_model(empty):
         (False, "no-analyser"),
     ]
     assert result.err.startswith("No model took part")
-    assert empty.run("show").out.startswith("No model took part")
+    assert empty.run("show").out.splitlines()[1].startswith("No model took part")
     assert "**No model took part" in empty.read("verdict.md").partition("\n## ")[0]
     assert "`main.go`: no-analyser" in empty.read("verdict.md")
 

@@ -36,5 +36,11 @@ def list_debates(as_json: Json = False) -> None:
 
 def _state(record: "Record", with_format: bool) -> str:
     outcome = record.outcome
-    word = outcome.decision if outcome.status == "CONSENSUS" and record.topic.is_review else outcome.reason
-    return f"{one_line(record.topic.format):<10}  " * with_format + f"{outcome.status:<10}  {one_line(word)}"
+    state = _in_a_few_words(record) if record.topic.is_review else f"{outcome.status:<10}  {one_line(outcome.reason)}"
+    return f"{one_line(record.topic.format):<10}  " * with_format + state
+
+
+def _in_a_few_words(record: "Record") -> str:
+    from git_debate.cli.terminal.faults import account_here
+
+    return account_here(record).short

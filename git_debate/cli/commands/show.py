@@ -23,7 +23,7 @@ class Format(StrEnum):
 
 _FORMATS = (
     "text: the verdict and its arguments. markdown: the transcript too. sarif: the objections, for code scanners. "
-    "html: one page with the diff."
+    "html: one page, with the diff of a review."
 )
 
 
@@ -49,18 +49,17 @@ def show(
         print_lines([verdict_document(record), transcript(record).removesuffix("\n")])
     elif format_ is Format.TEXT:
         print_summary(record, arguments=True)
+    elif format_ is Format.HTML:
+        from git_debate.app.reports import html_page
+
+        print_lines([html_page(repo, record)])
     else:
-        _with_diff(repo, record, format_)
+        _print_sarif(repo, record)
 
 
-def _with_diff(repo: "Repository", record: "Record", format_: Format) -> None:
+def _print_sarif(repo: "Repository", record: "Record") -> None:
     from git_debate.app.reports import read_patches, require_review
-    from git_debate.reports.html import page
     from git_debate.reports.sarif import sarif
 
-    require_review(record, f"--format {format_}")
-    patches = read_patches(repo, record)
-    if format_ is Format.SARIF:
-        print_json(sarif(record, patches.change))
-    else:
-        print_lines([page(record, patches)])
+    require_review(record, f"--format {Format.SARIF}")
+    print_json(sarif(record, read_patches(repo, record).change))

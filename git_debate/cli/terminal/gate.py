@@ -1,101 +1,81 @@
-"""How a push stands, as text."""
+"""How a push stands, as text. One that is stopped gets one screen, and one that goes a line or two for each change."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import redirect_stdout
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from git_debate.app.push import PushResult
+from git_debate.cli.terminal.faults import account_here
 from git_debate.cli.terminal.output import tell
 from git_debate.core.record import Record
-from git_debate.core.text import shown_path
-from git_debate.core.values import Claim, Decision
-from git_debate.reports import wording
-from git_debate.reports.next_step import next_command
-from git_debate.reports.objections import own_blockers
+from git_debate.core.values import Decision
+from git_debate.reports import plain, wording
 
-_STOPPED_BY_A_TAG = (
-    "git debate: The push is stopped, since a tag or a note holds a secret. Revoke it, and make the tag or the notes "
-    "again without it. If it is no real secret, put `gitleaks:allow` on its line."
-)
-_SKIP = "GIT_DEBATE_SKIP=1 skips this gate."
+if TYPE_CHECKING:
+    from git_debate.cli.terminal.frontend import PushTerminal
+
+GOES_ON = "The review goes on by itself, and nothing is lost."
 
 
-def report_push(result: PushResult) -> int:
-    """All of it is said on stderr, since git mixes a hook's stdout into its own. Gives the exit status."""
+def report_push(results: Iterable[PushResult], frontend: "PushTerminal") -> int:
+    """Gives the exit status. What is said of the changes that may go waits, since a later one can stop them all."""
+    lines: list[str] = []
+    try:
+        for result in results:
+            if not result.goes:
+                return _stop(result, frontend)
+            lines += _why_it_goes(result, frontend.told)
+            frontend.told.clear()
+    except KeyboardInterrupt:
+        tell(*frontend.told[-1:])
+        raise
+    tell(*(f"git debate: {line}" for line in dict.fromkeys(lines)))
+    return 0
+
+
+def _stop(result: PushResult, frontend: "PushTerminal") -> int:
+    from git_debate.cli.terminal.stopped_push import stopped_rows
+
+    frontend.screen.print(stopped_rows(result, frontend.told, frontend.screen.room))
+    if result.outside_commits:
+        return 1
+    return result.record.outcome.exit_code if result.record else 4 if result.goes_on else 2
+
+
+def _why_it_goes(result: PushResult, told: Sequence[str]) -> Iterator[str]:
     record = result.record
     if result.nothing:
-        tell(f"git debate: nothing to review: {result.nothing}")
-        return 0
-    if result.outside_commits:
-        tell(*map(_outside_commits, result.outside_commits), "", _STOPPED_BY_A_TAG, _SKIP)
-        return 1
-    if result.error:
-        tell(f"git debate: {result.error.cause}", result.error.way_out)
-    if record and not (result.goes and record.cached):
-        from git_debate.cli.terminal.summary import print_summary
-
-        with redirect_stdout(sys.stderr):
-            print_summary(record)
-    elif record and (unread := wording.unread_files(record.files)):
-        tell(f"git debate: Not read: {unread}.")
-    if record and record.outcome.finished:
-        if not result.goes:
-            tell("", *_where_the_secrets_are(record), f"git debate: The push is stopped. {_way_on(record)}", _SKIP)
-        elif record.outcome.decision is not Decision.PASS:
-            tell("", "git debate: The destination has these faults already, so the push goes.")
-        return 0 if result.goes else record.outcome.exit_code
-    what = _why_unfinished(record)
-    if result.goes:
-        tell("", f"git debate: NOT REVIEWED, but hook_allow_unreviewed lets the push go. {what}")
-        return 0
-    tell("", f"git debate: The push is stopped. {what}", *_what_is_known(result), _SKIP)
-    return record.outcome.exit_code if record else 2
+        yield f"nothing to review: {result.nothing}"
+    elif record and record.outcome.finished:
+        yield from notices(record)
+        yield from _why_it_passes(record)
+    else:
+        if result.error:
+            yield from (*told, f"{result.error.cause} {result.error.way_out}")
+        yield f"NOT REVIEWED, but hook_allow_unreviewed lets the push go. {_why_unreviewed(result)}"
 
 
-def _outside_commits(claim: Claim) -> str:
-    where = f"It is in {shown_path(claim.path)}." if claim.path else claim.text.partition(". ")[0] + "."
-    return f"git debate: {claim.title}. {where}"
+def _why_it_passes(record: Record) -> Iterator[str]:
+    told = account_here(record)
+    show = f"`git debate show {shlex.quote(record.id)}`"
+    if record.outcome.decision is not Decision.PASS:
+        found = f"The review found {plain.counted(told.faults)}. " if told.faults else ""
+        yield f"{found}The destination has these faults already, so the push goes. See {show}."
+    else:
+        yield f"{told.text} See {show}." if told.advice else told.text
+    if unread := wording.unread_files(record.files):
+        yield f"Not read: {unread}."
 
 
-def _where_the_secrets_are(record: Record) -> Iterator[str]:
-    """One that is not in the latest files has a sentence before its advice, which names the commit."""
-    for objection in record.tally.blockers:
-        where, _, advice = objection.claim.text.partition(" Revoke it")
-        if advice and not objection.owners:
-            yield f"{objection.id}: {where}"
+def _why_unreviewed(result: PushResult) -> str:
+    if result.goes_on:
+        return GOES_ON
+    if result.record:
+        return f"The review did not finish. {result.record.outcome.detail}"
+    return "The review could not start."
 
 
-def _why_unfinished(record: Record | None) -> str:
-    if record is None:
-        return "The review could not start."
-    if record.outcome.reason == "unreviewed":
-        return "The review did not finish."
-    resume = "Pushing again, or `git debate resume`, goes on from there, and nothing is paid for twice."
-    return f"The review did not finish. {resume}"
-
-
-def _what_is_known(result: PushResult) -> list[str]:
-    if result.known is None:
-        return [f"It cannot be told whether a blocker stands. {result.unknown}"] if result.unknown else []
-    if result.known.live_secrets:
-        return ["These commits add a secret, and no setting lets that through."]
-    debates = dict.fromkeys(blocker.fault.debate for blocker in result.known.blockers)
-    return [f"{debate} has raised a blocker, and no setting lets that through." for debate in debates]
-
-
-def _way_on(record: Record) -> str:
-    standing = own_blockers(record)
-    dismiss = f" --dismiss {standing[0].id}" if standing else ' -m "..."'
-    rule = f"`git debate rule {record.id}{dismiss}`"
-    take = f"Run `{next_command(record).command}`"
-    if record.outcome.decision is not Decision.CHANGES_NEEDED:
-        return f"Rule on it, as in {rule}, then push again."
-    if secrets := [objection.id for objection in standing if not objection.owners]:
-        return (
-            "Revoke the secret, and rewrite the commits so that none holds it. If it is no real secret, put "
-            f"`gitleaks:allow` on its line, or run `git debate rule {record.id} --dismiss {','.join(secrets)}`."
-        )
-    if not standing:
-        return f"{take}, then push again{': that push costs no call' if record.to_apply else ''}."
-    first = f"{take}, fix the other blockers" if record.to_apply else "Fix the blockers"
-    return f"{first} or dismiss them with {rule}, then push again."
+def notices(record: Record) -> list[str]:
+    """A push takes no flags, so a notice about one is of no use here."""
+    every = (wording.no_model_notice(record.topic), *(() if record.cached else record.topic.notices))
+    return [notice for notice in every if notice and "--no-cache" not in notice]

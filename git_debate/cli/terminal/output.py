@@ -28,12 +28,16 @@ def console(stream: TextIO) -> "Console":
     return Console(file=stream, markup=False, emoji=False, highlight=False, color_system=colours)  # type: ignore[arg-type]
 
 
+def encodable(text: str, stream: TextIO | None) -> str:
+    return text.encode(stream.encoding, "backslashreplace").decode(stream.encoding) if stream else text
+
+
 def write(stream: TextIO | None, text: str) -> None:
     """A reader that has gone away, as `head` does, changes neither the debate nor its exit status."""
     if stream is None:
         return
     try:
-        stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
+        stream.write(encodable(text, stream))
         stream.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -47,6 +47,10 @@ class View:
         self.wanted: Sequence[Wanted] = ()
         self.scripts: Sequence[Running] = ()
         self.thinking: dict[str, Started] = {}
+        self._calls: dict[str, Started] = {}
+        # The record may be half way, with calls under way that began before this view did.
+        for event in record.events:
+            self._follow(event)
         self._after_a_run = False
         # A panel's first round is revealed at once, however many runs it takes.
         self._held_back: list[tuple[Started, Moved]] = []
@@ -55,6 +59,7 @@ class View:
 
     def show(self, event: Event) -> None:
         self._print(list(self._rows(event)))
+        self._follow(event)
         self._after_a_run = isinstance(event, Tried)
 
     def pending(self, wanted: Sequence[Wanted]) -> None:
@@ -70,9 +75,20 @@ class View:
     def _print(self, rows: list[Row]) -> None:
         print_rows(rows)
 
+    def _follow(self, event: Event) -> None:
+        """Keep track of what is under way."""
+        if isinstance(event, Started):
+            self._calls[event.key] = self.thinking[event.key] = event
+        elif isinstance(event, Moved | Failed):
+            self.thinking.pop(event.key, None)
+            self.wanted = [wanted for wanted in self.wanted if wanted.key != event.key]
+        elif isinstance(event, Closed):
+            self.thinking.clear()
+            self.wanted = ()
+            self.scripts = ()
+
     def _rows(self, event: Event) -> Iterator[Row]:
         if isinstance(event, Started):
-            self.thinking[event.key] = event
             yield from self._started(event)
         elif isinstance(event, Moved):
             yield from self._moved(event)
@@ -88,10 +104,6 @@ class View:
             yield from self._tallied(event)
         elif isinstance(event, Ruled):
             yield from self._ruled(event)
-        elif isinstance(event, Closed):
-            self.thinking.clear()
-            self.wanted = ()
-            self.scripts = ()
 
     def _started(self, event: Started) -> list[Row]:
         if self.topic.format == "tournament":
@@ -99,8 +111,7 @@ class View:
         return [self._heading(event, "thinking")]
 
     def _moved(self, move: Moved) -> Iterator[Row]:
-        self.wanted = [wanted for wanted in self.wanted if wanted.key != move.key]
-        started = self.thinking.pop(move.key)
+        started = self._calls[move.key]
         if self._is_blind(started):
             self._held_back.append((started, move))
         else:
@@ -127,7 +138,7 @@ class View:
         return Row(lead=(("  ran  ", "dim"),), body=(result, (run_lines.detail(run), "dim")))
 
     def _seat_ran(self, run: SeatRan) -> Row:
-        started = self.thinking[run.key]
+        started = self._calls[run.key]
         who = (f"  {self._title(started)}", _colour(started))
         if self._is_blind(started):
             return Row(body=(who, (" ran a script", "dim")))
@@ -136,7 +147,7 @@ class View:
         return Row(body=(who, (result, "dim"), ending, (f" · {wording.gist(run.script)}", "dim")))
 
     def _failed(self, failure: Failed) -> Iterator[Row]:
-        started = self.thinking.pop(failure.key)
+        started = self._calls[failure.key]
         yield self._heading(started, f"failed after {wording.duration(failure.seconds)}")
         yield Row.of(failure.cause, "red", lead="  ")
         yield BLANK
@@ -262,7 +273,7 @@ class LiveView(View):
         if rows:
             drawn = [row.rich(self._console) for row in rows]
             with self._drawing:
-                self._console.print(Group(*drawn))
+                self._console.print(Group(*drawn), crop=False)
 
     def _started(self, event: Started) -> list[Row]:
         return []
@@ -273,9 +284,13 @@ class LiveView(View):
     def _footer(self) -> "RenderableType":
         from rich.console import Group
 
-        rows = [*self._objection_rows(), *self._activity_rows(), *self._bar_rows()]
-        drawn = [row.rich(self._console, one_line=True) for row in rows]
+        drawn = [row.rich(self._console, one_line=True) for row in self._footer_rows()]
         return Group(*drawn)
+
+    def _footer_rows(self) -> Iterator[Row]:
+        yield from self._objection_rows()
+        yield from self._activity_rows()
+        yield from self._bar_rows()
 
     def _objection_rows(self) -> Iterator[Row]:
         objections = sorted(self.tally.objections, key=lambda objection: (not objection.stands, objection.weight))

@@ -11,12 +11,13 @@ from git_debate.cli.terminal.output import console, is_fancy, write
 from git_debate.core.text import count, one_line, place, visible, without_colour
 from git_debate.core.topic import Severity
 from git_debate.core.values import Objection, State
-from git_debate.reports.objections import is_advice, state_word
+from git_debate.reports.objections import FIX_READY, is_advice, plain_state
 from git_debate.reports.wording import remark
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
 
+    from git_debate.reports.next_step import NextStep
     from git_debate.reports.notes import Section
 
 Span = tuple[str, str]  # text, and a style of rich's
@@ -24,12 +25,13 @@ Span = tuple[str, str]  # text, and a style of rich's
 _SEVERITY_STYLES = {Severity.CRITICAL: "bold red", Severity.MAJOR: "red", Severity.MINOR: "blue"}
 _STATE_STYLES: dict[str, str] = {
     State.OPEN: "bold",
-    State.RESOLVED: "green",
+    FIX_READY: "yellow",
     State.CONCEDED: "magenta",
     State.UPHELD: "magenta",
 }
 _LINE_STYLES = (
-    (r"\W*(VERDICT\W+AGREE|STANCE\W+SUPPORT|CONVERGED\W*$)", "bold green"),
+    (r"\W*(STANCE\W+SUPPORT|CONVERGED\W*$)", "bold green"),
+    (r"\W*VERDICT\W+AGREE", "bold"),  # It may be said of a fix, while the change still has its faults.
     (r"\W*(VERDICT|STANCE)\W", "bold yellow"),
     (r"\W*\[(critical|major)\]", "red"),
     (r"\W*\[minor\]", "blue"),
@@ -37,6 +39,8 @@ _LINE_STYLES = (
     (r"\s*(>|```)", "dim"),
 )
 MAX_ADVICE = 5
+_MIN_WIDTH = 10
+_MAX_SCRIPT_LINES = 200
 _MAX_LINES = 40
 _MAX_LINE_LENGTH = 1000
 _LAST_LINES = 3  # These are always shown, since a reply ends on its verdict.
@@ -60,29 +64,44 @@ class Row(Struct, frozen=True):
         body = "".join(visible(text) for text, _ in self.body)
         indent = " " * len(lead)
         indented = body.replace("\n", f"\n{indent}")
-        return f"{lead}{indented}".rstrip()
+        return lead + body if self.whole else f"{lead}{indented}".rstrip()
+
+    def height(self, columns: int) -> int:
+        """The most rows of a screen that it takes, whether it is wrapped here or comes through a pipe."""
+        from git_debate.cli.terminal.wrapping import rows_taken
+
+        wrapped = ["".join(text for text, _ in line) for line in self._lines(columns)]
+        piped = self.plain().split("\n")
+        return max(sum(rows_taken(line, columns) for line in lines) for lines in (wrapped, piped))
 
     def rich(self, terminal: "Console", one_line: bool = False) -> "RenderableType":
-        from rich.table import Table
+        """It is to be printed without cropping, since the terminal itself folds a line that has to stay whole."""
+        from rich.segment import Segment, Segments
         from rich.text import Text
 
-        lead = Text.assemble(*_visible_spans(self.lead))
-        body = Text.assemble(*_visible_spans(self.body))
         if one_line:
-            return Text.assemble(lead, body, no_wrap=True, overflow="ellipsis")
+            return Text.assemble(*_visible_spans([*self.lead, *self.body]), no_wrap=True, overflow="ellipsis")
+        segments = []
+        for line in self._lines(terminal.width):
+            segments += [Segment(text, terminal.get_style(style or "none")) for text, style in line]
+            segments.append(Segment.line())
+        return Segments(segments)
+
+    def _lines(self, columns: int) -> Iterator[list[Span]]:
+        from rich.cells import cell_len
+
+        from git_debate.cli.terminal.wrapping import line_ranges
+
+        lead, body = _visible_spans(self.lead), _visible_spans(self.body)
         if self.whole:
-            return Text.assemble(lead, body, no_wrap=True, overflow="ignore")
-        if not self.lead:
-            return body
-        if self.gutter:
-            width = max(terminal.width - lead.cell_len, 1)
-            lines = [lead + line for line in body.wrap(terminal, width)]
-            return Text("\n").join(lines)
-        grid = Table.grid()
-        grid.add_column(no_wrap=True, min_width=lead.cell_len)
-        grid.add_column(overflow="fold")
-        grid.add_row(lead, body)
-        return grid
+            yield [*lead, *body]
+            return
+        body = [(text.expandtabs(4), style) for text, style in body]
+        indent = sum(cell_len(text) for text, _ in lead)
+        ranges = line_ranges("".join(text for text, _ in body), max(columns - indent, _MIN_WIDTH))
+        for number, (start, end) in enumerate(ranges):
+            margin = lead if number == 0 or self.gutter else [(" " * indent, "")]
+            yield [*margin, *_between(body, start, end)]
 
 
 BLANK = Row()
@@ -92,6 +111,14 @@ def _visible_spans(spans: Iterable[Span]) -> list[Span]:
     return [(visible(text), style) for text, style in spans]
 
 
+def _between(spans: Iterable[Span], start: int, end: int) -> Iterator[Span]:
+    offset = 0
+    for text, style in spans:
+        if part := text[max(start - offset, 0) : max(end - offset, 0)]:
+            yield part, style
+        offset += len(text)
+
+
 def print_rows(rows: Iterable[Row], stream: TextIO | None = None) -> None:
     stream = stream or sys.stderr
     if not is_fancy(stream):
@@ -99,12 +126,22 @@ def print_rows(rows: Iterable[Row], stream: TextIO | None = None) -> None:
         return
     terminal = console(stream)
     for row in rows:
-        terminal.print(row.rich(terminal), soft_wrap=row.whole)
+        terminal.print(row.rich(terminal), crop=False)
 
 
-def objection_row(objection: Objection, short: bool = False) -> Row:
+def step_rows(step: "NextStep") -> list[Row]:
+    return [Row.of(f"{step.why}:"), Row((("  ", ""),), ((step.command, "bold cyan"),), whole=True)]
+
+
+def script_rows(script: str) -> Iterator[Row]:
+    """Each line as it is, since a bar, an indent or a line break would spoil a here-document or a Python program."""
+    for line in script.rstrip("\n").split("\n"):
+        yield Row(body=((line, "dim"),), whole=True)
+
+
+def objection_row(objection: Objection, short: bool = False, is_applied: bool = False) -> Row:
     claim = objection.claim
-    state = state_word(objection)
+    state = plain_state(objection, is_applied)
     lead = (
         (f"  {objection.id:<4}", "bold"),
         (f"{claim.severity:<9}", _SEVERITY_STYLES[claim.severity]),
@@ -117,7 +154,7 @@ def objection_row(objection: Objection, short: bool = False) -> Row:
     body = ((where, "cyan"), (claim.title, ""))
     if short and objection.proved:
         # This goes first, since the end of the line may be cut off.
-        return Row(lead, (("proved ", "green"), *body))
+        return Row(lead, (("proved ", "red"), *body))
     return Row(lead, (*body, (remark(objection), "dim")))
 
 
@@ -134,7 +171,23 @@ def more_advice(advice: Sequence[Objection]) -> str:
 
 
 def quoted_rows(text: str, colour: str, shorten: bool = True) -> Iterator[Row]:
-    """A seat's words. A bar sets them apart from the tool's own, which a reply could imitate."""
+    """A seat's words. A bar sets them apart from the tool's own, which a reply could imitate.
+
+    A proof has no bar, and comes with its set-up, so that it can be copied and run.
+    """
+    from git_debate.reports.scripts import prose_and_scripts
+
+    for prose, script in prose_and_scripts(text):
+        yield from _barred_rows(prose, colour, shorten) if prose or not script else ()
+        if shorten and script.count("\n") > _MAX_SCRIPT_LINES:
+            yield from _barred_rows("… a long proof, which `git debate show` prints", colour, shorten)
+        elif script:
+            yield from _barred_rows("```proof", colour, shorten)
+            yield from script_rows(script)
+            yield from _barred_rows("```", colour, shorten)
+
+
+def _barred_rows(text: str, colour: str, shorten: bool) -> Iterator[Row]:
     cleaned = without_colour(text).expandtabs(4).strip()
     lines = [line.rstrip() for line in cleaned.split("\n")]
     if shorten:

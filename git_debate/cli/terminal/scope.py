@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 
 import typer
+from msgspec.structs import replace
 
 from git_debate.app.destinations import destination, exposure, with_addresses_cut
 from git_debate.app.estimate import Estimate
@@ -23,6 +24,7 @@ from git_debate.seats.agents import AGENTS
 from git_debate.seats.agents.project import NO_PROJECT
 
 FIELDS = ("Goal", "Success", "Constraints", "Author", "Reviewer", "Round cap", "Budget", "Format retry")
+MOVED = "That is another server or account than this debate began with."
 _ON_TOP = "What seats read for themselves comes on top."
 
 
@@ -35,7 +37,7 @@ def scope_rows(topic: Topic, numbered: bool = False) -> list[Row]:
 def going_on_rows(topic: Topic, moved: bool) -> list[Row]:
     rows = list(_destination_rows(topic))
     if moved:
-        rows.append(Row.of("That is another server or account than this debate began with.", "yellow"))
+        rows.append(Row.of(MOVED, "yellow"))
     return [*rows, BLANK] if rows else []
 
 
@@ -62,7 +64,8 @@ def _review_rows(topic: Topic, numbered: bool) -> Iterator[Row]:
         yield Row.of(notice, "yellow")
     yield Row.of(f"Debate: {topic.title}", "bold")
     yield _labelled("Change", f"{change.target}: {wording.size(topic)}", margin)
-    yield _labelled("Diff", re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,}", r"\1", change.diff_command), margin)
+    command = re.sub(r"\b([0-9a-f]{12})[0-9a-f]{28,}", r"\1", change.diff_command)
+    yield replace(_labelled("Diff", command, margin), whole=True)
     if skipped := wording.unread_files(change.files):
         yield _labelled("Skipped", skipped, margin)
     yield _labelled("Rules", wording.rules(topic), margin)
@@ -79,15 +82,23 @@ def _review_rows(topic: Topic, numbered: bool) -> Iterator[Row]:
 
 
 def _destination_rows(topic: Topic, margin: str = "") -> Iterator[Row]:
+    places, warnings = destinations_of(topic)
+    if places:
+        yield _labelled("Code goes to", "\n".join(places), margin)
+    for warning in warnings:
+        yield Row.of(warning, "yellow", margin)
+
+
+def destinations_of(topic: Topic) -> tuple[list[str], list[str]]:
+    """Each seat that is sent the code with its account or server, and a warning for each that cannot be confined."""
     seats = dict.fromkeys(topic.seats)
     project = project_of(Repository.find(), topic) if any(seat.kind in AGENTS for seat in seats) else NO_PROJECT
-    lines = [f"{_short_name(seat)}: {place}" for seat in seats if (place := destination(seat, project))]
-    if text := "\n".join(dict.fromkeys(lines)):
-        # The scope is printed to either stream.
-        on_screen = is_terminal(sys.stdout) and is_terminal(sys.stderr)
-        yield _labelled("Code goes to", text if on_screen else with_addresses_cut(text), margin)
-    for warning in dict.fromkeys(filter(None, (exposure(seat, project) for seat in seats))):
-        yield Row.of(warning, "yellow", margin)
+    places = [f"{_short_name(seat)}: {place}" for seat in seats if (place := destination(seat, project))]
+    # The scope is printed to either stream.
+    if not (is_terminal(sys.stdout) and is_terminal(sys.stderr)):
+        places = list(map(with_addresses_cut, places))
+    warnings = filter(None, (exposure(seat, project) for seat in seats))
+    return list(dict.fromkeys(places)), list(dict.fromkeys(warnings))
 
 
 def _short_name(seat: SeatSpec) -> str:
