@@ -179,3 +179,24 @@ class TestAfterARealReview:
         assert world.run("rule", "--dismiss", "O1").code == 0
         world.run("stop")
         assert self.commit(world) == ""
+
+
+def test_a_spent_budget_is_announced_after_one_commit_only(world, repo):
+    gated(world).configure("background_delay = 0.1\nbackground_calls = 0\n")
+    world.run("hook", "install", "--background")
+    told = []
+    for name in "ab":
+        world.commit({name: "text\n"})
+        wait_for(lambda: not world.processes(), 60)
+        told.append(" ".join(take_notices(repo)))
+    assert ("Not reviewed: Today's background budget" in told[0], told[1]) == (True, "")
+
+
+def test_a_review_that_the_user_stops_is_not_announced(world, repo):
+    gated(world).configure("background_delay = 0.1\n")
+    world.seats({"reviewer": {"sleep": 60}})
+    world.run("hook", "install", "--background")
+    world.commit({"a": "text\n"})
+    wait_for(lambda: world.calls, 60)
+    assert "Stopped" in world.run("stop").out
+    assert take_notices(repo) == []
