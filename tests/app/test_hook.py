@@ -16,6 +16,8 @@ from git_debate.activity import Activities
 from git_debate.repo.git import Repository
 from git_debate.repo.hook_path import record_path, use_recorded_path
 from git_debate.repo.hooks import Hooks
+from git_debate.sandbox import Workspace
+from git_debate.sandbox.needs import machine_stamp
 from tests.support.gate import add_remote, gated, push
 from tests.support.world import AGREE, ROOT, finish, wait_for
 
@@ -222,6 +224,19 @@ def test_new_folders_come_first_and_recorded_ones_keep_their_order(world, monkey
     world.env["PATH"] = path("gits", "./bin", "link", "system", "new")
     use_recorded_path(repo)
     assert world.env["PATH"] == path("gits", "new", "mine", "system", "./bin")
+
+
+def test_a_build_that_the_terminal_made_is_good_for_a_hook(world, monkeypatch):
+    monkeypatch.setattr(os, "environ", world.env)
+    monkeypatch.chdir(world.repo)
+    repo = Repository.find()
+    workspace = Workspace(repo.top, repo.common_dir, ())
+    world.env["PATH"] = f"{world.root}/mine:{world.bin}:{world.root}/mine"
+    in_the_terminal = machine_stamp(workspace)
+    record_path(repo)
+    world.env["PATH"] = str(world.bin)
+    use_recorded_path(repo)
+    assert machine_stamp(workspace) == in_the_terminal
 
 
 class TestFromAGraphicalClient:
