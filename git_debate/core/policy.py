@@ -394,7 +394,8 @@ def is_clear(next_: Plan, evidence: Evidence) -> bool:
 def rests_on_models(next_: Plan, evidence: Evidence) -> bool:
     """Whether only debates with a model as reviewer are relied on, so that the reviewer of today is not called."""
     records = [next_.record] if next_.record else evidence.read_by
-    return next_.step is not Step.DEBATE and all(record.topic.has_a_model_reviewer for record in records)
+    may_be_debated = next_.step in (Step.DEBATE, Step.RERUN)  # after a rerun, the plan is made anew
+    return not may_be_debated and all(record.topic.has_a_model_reviewer for record in records)
 
 
 def could_be_a_lucky_retry(next_: Plan) -> bool:

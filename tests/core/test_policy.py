@@ -438,6 +438,7 @@ def test_code_that_was_amended_away_goes_only_to_seats_that_have_had_it(old, new
         ("SETTLE", None, SEAT, True),
         ("SETTLE", None, CHECKS, False),
         ("DEBATE", None, SEAT, False),
+        ("RERUN", SEAT, SEAT, False),
     ],
 )
 def test_when_a_plan_needs_no_reviewer_of_its_own(step, planned, read_by, rests):
