@@ -241,8 +241,7 @@ def _together(showings: Sequence[Showing], proofs: Sequence[Proof]) -> Showing:
 class Earlier:
     """The debates that have seen this very change, or a part of it."""
 
-    def __init__(self, repo: Repository, topic: Topic, entries: Sequence[Entry], any_seats: bool = False) -> None:
-        """`any_seats` changes nothing: the topic says whose readings count."""
+    def __init__(self, repo: Repository, topic: Topic, entries: Sequence[Entry]) -> None:
         self._repo = repo
         self._topic = topic
         self._change = topic.change
