@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import time
 from contextlib import suppress
 
 from git_debate import __version__
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _NOT_REVIEWED = "not reviewed"
 _VARIABLES = ("GIT_DEBATE_AUTHOR", "GIT_DEBATE_REVIEWER", "HOME", "XDG_CONFIG_HOME")
 _MAX_NOTES = 100
+_SECONDS_TO_START = 10
 
 
 class Note:
@@ -35,9 +37,9 @@ class Note:
     def __init__(self, common_dir: str, top: str, branch: str) -> None:
         self._state_dir = os.path.join(common_dir, "debate")
         self._path = os.path.join(self._state_dir, "glance", _digest([top, branch]))
-        self._memory = sorted(_listing(os.path.join(self._state_dir, "memory")))
+        self._memory = _digest(_signatures(sorted(_listing(os.path.join(self._state_dir, "memory")))))
         variables = [os.environ.get(name) for name in _VARIABLES]
-        self._stamp = _digest([__version__, position.refs_around(top, branch), variables, _signatures(self._memory)])
+        self._stamp = _digest([__version__, position.refs_around(top, branch), variables, self._memory])
 
     @classmethod
     def of(cls, repo: Repository, branch: str) -> Note:
@@ -51,6 +53,13 @@ class Note:
                 return str(stored["words"]), int(stored["blockers"])
         return None
 
+    def knows_of_no_blocker(self) -> bool:
+        """Whether the branch had none, perhaps some commits ago, and no debate has found anything since."""
+        with suppress(OSError, ValueError, KeyError, TypeError), open(self._path, "rb") as file:
+            stored = json.load(file)
+            return bool(stored["memory"] == self._memory and not stored["blockers"])
+        return False
+
     def keep(self, outlook: Outlook) -> tuple[str, int]:
         return self.write(outlook.in_short, outlook.blocker_count, map(str, outlook.rests_on))
 
@@ -61,7 +70,8 @@ class Note:
         from git_debate.files import write_atomically
 
         path, watched = Path(self._path), sorted(set(files))
-        stored = {"stamp": self._stamp_with(watched), "files": watched, "words": words, "blockers": blockers}
+        stamps = {"stamp": self._stamp_with(watched), "memory": self._memory}
+        stored = {**stamps, "files": watched, "words": words, "blockers": blockers}
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, json.dumps(stored).encode())
@@ -82,7 +92,10 @@ def line() -> str:
     # This is asked first. A review that ended between the two would otherwise be missing from both.
     is_reviewing = _is_being_reviewed(os.path.join(common_dir, "debate"), branch)
     note = Note(*place)
-    words, blockers = note.read() or _worked_out(note, branch)
+    known = note.read()
+    if known is None and is_reviewing and note.knows_of_no_blocker():
+        return "reviewing"  # the usual prompt after a commit, whose news is for that review to tell
+    words, blockers = known or _worked_out(note, branch)
     if not (is_reviewing and words):
         return words
     return f"reviewing, {words}" if blockers else "reviewing"
@@ -117,7 +130,21 @@ def _worked_out(note: Note, branch: str) -> tuple[str, int]:
     return note.write(_NOT_REVIEWED, 0, map(str, files_of_settings(repo)))
 
 
+def just_asked_at(state_dir: str, branch: str | None) -> float | None:
+    """When the commit hook asked for a review of this branch, if that has not had time to enter itself as running."""
+    running = os.path.join(state_dir, "running")
+    with suppress(OSError), open(os.path.join(state_dir, "asked"), "rb") as file:
+        asked = os.fstat(file.fileno()).st_mtime
+        has_entered = os.path.exists(running) and os.path.getmtime(running) >= asked
+        is_recent = 0 <= time.time() - asked < _SECONDS_TO_START
+        if is_recent and not has_entered and os.fsdecode(file.read()) == f"refs/heads/{branch}":
+            return asked
+    return None
+
+
 def _is_being_reviewed(state_dir: str, branch: str) -> bool:
+    if just_asked_at(state_dir, branch):
+        return True
     if not _listing(os.path.join(state_dir, "running")):
         return False
     from pathlib import Path

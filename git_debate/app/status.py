@@ -108,7 +108,7 @@ class Status(Struct, frozen=True):
 def status(repo: Repository) -> Status:
     branch = current_branch(repo)
     # This is asked first. A review that ended in between would otherwise be missing from both answers.
-    running = under_way(repo)
+    running = under_way(repo, branch)
     note = Note.of(repo, branch) if branch else None
     live = {each.record.id: each.record for each in running if each.record}
     ahead = _outlook_beside(repo, branch, live)

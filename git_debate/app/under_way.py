@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from git_debate.activity import Activities, Activity
+from git_debate.activity import Activities, Activity, Cause
+from git_debate.app.glance import just_asked_at
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Failed, Moved, Started
 from git_debate.core.record import Record
@@ -34,9 +35,13 @@ class UnderWay(Struct, frozen=True):
         return self.activity.began / 1e9
 
 
-def under_way(repo: Repository) -> list[UnderWay]:
-    """Oldest first."""
-    return [_progress_of(activity) for activity in Activities(repo.state_dir).all()]
+def under_way(repo: Repository, branch: str | None) -> list[UnderWay]:
+    """Oldest first. A review that a commit on this branch has only just asked for is among them."""
+    asked = just_asked_at(str(repo.state_dir), branch)
+    activities = Activities(repo.state_dir).all()
+    if asked and not any(each.since >= asked for each in map(UnderWay, activities)):
+        activities.append(Activity(Cause.COMMIT, str(repo.top), branch, began=int(asked * 1e9)))
+    return [_progress_of(activity) for activity in activities]
 
 
 def _progress_of(activity: Activity) -> UnderWay:

@@ -1,5 +1,6 @@
 """git debate status --short"""
 
+import os
 import re
 
 import pytest
@@ -52,6 +53,30 @@ def test_a_review_under_way_shows_only_on_its_own_branch_and_while_it_lives(worl
         assert short(world) == "not reviewed"
     world.debate(CONCEDED, "--quick")
     with under_way(world):
+        assert short(world) == "reviewing, 1 blocker"
+
+
+def test_a_review_counts_from_when_the_hook_asks_for_it_until_it_has_entered_itself_or_failed_to(world):
+    asked = world.repo / ".git/debate/asked"
+    asked.write_text("refs/heads/main")
+    assert (short(world), world.run("status", "--json").json["running"][0]["waiting"]) == ("reviewing", True)
+    with under_way(world):
+        pass
+    assert short(world) == "not reviewed"
+    (world.repo / ".git/debate/running").rmdir()
+    os.utime(asked, (0, 0))
+    assert short(world) == "not reviewed"
+
+
+def test_the_prompt_after_a_commit_leaves_the_work_to_the_review(world):
+    world.debate(AGREES, "--quick")
+    assert short(world) == "reviewed"
+    (note,) = (world.repo / ".git/debate/glance").iterdir()
+    before = note.read_bytes()
+    world.commit({"notes.txt": "more\n"})
+    with under_way(world):
+        assert (short(world), note.read_bytes()) == ("reviewing", before)
+        world.debate(CONCEDED, "--quick", target="HEAD~2..HEAD")
         assert short(world) == "reviewing, 1 blocker"
 
 

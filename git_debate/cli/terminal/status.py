@@ -125,6 +125,8 @@ def _fault_rows(found: Found) -> Iterator[Row]:
         return
     if fault.failure:
         yield Row.of(f"Its proof still fails: {fault.failure}", lead=indent)
+    elif blocker.proved:
+        yield Row.of("Its proof still fails.", lead=indent)
     elif blocker.altered:
         yield Row.of("Its code has changed, so a reviewer has to say whether it is fixed.", lead=indent)
     yield Row.of(f"{fault.id} of {blocker.fault.debate}", "dim", indent)
