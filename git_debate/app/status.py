@@ -17,6 +17,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.events import Started
 from git_debate.core.faults import Standing
 from git_debate.core.record import Record
+from git_debate.core.topic import Change
 from git_debate.core.values import Claim, Objection
 from git_debate.history import History
 from git_debate.repo.git import Repository
@@ -49,12 +50,42 @@ class Status(Struct, frozen=True):
     failure: UsageError | None  # of the branch's last background review
 
     @property
+    def change(self) -> Change:
+        return self.outlook.change
+
+    @property
+    def blockers(self) -> tuple[Standing, ...]:
+        return self.outlook.blockers
+
+    @property
+    def secrets(self) -> tuple[Claim, ...]:
+        return self.outlook.secrets
+
+    @property
+    def blocked(self) -> bool:
+        return bool(self.found)
+
+    @property
+    def unreviewed(self) -> tuple[str, ...]:
+        return self.outlook.unread
+
+    @property
+    def gated(self) -> bool:
+        return self.outlook.gated
+
+    @property
+    def review_command(self) -> str:
+        """It takes in the branch's faults if it has any, and else only what a push would read."""
+        base = self.change.base if self.blocked else self.outlook.new.base
+        return shlex.join(["git", "debate", "review", "--quick", f"{base[:12]}..HEAD"])
+
+    @property
     def faults(self) -> list[Fault]:
         return [each.fault for each in self.found]
 
     @property
     def is_being_reviewed(self) -> bool:
-        branch = self.outlook.change.branch
+        branch = self.change.branch
         return any(each.is_a_review and each.activity.is_for(branch, self.top) for each in self.running)
 
     def next_step(self, at_a_terminal: bool) -> NextStep | None:
@@ -64,7 +95,7 @@ class Status(Struct, frozen=True):
         if push is Push.NOTHING:
             return None
         if self.is_being_reviewed:
-            joins = self._push("A push waits for the review, and goes if it passes") if self.outlook.gated else None
+            joins = self._push("A push waits for the review, and goes if it passes") if self.gated else None
             return joins or NextStep("Look again later", "git debate status")
         if push is Push.CLEAR:
             return self._push("Push it")
@@ -73,22 +104,22 @@ class Status(Struct, frozen=True):
             return account.terminal_step if at_a_terminal else account.step
         if not self.outlook.new.files:
             return self._push("A push runs them")
-        return self._review("Review it", self.outlook.new.base)
+        return NextStep("Review it", self.review_command)
 
     def _step_against_faults(self, at_a_terminal: bool) -> NextStep:
-        change = self.outlook.change
         if any(fault.is_secret for fault in self.faults):
-            return self._review("Revoke the secret, rewrite the commits so that none holds it, and review", change.base)
+            why = "Revoke the secret, rewrite the commits so that none holds it, and review"
+            return NextStep(why, self.review_command)
         holders = {fault.fixed_in.id: fault.fixed_in for fault in self.faults if fault.fixed_in}
         unfixed = [(each.blocker, each.debate) for each in self.found if each.blocker and not each.fault.fixed_in]
         if holders and not (at_a_terminal and (unfixed or len(holders) > 1)):
             why = "Take the fix, then look again" if unfixed or len(holders) > 1 else "Take the fix"
-            return NextStep(why, apply_command(next(iter(holders.values())), change))
+            return NextStep(why, apply_command(next(iter(holders.values())), self.change))
         if self.is_being_reviewed and not at_a_terminal:
             return NextStep("Look again later", "git debate status")
         if not self.is_being_reviewed:
             if any(blocker.altered for blocker, _ in unfixed):
-                return self._review("Have a reviewer say whether it is fixed", change.base)
+                return NextStep("Have a reviewer say whether it is fixed", self.review_command)
             if unfinished := [debate for _, debate in unfixed if debate and not debate.outcome.finished]:
                 return next_command(unfinished[0])
         if at_a_terminal:
@@ -98,11 +129,8 @@ class Status(Struct, frozen=True):
         return NextStep("Fix the code and commit, or dismiss a fault that is wrong", dismiss)
 
     def _push(self, why: str) -> NextStep | None:
-        remote, branch = self.outlook.remote, self.outlook.change.branch
+        remote, branch = self.outlook.remote, self.change.branch
         return NextStep(why, shlex.join(["git", "push", remote, branch])) if remote and branch else None
-
-    def _review(self, why: str, base: str) -> NextStep:
-        return NextStep(why, shlex.join(["git", "debate", "review", "--quick", f"{base[:12]}..HEAD"]))
 
 
 def status(repo: Repository) -> Status:
