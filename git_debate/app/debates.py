@@ -26,15 +26,10 @@ def find_debate(repo: Repository, part: str | None) -> tuple[Store, str]:
 
 
 def find_ended(repo: Repository, part: str | None, frontend: "Frontend") -> tuple[Store, str]:
-    """For a command that acts on a debate, and so waits for it. Without a name it is this branch's latest."""
+    """For a command that acts on a debate, and so waits for it."""
     from git_debate.app.following import wait_for
 
     store, name = find_debate(repo, part)
-    if part is None:
-        store.read(name)  # an older debate must not quietly stand in for a latest one that is damaged
-        branch = current_branch(repo)
-        of_this_branch = (each.id for each in latest_first(store) if each.topic.change.branch in (branch, None))
-        name = next(of_this_branch, name)
     wait_for(repo, frontend, debate=name)
     return store, name
 
@@ -44,6 +39,15 @@ def opened_when_ended(repo: Repository, part: str | None, frontend: "Frontend") 
     store, name = find_ended(repo, part, frontend)
     with store.open(name) as debate:
         yield debate
+
+
+def latest_of_the_branch(repo: Repository) -> str:
+    """Another branch's debate counts only if this one has none."""
+    store = Store(repo)
+    latest = store.find(None)
+    store.read(latest)  # an older debate must not quietly stand in for one that is damaged
+    branches = (current_branch(repo), None)
+    return next((record.id for record in latest_first(store) if record.topic.change.branch in branches), latest)
 
 
 def latest_first(store: Store) -> Iterator[Record]:

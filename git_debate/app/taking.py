@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate.app.apply import Request, apply
-from git_debate.app.debates import find_ended, opened_when_ended, wait_for_the_branch
+from git_debate.app.debates import find_ended, latest_of_the_branch, opened_when_ended, wait_for_the_branch
 from git_debate.app.fixes import Held, accepted_fix, is_fixed_by_a_revision, is_taken, ready_fix
 from git_debate.app.frontend import Frontend
 from git_debate.core.errors import UsageError
@@ -37,7 +37,7 @@ def take_fixes(
     """Gives the debate that was applied last. What is done is said at once, since the next debate may be refused."""
     if part is None:
         wait_for_the_branch(repo, frontend)
-    store, name = find_ended(repo, part, frontend)
+    store, name = find_ended(repo, latest_of_the_branch(repo) if part is None else part, frontend)
     record = store.read(name)
     earlier = _Earlier(record.topic.change, _carried_fixes(repo, record, request) if store.is_ours(name) else {})
     if part is None and not earlier.fixes and _may_mean_the_branch(repo, record, request):

@@ -22,10 +22,6 @@ def _dollars(value: float | None) -> float | None:
 DebateName = Annotated[
     str | None, typer.Argument(metavar="[DEBATE]", help="A folder's name, or a unique part of it. Default: the latest.")
 ]
-BranchDebate = Annotated[
-    str | None,
-    typer.Argument(metavar="[DEBATE]", help="A folder's name, or a unique part of it. Default: this branch's latest."),
-]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Timeout = Annotated[
     float | None, typer.Option(metavar="SECONDS", callback=checked_seconds, help="The time for one call. Default: 600.")

@@ -4,12 +4,17 @@ from typing import Annotated
 
 import typer
 
-from git_debate.cli.options import BranchDebate, Json
+from git_debate.cli.options import Json
 from git_debate.cli.terminal.output import print_json, print_lines, tell
 
 
 def apply(
-    debate: BranchDebate = None,
+    debate: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[DEBATE]", help="A folder's name, or a unique part of it. Default: this branch's latest."
+        ),
+    ] = None,
     only: Annotated[
         list[str] | None,
         typer.Option(metavar="ID", help="Take just this objection's fix, once it is proved. Repeatable."),

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
-from git_debate.cli.options import BranchDebate, Deadline, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
+from git_debate.cli.options import Deadline, DebateName, Jobs, Json, MaxCalls, MaxCost, MaxTokens, Timeout
 
 
 def rule(
-    debate: BranchDebate = None,
+    debate: DebateName = None,
     message: Annotated[
         list[str] | None, typer.Option("--message", "-m", metavar="TEXT", help="Your ruling, or your answer.")
     ] = None,

@@ -102,7 +102,7 @@ def _value(parameter: Parameter, verb: str, arguments: Sequence[str], text: str)
         case ["DEBATE"]:
             return Offer(_safe(debates()))
         case ["ID"]:
-            return Offer(_safe(objections(debate)), lead=_up_to_last(",", text))
+            return Offer(_safe(objections(debate, verb)), lead=_up_to_last(",", text))
         case ["KEY"]:
             return Offer(_safe(keys(debate)))
     return Offer(dict.fromkeys(parameter.choices, ""))

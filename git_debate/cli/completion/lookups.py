@@ -70,7 +70,12 @@ def debates() -> dict[str, str]:
     return dict.fromkeys(reversed(store.names()), "")
 
 
-def objections(debate: str | None) -> dict[str, str]:
+def objections(debate: str | None, verb: str) -> dict[str, str]:
+    if debate is None and verb == "apply":
+        from git_debate.app.debates import latest_of_the_branch
+        from git_debate.repo.git import Repository
+
+        debate = latest_of_the_branch(Repository.find())
     return {objection.id: objection.claim.title for objection in _record(debate).tally.objections}
 
 
