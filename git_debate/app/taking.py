@@ -16,6 +16,7 @@ from git_debate.app.frontend import Frontend
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Applied
 from git_debate.core.record import Record
+from git_debate.core.text import one_line, place
 from git_debate.core.topic import Change, Source
 from git_debate.history import History
 from git_debate.repo.git import Repository
@@ -44,7 +45,7 @@ def take_fixes(
         earlier = _fixes_for_the_branch(repo, record)
     others = [(holder, _request_to(repo, holder, earlier, request)) for holder in _holders(earlier)]
     own = replace(request, only=tuple(id_ for id_ in request.only if id_ not in earlier.fixes))
-    lacking = [each.id for each in record.tally.blockers if each.id not in earlier.fixes]
+    lacking = [each.claim for each in record.tally.blockers if each.id not in earlier.fixes]
     is_of_that_work = earlier.work == record.topic.change
     if not others or own.only or (not request.only and record.to_apply and is_of_that_work):
         with store.open(name) as debate:
@@ -55,8 +56,9 @@ def take_fixes(
             done = apply(repo, debate, asked, frontend.tell, with_standing=False)
             say(f"The fix was made in {holder.id}.", *done)
             record = debate.record
-    if others and lacking and is_of_that_work:
-        say(f"Blockers of {name} still stand: {', '.join(lacking)}.")
+    # They are named by their titles, since an id would be taken for one of the other debate's.
+    for claim in lacking if others and is_of_that_work else ():
+        say(f"This still blocks: {one_line(f'{place(claim.path, claim.line)} {claim.title}')}")
     return record
 
 
@@ -98,9 +100,9 @@ def _may_mean_the_branch(repo: Repository, latest: Record, request: Request) -> 
 
 
 def _fixes_for_the_branch(repo: Repository, latest: Record) -> _Earlier:
-    from git_debate.app.status import status
+    from git_debate.app.outlook import outlook
 
-    standing = status(repo)
+    standing = outlook(repo, current_branch(repo), run_proofs=True)
     found = {each.fault.key: ready_fix(repo, each.fault.key, standing.change.head) for each in standing.blockers}
     return _Earlier(standing.change, {key: held for key, held in found.items() if held and held[0].id != latest.id})
 

@@ -34,7 +34,7 @@ def test_only_takes_the_id_that_the_carrier_shows(empty):
     shown = empty.run("show", "--json").json["objections"]
     of_b = next(each["id"] for each in shown if each["title"].startswith("b.sh"))
     assert empty.run("apply", carrier, "--branch", "other").refused("The fix is in", "--branch other")
-    assert empty.run("apply", carrier, "--only", of_b).code == 0
+    assert "This still blocks: a.sh:3" in empty.run("apply", carrier, "--only", of_b).out
     assert files(empty) == [BAD, MENDED]
 
 

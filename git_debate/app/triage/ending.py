@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from git_debate.app.status import Status
+from git_debate.app.outlook import Outlook, Push
 from git_debate.app.taking import UNCOMMITTED
 from git_debate.app.triage.items import Agenda, Item, Kind
 from git_debate.app.triage.place import file_of
@@ -25,7 +25,7 @@ class Ending(Struct, frozen=True):
 
 
 def ending(repo: Repository, name: str | None, agenda: Agenda, left: Sequence[Item]) -> Ending:
-    work, status, latest = agenda.work, agenda.status, agenda.latest
+    work, outlook, latest = agenda.work, agenda.outlook, agenda.latest
     what = named(work)
     blockers = [item for item in left if item.kind is Kind.BLOCKER]
     again = shlex.join(["git", "debate", "triage", *filter(None, [name])])
@@ -34,14 +34,14 @@ def ending(repo: Repository, name: str | None, agenda: Agenda, left: Sequence[It
     if left:
         line = f"Needs your decision: {what} has {count(len(left), 'open point')}."
         return Ending(line, NextStep("Go on later", again), 3)
-    if status and status.blocked:
-        line = f"Blocked: {named(status.change)} has {count(len(status.blockers) + len(status.secrets), 'blocker')}."
+    if outlook and outlook.blocker_count:
+        line = f"Blocked: {named(outlook.change)} has {count(outlook.blocker_count, 'blocker')}."
         return Ending(line, NextStep("Go through them", "git debate triage"), 1)
-    if latest and not latest.outcome.finished and (status is None or status.unreviewed or work.source in UNCOMMITTED):
+    if latest and not latest.outcome.finished and (outlook is None or outlook.unread or work.source in UNCOMMITTED):
         told = account(latest)
         return Ending(f"No blocker stands against {what} so far, but its review has not finished.", told.step, 4)
-    if status and work.source is Source.COMMITS:
-        return _of_a_clear_branch(repo, status)
+    if outlook and work.source is Source.COMMITS:
+        return _of_a_clear_branch(repo, outlook)
     assert latest
     return Ending(f"No blocker stands against {what}.", _after_a_clear_debate(latest), 0)
 
@@ -82,23 +82,27 @@ def _is_edited(repo: Repository, item: Item) -> bool:
     return now != repo.git.ask("rev-parse", "--verify", "-q", f"{reviewed}:{path}")
 
 
-def _of_a_clear_branch(repo: Repository, status: Status) -> Ending:
-    line = f"No blocker stands against {named(status.change)}"
-    push = _push_command(repo, status.change)
-    if status.unreviewed and not (status.gated and push):
-        return Ending(f"{line}, but some of it has not been read.", NextStep("Review it", status.review_command), 0)
-    line += ". What is new in it is read before it is pushed." if status.unreviewed else "."
-    return Ending(line, NextStep("Push it", push) if push else None, 0)
+def _of_a_clear_branch(repo: Repository, outlook: Outlook) -> Ending:
+    line = f"No blocker stands against {named(outlook.change)}"
+    push = _push_command(repo, outlook)
+    if outlook.push is Push.UNDECIDED and outlook.debate:
+        told = account(outlook.debate)
+        return Ending(told.headline, told.step, outlook.debate.outcome.exit_code)
+    if outlook.push is not Push.UNREAD:
+        return Ending(f"{line}.", NextStep("Push it", push) if push else None, 0)
+    if outlook.gated and push:
+        return Ending(f"{line}. What is new is reviewed before it is pushed.", NextStep("Push it", push), 0)
+    review = shlex.join(["git", "debate", "review", "--quick", f"{outlook.new.base[:12]}..HEAD"])
+    return Ending(f"{line}, but some of it has not been read.", NextStep("Review it", review), 0)
 
 
-def _push_command(repo: Repository, change: Change) -> str | None:
-    remotes = repo.git.text("remote").split()
-    if not (change.branch and remotes) or change.base == change.head:
+def _push_command(repo: Repository, outlook: Outlook) -> str | None:
+    branch = outlook.change.branch
+    if not (branch and outlook.remote) or outlook.push is Push.NOTHING:
         return None
     if repo.git.ask("rev-parse", "--verify", "-q", "@{push}"):
         return "git push"
-    remote = repo.git.ask("config", "remote.pushDefault") or ("origin" if "origin" in remotes else remotes[0])
-    return shlex.join(["git", "push", "-u", remote, change.branch])
+    return shlex.join(["git", "push", "-u", outlook.remote, branch])
 
 
 def _after_a_clear_debate(record: Record) -> NextStep | None:

@@ -1,6 +1,6 @@
 """What there is to decide: blockers, the referee's questions and advice. No model is called."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import partial
 
@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from git_debate.app.apply_choice import can_be_taken_alone
 from git_debate.app.debates import latest_first
 from git_debate.app.fixes import Held, accepted_fix, is_taken, offers_fixes
-from git_debate.app.status import Status, status
+from git_debate.app.outlook import Outlook
+from git_debate.app.status import status
 from git_debate.app.taking import UNCOMMITTED
 from git_debate.core.dismissals import covers, undismissed
 from git_debate.core.events import Tried
@@ -18,8 +19,7 @@ from git_debate.core.faults import Standing
 from git_debate.core.proofs import fails_as_predicted
 from git_debate.core.record import Record
 from git_debate.core.topic import Change, Source
-from git_debate.core.values import Claim, Objection, Question, State
-from git_debate.core.values import Status as DebateStatus
+from git_debate.core.values import Claim, Objection, Question, State, Status
 from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.targets import current_branch, lookup
@@ -59,7 +59,7 @@ class Item(Struct, frozen=True):
     @property
     def is_undecided(self) -> bool:
         """Its debate waits for the referee."""
-        return self.record is not None and self.record.outcome.status is DebateStatus.ESCALATED
+        return self.record is not None and self.record.outcome.status is Status.ESCALATED
 
 
 class Agenda:
@@ -74,9 +74,9 @@ class Agenda:
         self._history = History(repo)
         self._name = name
         self.branch = current_branch(repo)
-        self.status: Status | None = None
+        self.outlook: Outlook | None = None
         if self._is_about_the_branch():
-            self.status = status(repo)
+            self.outlook = status(repo).outlook
 
     def items(self) -> list[Item]:
         reviews = self._reviews()
@@ -99,10 +99,10 @@ class Agenda:
     def work(self) -> Change:
         """What the user is busy with."""
         latest = self.latest
-        if latest and (self.status is None or latest.topic.change.source in UNCOMMITTED):
+        if latest and (self.outlook is None or latest.topic.change.source in UNCOMMITTED):
             return latest.topic.change
-        assert self.status
-        return self.status.change
+        assert self.outlook
+        return self.outlook.change
 
     def _is_about_the_branch(self) -> bool:
         if self._name is None:
@@ -130,7 +130,7 @@ class Agenda:
             return False
         if change.source is not Source.COMMITS:
             return self._is_of_the_files(record)
-        now = self.status.change if self.status else change
+        now = self.outlook.change if self.outlook else change
         if now.head in record.heads:
             return True
         if self.branch is None:
@@ -144,15 +144,16 @@ class Agenda:
         return lookup(self._repo, f"{change.head}^") == lookup(self._repo, "HEAD")
 
     def _standing(self) -> Iterator[Item]:
-        if self.status is None or self._name:
+        if self.outlook is None or self._name:
             return
-        for blocker in self.status.blockers:
+        for blocker in self.outlook.blockers:
             record = self._latest_with(blocker)
             objection = same_fault(record, blocker.fault.key) if record else None
-            item = self._item(Kind.BLOCKER, record, objection or blocker.fault.objection, self.status.change)
+            item = self._item(Kind.BLOCKER, record, objection or blocker.fault.objection, self.outlook.change)
             if item:
-                run = _failing(blocker.runs, self.status.change.base) or item.run
-                yield replace(item, claim=blocker.claim, commit=self.status.change.head, run=run)
+                head = self.outlook.change.head
+                run = _failing(each for each in blocker.runs if each.commit == head) or item.run
+                yield replace(item, claim=blocker.claim, commit=head, run=run)
 
     def _latest_with(self, blocker: Standing) -> Record | None:
         reviews = [record for record in self._reviews() if same_fault(record, blocker.fault.key)]
@@ -162,16 +163,16 @@ class Agenda:
         """The branch's own blockers leave out uncommitted work, and commits that the default branch has."""
         for record in reviews[:1]:
             change = record.topic.change
-            is_at_hand = self.status is not None and self.status.change.head in record.heads
-            is_merged = self.status is not None and self.status.change.base == self.status.change.head
+            is_at_hand = self.outlook is not None and self.outlook.change.head in record.heads
+            is_merged = self.outlook is not None and self.outlook.change.base == self.outlook.change.head
             if self._name or change.source in UNCOMMITTED or (is_at_hand and is_merged):
-                work = self.status.change if self.status and change.source is Source.COMMITS else change
+                work = self.outlook.change if self.outlook and change.source is Source.COMMITS else change
                 items = (self._item(Kind.BLOCKER, record, fault.objection, work) for fault in account(record).faults)
                 yield from (item for item in items if item and not self._is_gone(item, record))
 
     def _is_gone(self, item: Item, record: Record) -> bool:
         """The user has committed more since this debate, and the branch no longer has the fault."""
-        now, change = self.status, record.topic.change
+        now, change = self.outlook, record.topic.change
         if now is None or change.source is not Source.COMMITS or now.change.head in record.heads:
             return False
         is_merged = now.change.base != self._repo.empty_tree and is_ancestor(self._repo, change.head, now.change.base)
@@ -179,10 +180,10 @@ class Agenda:
         return item.key not in standing and not is_merged
 
     def _secrets(self, reviews: Sequence[Record]) -> Iterator[Item]:
-        if self.status is None or self._name:
+        if self.outlook is None or self._name:
             return
-        change = self.status.change
-        for claim in self.status.secrets:
+        change = self.outlook.change
+        for claim in self.outlook.secrets:
             held = [(r, o) for r in reviews for o in r.tally.blockers if _secret_key(o.claim) == _secret_key(claim)]
             record, objection = held[0] if held else (None, Objection("", claim, 0, change.tree))
             fault = Fault(objection, "", "", FixState.SECRET)
@@ -191,12 +192,12 @@ class Agenda:
 
     def _advice(self, record: Record) -> Iterator[Item]:
         is_of_commits = record.topic.change.source is Source.COMMITS
-        work = self.status.change if self.status and is_of_commits else record.topic.change
+        work = self.outlook.change if self.outlook and is_of_commits else record.topic.change
         yield from filter(None, map(partial(self._item, Kind.ADVICE, record, work=work), account(record).advice))
 
     def _questions(self, record: Record, blockers: Sequence[Item]) -> Iterator[Item]:
         """Those that are not put beside a blocker. Where nothing at all is asked, another round may be granted."""
-        if record.outcome.status is not DebateStatus.ESCALATED:
+        if record.outcome.status is not Status.ESCALATED:
             return
         own = [item for item in blockers if item.record and item.record.id == record.id]
         work = record.topic.change
@@ -212,13 +213,14 @@ class Agenda:
     def _item(self, kind: Kind, record: Record | None, objection: Objection, work: Change) -> Item | None:
         """None if its fix has been taken, unless the branch's own check has found the fault since."""
         fix = self._fix_of(record, objection)
-        tip = lookup(self._repo, "HEAD") if self.status and work == self.status.change else None
+        tip = lookup(self._repo, "HEAD") if self.outlook and work == self.outlook.change else None
         if fix and is_taken(self._repo, *fix, tip):
             if not self._stands_with_its_fix(fix):
                 return None
             fix = None
         runs = record.runs(objection.proof.script) if record and objection.proof else []
-        run = _failing(runs, record.topic.change.base) if record and objection.proved else None
+        base = record.topic.change.base if record else None
+        run = _failing(each for each in runs if each.commit != base) if objection.proved else None
         told = [fault for fault in account(record).faults if fault.id == objection.id] if record else []
         state = told[0].fix if told else FixState.NONE
         if state in (FixState.READY, FixState.APPLIED_TO_NEWER_WORK) or fix:
@@ -237,9 +239,9 @@ class Agenda:
 
     def _stands_with_its_fix(self, fix: Held) -> bool:
         """As when the user has reverted it."""
-        if self.status is None or all(each.fault.key != fix[1].fault_key for each in self.status.blockers):
+        if self.outlook is None or all(each.fault.key != fix[1].fault_key for each in self.outlook.blockers):
             return False
-        return is_taken(self._repo, *fix, self.status.change.head)
+        return is_taken(self._repo, *fix, self.outlook.change.head)
 
     def _is_dismissed(self, item: Item) -> bool:
         """It may have been dismissed in another debate, or in none."""
@@ -265,8 +267,8 @@ def _secret_key(claim: Claim) -> str:
     return f"{claim.path}: {claim.title}"
 
 
-def _failing(runs: Sequence[Tried], base: str) -> Tried | None:
-    return next((run for run in runs if run.commit != base and fails_as_predicted(run)), None)
+def _failing(runs: Iterable[Tried]) -> Tried | None:
+    return next(filter(fails_as_predicted, runs), None)
 
 
 def _question_on(record: Record | None, objection: Objection) -> Question | None:

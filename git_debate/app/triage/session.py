@@ -117,7 +117,7 @@ class Triage:
 
     def ask_for_a_fix(self, item: Item) -> list[str]:
         """Gives what is to be said of how that went."""
-        record = deciding.ask_for_a_fix(self._repo, item, self.agenda.status, self._frontend)
+        record = deciding.ask_for_a_fix(self._repo, item, self.agenda.outlook, self._frontend)
         self._refused.discard(item.key)
         self._gather_again()
         now = [each for each in self._items if each.key == item.key]

@@ -14,7 +14,6 @@ from git_debate.core.events import Tried
 from git_debate.core.proofs import own_lines
 from git_debate.core.text import one_line, place
 from git_debate.core.topic import Role
-from git_debate.core.values import Objection
 from git_debate.reports import points, run_lines
 from git_debate.reports.objections import prose
 from git_debate.reports.plain import FixState, about_fixes, account
@@ -97,7 +96,7 @@ class Sheet:
         fault, run = self.item.fault, self.item.run
         assert fault
         objection = fault.objection
-        if what := what_happens(objection):
+        if what := points.what_happens(objection):
             yield self._labelled("What", what, 2)
         if fault.who:
             yield self._labelled("Who", fault.who, 2)
@@ -171,15 +170,6 @@ class Sheet:
         if record:
             yield Text()
             yield from self.pen.prose(f"{objection.id} of {record.id}" if objection else record.id, "dim")
-
-
-def what_happens(objection: Objection) -> str:
-    """The reviewer's words, without the quote, the proof and the users who are hurt, which have their own places."""
-    text = points._WHO.sub("", prose(objection))
-    lines = [
-        line for line in text.split("\n") if line.strip() and line.lstrip("> ").strip() != objection.claim.quote.strip()
-    ]
-    return "\n".join(lines)
 
 
 def printed(pen: Pen, run: Tried, most: int = 6) -> list[Text]:
