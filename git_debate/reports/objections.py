@@ -62,8 +62,8 @@ def own_blockers(record: Record) -> list[Objection]:
 def state_word(objection: Objection) -> str:
     if objection.intended:
         return "intended"
-    is_left_as_it_is = objection.state is State.OPEN and objection.fix is not Fix.APPROVED
-    return "advice" if is_advice(objection) and is_left_as_it_is else objection.state
+    is_left_as_it_is = objection.shown_state is State.OPEN and objection.fix is not Fix.APPROVED
+    return "advice" if is_advice(objection) and is_left_as_it_is else objection.shown_state
 
 
 def plain_state(objection: Objection, is_applied: bool = False) -> str:

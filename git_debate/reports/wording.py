@@ -114,7 +114,7 @@ def changes(before: LedgerSnapshot, after: LedgerSnapshot) -> list[Objection]:
     """The objections that are new, or whose state, severity or proof is."""
 
     def standing(o: Objection) -> tuple[object, ...]:
-        return o.id, o.claim.title, o.state, o.claim.severity, o.proof and (o.proof.script, o.proof.result)
+        return o.id, o.claim.title, o.shown_state, o.claim.severity, o.proof and (o.proof.script, o.proof.result)
 
     known = set(map(standing, before.objections))
     return [objection for objection in after.objections if standing(objection) not in known]

@@ -106,7 +106,7 @@ class View:
             yield from self._ruled(event)
 
     def _started(self, event: Started) -> list[Row]:
-        if self.topic.format == "tournament":
+        if self.topic.format == "tournament" or event.silent:
             return []
         return [self._heading(event, "thinking")]
 
@@ -181,19 +181,21 @@ class View:
         return objection_rows(objections)
 
     def _move_rows(self, started: Started, move: Moved) -> Iterator[Row]:
-        costs = [wording.duration(move.seconds), wording.turn_usage(move)]
-        yield self._heading(started, " · ".join(cost for cost in costs if cost))
-        if self.topic.format == "tournament":
-            # A tournament's scores tell more than its hundred replies would.
-            return
-        yield from quoted_rows(move.text, _colour(started))
+        if not started.silent:
+            costs = [wording.duration(move.seconds), wording.turn_usage(move)]
+            yield self._heading(started, " · ".join(cost for cost in costs if cost))
+            if self.topic.format == "tournament":
+                # A tournament's scores tell more than its hundred replies would.
+                return
+            yield from quoted_rows(move.text, _colour(started))
         if move.revision:
             for commit in move.revision.commits:
                 paths = ", ".join(shown_path(path) for path in commit.paths)
                 yield Row.of(f"{commit.id[:12]} changes {paths}", "green", lead="  revision ", lead_style="green")
         for note in move.notes:
             yield _notice(note)
-        yield BLANK
+        if move.revision or move.notes or not started.silent:
+            yield BLANK
 
     def _heading(self, started: Started, state: str) -> Row:
         style = f"bold {_colour(started)}"
