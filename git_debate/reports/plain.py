@@ -19,7 +19,7 @@ from git_debate.reports.fault_lines import Fault, FixState, ReadyFix, faults_of
 from git_debate.reports.next_step import NextStep, apply_command, next_command
 from git_debate.reports.objections import came_with_a_fix, in_the_change, is_advice
 
-__all__ = ["Account", "Answer", "Fault", "FixState", "ReadyFix", "account"]
+__all__ = ["Account", "Answer", "Fault", "FixState", "ReadyFix", "account", "answer_of"]
 
 
 class Answer(StrEnum):
@@ -31,6 +31,7 @@ class Answer(StrEnum):
     WAITING = "Your move"
     RUNNING = "Still running"
     UNFINISHED = "Not finished"
+    FINISHED = "Finished"  # a debate that is no review, and so has no change to judge
 
 
 class Account(Struct, frozen=True):
@@ -68,7 +69,7 @@ def account(record: Record, ready_fix: ReadyFix | None = None) -> Account:
     """`ready_fix` finds, by a fault's key, the earlier debate that holds an accepted and unapplied fix for it."""
     faults = faults_of(record, ready_fix)
     advice = tuple(objection for objection in record.objections if _is_advice_in(objection, record))
-    answer = _answer(record)
+    answer = answer_of(record)
     if answer is Answer.MAY_GO:
         why = _why_it_goes(record)
         more = [_about_advice(advice), _about_unread_files(record)]
@@ -82,7 +83,7 @@ def account(record: Record, ready_fix: ReadyFix | None = None) -> Account:
     return Account(answer, why, tuple(filter(None, more)), faults, advice, step, _terminal_step(record, faults, step))
 
 
-def _answer(record: Record) -> Answer:
+def answer_of(record: Record) -> Answer:
     outcome = record.outcome
     if outcome.status is Status.ESCALATED:
         return Answer.ASKS
@@ -90,7 +91,15 @@ def _answer(record: Record) -> Answer:
         return Answer.WAITING
     if not outcome.finished:
         return Answer.RUNNING if outcome.reason == "running" else Answer.UNFINISHED
+    if not record.topic.is_review:
+        return Answer.FINISHED
     return Answer.MAY_GO if outcome.decision is Decision.PASS else Answer.BLOCKED
+
+
+def result_of(record: Record) -> str:
+    """Of a debate that is no review, in a few words."""
+    answer = answer_of(record)
+    return f"{answer}: {wording.headline(record)}" if answer is Answer.FINISHED else answer
 
 
 def _is_advice_in(objection: Objection, record: Record) -> bool:
@@ -254,7 +263,7 @@ _NOT_PASSED = {
 
 def _step(record: Record, faults: Sequence[Fault]) -> NextStep:
     holders = _holders(faults)
-    if _answer(record) is not Answer.BLOCKED or not holders:
+    if answer_of(record) is not Answer.BLOCKED or not holders:
         return next_command(record)
     now = record.recalled_for or record.topic.change
     has_its_own = any(holder.id == record.id for holder in holders)
@@ -272,7 +281,7 @@ def _step(record: Record, faults: Sequence[Fault]) -> NextStep:
 
 def _terminal_step(record: Record, faults: Sequence[Fault], step: NextStep) -> NextStep:
     """Triage, wherever there is something to choose."""
-    answer = _answer(record)
+    answer = answer_of(record)
     if answer is Answer.ASKS:
         return NextStep("Decide", _triage_command(record))
     is_one_fix_for_all = all(fault.fixed_in for fault in faults) and len(_holders(faults)) == 1

@@ -12,7 +12,6 @@ from git_debate.core.values import Argument, Claim, Disposition, Objection
 from git_debate.reports import run_lines, wording
 from git_debate.reports.objections import came_with_a_fix, in_the_change, is_advice, prose
 
-MAIN = "Objections"
 ADVICE = "Advice, which does not block"
 MEANT = "Changes of behaviour that were meant"
 OF_FIXES = "Why a fix was not taken"
@@ -31,16 +30,6 @@ class Groups(Struct, frozen=True):
     of_fixes: list[Objection]
     meant: list[Objection]
     advice: list[Objection]
-
-    @property
-    def all(self) -> list[Objection]:
-        return [objection for _, objections in self.headed for objection in objections]
-
-    @property
-    def headed(self) -> list[tuple[str, list[Objection]]]:
-        """Those that have any objection, with their headings."""
-        every = [(MAIN, self.main), (OF_FIXES, self.of_fixes), (MEANT, self.meant), (ADVICE, self.advice)]
-        return [(heading, objections) for heading, objections in every if objections]
 
 
 def grouped(record: Record) -> Groups:

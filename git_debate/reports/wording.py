@@ -11,7 +11,6 @@ from git_debate.core.text import count, one_line, place, shown_path
 from git_debate.core.topic import Budget, ChangedFile, Preset, Proofs, Role, SeatSpec, Topic
 from git_debate.core.values import (
     Commit,
-    Decision,
     Finder,
     LedgerSnapshot,
     Objection,
@@ -19,11 +18,10 @@ from git_debate.core.values import (
     Result,
     Revision,
     State,
-    Status,
     Tests,
     Usage,
 )
-from git_debate.reports.objections import came_with_a_fix, own_blockers
+from git_debate.reports.objections import came_with_a_fix
 
 _MAX_COMMANDS = 4
 _PRESETS = {
@@ -261,20 +259,8 @@ def usage(usage: Usage, unknowns: bool = False) -> list[str]:
 
 
 def headline(record: Record) -> str:
-    outcome = record.outcome
-    if outcome.status is Status.ESCALATED:
-        return "the referee must decide"
-    if outcome.status is Status.WAITING:
-        return "it is your move"
-    if not record.topic.is_review:
-        return _ENDINGS.get(outcome.reason, "they agree") if outcome.finished else "this is not a result"
-    if outcome.status is not Status.CONSENSUS:
-        return "this is not a pass"
-    if outcome.decision is Decision.PASS:
-        return "the change may go as it now stands" if record.applied else "the change may go as it stands"
-    if own_blockers(record) or not record.tally.accepted or outcome.reason == "known-blocker":
-        return "changes are needed"
-    return "changes are needed, and a revision makes them"
+    """How a debate that is no review came to its result."""
+    return _ENDINGS.get(record.outcome.reason, "they agree")
 
 
 _RESULTS = {

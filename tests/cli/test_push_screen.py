@@ -75,7 +75,7 @@ def test_a_stopped_push_says_why_then_each_fault_then_the_command(stderr):
     stream = stderr()
     assert push(PushResult(False, blocked(2, fixed=2, test="make test"))) == 1
     assert stream.text.split("\n") == [
-        "git debate: Reviewing 1 file. Code goes to scripted: wherever that program sends it",
+        "git debate: Sending 1 file to scripted: wherever that program sends it",
         "git debate: Found: stats.py:1 mean divides by zero",
         "git debate: Found: stats.py:2 the cache is never invalidated",
         "",

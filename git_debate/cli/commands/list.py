@@ -35,12 +35,8 @@ def list_debates(as_json: Json = False) -> None:
 
 
 def _state(record: "Record", with_format: bool) -> str:
-    outcome = record.outcome
-    state = _in_a_few_words(record) if record.topic.is_review else f"{outcome.status:<10}  {one_line(outcome.reason)}"
-    return f"{one_line(record.topic.format):<10}  " * with_format + state
-
-
-def _in_a_few_words(record: "Record") -> str:
     from git_debate.cli.terminal.faults import account_here
+    from git_debate.reports.plain import result_of
 
-    return account_here(record).short
+    state = account_here(record).short if record.topic.is_review else result_of(record)
+    return f"{one_line(record.topic.format):<10}  " * with_format + state

@@ -10,7 +10,7 @@ from git_debate.reports import wording
 from git_debate.reports.plain import Account, Answer, Fault, FixState, account
 
 DETAIL_INDENT = " " * 6
-_COLOURS = {Answer.MAY_GO: "green", Answer.BLOCKED: "red", Answer.WAITING: "cyan"}
+_COLOURS = {Answer.MAY_GO: "green", Answer.FINISHED: "green", Answer.BLOCKED: "red", Answer.WAITING: "cyan"}
 
 
 def account_here(record: Record) -> Account:
@@ -25,10 +25,13 @@ def _ready_fix(fault_key: str) -> tuple[Record, Objection] | None:
     return ready_fix(Repository.find(), fault_key)
 
 
+def answer_style(answer: Answer) -> str:
+    return f"bold {_COLOURS.get(answer, 'yellow')}"
+
+
 def answer_row(told: Account) -> Row:
-    colour = _COLOURS.get(told.answer, "yellow")
     more = "".join(f" {sentence}" for sentence in told.more)
-    return Row(body=((told.headline, f"bold {colour}"), (more, "")))
+    return Row(body=((told.headline, answer_style(told.answer)), (more, "")))
 
 
 def fault_row(fault: Fault) -> Row:

@@ -116,6 +116,6 @@ class PushTerminal(Terminal):
         self._named.update(new_places, new_warnings)
         if new_places:
             files = count(len(topic.change.files), "file")
-            print_progress(self.screen, f"Reviewing {files}. Code goes to {'; '.join(new_places)}", most=3)
+            print_progress(self.screen, f"Sending {files} to {'; '.join(new_places)}", most=3)
         for warning in new_warnings:
             print_progress(self.screen, warning, most=3)

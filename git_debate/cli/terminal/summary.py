@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import typer
 
-from git_debate.cli.terminal.faults import DETAIL_INDENT, account_here, answer_row, detail_rows, fault_row
+from git_debate.cli.terminal.faults import DETAIL_INDENT, account_here, answer_row, answer_style, detail_rows, fault_row
 from git_debate.cli.terminal.output import is_terminal, print_json, print_lines, tell
 from git_debate.cli.terminal.rows import (
     BLANK,
@@ -25,10 +25,9 @@ from git_debate.core.topic import Change, Role
 from git_debate.core.values import Finder, Objection, Tests
 from git_debate.reports import json_result, points, run_lines, wording
 from git_debate.reports.next_step import NextStep, next_command
-from git_debate.reports.plain import Account
+from git_debate.reports.plain import Account, answer_of, result_of
 from git_debate.reports.spending import spent
 
-_COLOURS = {0: "green", 1: "red", 3: "yellow", 4: "yellow", 5: "cyan"}
 _SETTLED = "Settled"
 _MAX_FILES = 12
 
@@ -92,10 +91,8 @@ def _needs_explaining(record: Record) -> bool:
 
 
 def _other_format(record: Record, arguments: bool) -> Iterator[Row]:
-    outcome = record.outcome
-    style = f"bold {_COLOURS[outcome.exit_code]}"
-    yield Row.of(wording.headline(record), style, f"{outcome.status}: ", style)
-    yield Row.of(outcome.detail)
+    yield Row.of(f"{result_of(record)}.", answer_style(answer_of(record)))
+    yield Row.of(record.outcome.detail)
     yield from _questions(record)
     yield from _results(record, arguments)
     yield from _ending(record, next_command(record))
