@@ -34,6 +34,8 @@ for notice in "$state"/notices/*; do
 done
 
 if find_debate; then
+    # A prompt can come before the review has entered itself among those that run.
+    printf %s "$ref" 2>/dev/null >"$state/asked"
     # A graphical client waits until git's streams are closed. `exec` leaves the shell no copy of them.
     (
         exec </dev/null >/dev/null 2>&1

@@ -130,6 +130,13 @@ def test_a_skipped_commit_or_a_seats_asks_for_nothing(world, name, value, review
     assert len(asked(world)) == reviews
 
 
+def test_the_prompt_right_after_a_commit_knows_of_its_review(world):
+    gated(world, "HEAD")
+    install(world, "--background")
+    world.commit({"b.txt": "b\n"})
+    assert world.run("status", "--short", real=True).out == "reviewing\n"
+
+
 def test_a_commit_runs_two_gits_in_its_shim(world):
     install(world, "--background")
     trace = world.root / "trace"
