@@ -68,7 +68,7 @@ def test_a_push_that_has_passed_imports_nothing_that_runs_a_debate(world):
     world.program("git-debate", f"PATH={world.bin}\n{(world.bin / 'git-debate').read_text()}")
     result = finish(subprocess.Popen(argv, cwd=world.repo, env=env, stdout=pipe, stderr=pipe))
     assert not imported(result) & {*SELDOM_NEEDED, "typer", "jinja2", "runner", "turns", "formats", "core.replies"}
-    assert (len(world.calls), "already judged" in result.err, gits() <= 21) == (1, True, True), gits()
+    assert (len(world.calls), "May go" in result.err, gits() <= 21) == (1, True, True), gits()
 
 
 def test_a_later_debate_writes_only_the_files_that_differ(world):
