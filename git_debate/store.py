@@ -4,11 +4,9 @@ import errno
 import hashlib
 import json
 import os
-import re
 import tempfile
 import threading
 import time
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date
@@ -24,6 +22,7 @@ from git_debate.core.events import Closed, Event, Moved, Opened
 from git_debate.core.notes import Clarified, Document
 from git_debate.core.record import Record
 from git_debate.core.text import one_line, visible
+from git_debate.core.titles import slug
 from git_debate.core.topic import Topic
 from git_debate.core.values import Given
 from git_debate.files import locked_folder, no_link, opened_folder, remove, try_lock, write_all, write_atomically
@@ -257,12 +256,6 @@ def read_folder(folder: Path) -> Record:
         running = not try_lock(file, shared=True)
         data = file.read()
     return Record(folder.name, [event for event, _ in _parse(folder, data)], running, path=str(folder))
-
-
-def slug(title: str) -> str:
-    letters = unicodedata.normalize("NFKD", title).encode("ascii", "ignore").decode().lower()
-    dashed = "-".join(re.findall("[a-z0-9]+", letters))
-    return dashed if len(dashed) <= 40 else dashed[:41].rsplit("-", 1)[0][:40]
 
 
 def _parse(folder: Path, data: bytes) -> list[tuple[Event, int]]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from git_debate.repo.destination import Outgoing
 
 _DELAY = 5.0
+_PATIENCE = 3600  # seconds, after which a debate that waits for `me` is taken to be abandoned
 
 
 def request(repo: Repository, ref: str = "HEAD") -> None:
@@ -74,6 +76,8 @@ def review(repo: Repository, change: "Outgoing", frontend: "Frontend", presence:
     from git_debate.app.outgoing import builder_for, planned
     from git_debate.core.policy import Step
 
+    if _is_being_debated_by_hand(repo, change.branch):
+        return None
     found = planned(repo, change, builder_for(repo, change, change.base), frontend)
     if not (found.review and found.plan):
         return None
@@ -107,6 +111,18 @@ def _failure_file(repo: Repository, branch: str | None) -> Path:
     return repo.state_dir / "failures" / hashlib.sha256(os.fsencode(branch or repo.top)).hexdigest()
 
 
+def _is_being_debated_by_hand(repo: Repository, branch: str | None) -> bool:
+    """An author in the seat `me` commits a fix before handing in the move, which then has that commit read."""
+    from git_debate.core.values import Status
+    from git_debate.history import History
+
+    history = History(repo)
+    recent = [entry for entry in history.entries() if entry.at > time.time() - _PATIENCE]
+    records = filter(None, (history.record(entry.id) for entry in reversed(recent)))
+    latest = next((record for record in records if record.topic.change.branch == branch), None)
+    return latest is not None and latest.outcome.status is Status.WAITING
+
+
 def _worth_doing(review: "Review", plan: "Plan") -> "Plan | None":
     """A blocker that the author has admitted is not argued again after each commit, and does not hold up the reading.
 
@@ -114,13 +130,10 @@ def _worth_doing(review: "Review", plan: "Plan") -> "Plan | None":
     """
     from git_debate.core import policy
     from git_debate.core.policy import Plan, Step
-    from git_debate.core.values import Status
 
     evidence = review.evidence
     if plan.record or evidence.live_secrets or not evidence.blockers:
-        # Whoever has the seat `me` could not hand in a move while this run held the debate.
-        is_waiting = plan.record is not None and plan.record.outcome.status is Status.WAITING
-        return None if plan.step is Step.REPEAT or is_waiting else plan
+        return None if plan.step is Step.REPEAT else plan
     untouched = [blocker for blocker in evidence.blockers if not policy.may_be_resolved(blocker, review.topic)]
     if not review.concede(untouched):
         return None

@@ -41,7 +41,8 @@ def planned(repo: Repository, change: Outgoing, builder: TopicBuilder, frontend:
     if plan.step is Step.DEBATE and builder.target.change.base == change.head:
         # No line is new, but the reviewer has to see the code of the blockers that it is asked about.
         return planned(repo, change, builder_for(repo, change, change.had[0]), frontend)
-    if not (plan.step is Step.SETTLE and review.evidence.blocked):
+    is_blocked = plan.step is Step.SETTLE and review.evidence.blocked
+    if not (is_blocked or policy.rests_on_models(plan, review.evidence)):
         _require_a_chosen_reviewer(builder, review.topic, frontend)
     if not policy.is_clear(plan, review.evidence):
         return Planned(builder, review, plan)

@@ -126,7 +126,7 @@ class Review:
         # Analysers compare whole files, so they gain nothing from what was read before.
         if progress.versions and progress.unread and not any(seat.is_checks for seat in topic.reviewers):
             since = commit_with(self._repo, topic.change.base, topic.change.head, self._versions_read(topic))
-            topic = replace(topic, since=since)
+            topic = self._builder.from_since(topic, since)
             notices.append(
                 f"{', '.join(progress.debates)} has judged the change up to {since[:12]}, "
                 "so only the rest is read (--no-cache reads it all)."

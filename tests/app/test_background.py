@@ -332,3 +332,15 @@ def test_a_push_whose_worker_is_killed_is_stopped(world):
     result = finish(pushing)
     assert (result.code, "before it had a result" in result.err, is_pushed(world)) == (1, True, False)
     until_quiet(world, 20)
+
+
+def test_a_commit_is_left_to_a_debate_that_waits_for_its_author(world):
+    gated(world, "HEAD")
+    world.commit({"stats.py": BUGGY})
+    world.seats({"reviewer": BLOCKER + DISAGREE})
+    assert world.run("review", "HEAD", "--author", "me").code == 5
+    world.configure("background_delay = 0.1\n")
+    world.run("hook", "install", "--background")
+    world.commit({"stats.py": FIXED})
+    until_quiet(world)
+    assert len(world.calls) == 1
