@@ -167,7 +167,12 @@ class History:
             entry = replace(entry, revised=fingerprint(repo, change, accepted.commit))
         if not record.outcome.finished or change.patch:
             return entry
-        return replace(entry, readings=tuple(self._reading(record, head) for head in heads))
+        readings = [self._reading(record, head) for head in heads]
+        if accepted:
+            # The reviewer saw the fix as a diff of its own, so it is read wherever later commits have taken the rest.
+            steps = steps_between(repo, change.head, accepted.commit)
+            readings.append(Reading(record.id, steps, tuple(path for path in readings[-1].skipped if path in steps)))
+        return replace(entry, readings=tuple(readings))
 
     def _reading(self, record: Record, head: str) -> Reading:
         change, accepted = record.topic.change, record.tally.accepted
