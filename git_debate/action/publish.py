@@ -10,12 +10,12 @@ from git_debate.action import log
 from git_debate.action.debate import SARIF
 from git_debate.action.job import Job, results, run_url
 from git_debate.app.evidence import known_without_a_debate
+from git_debate.app.fates import Fates
 from git_debate.app.reports import read_patches
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Closed
-from git_debate.core.policy import as_applied, may_go, outstanding_blockers
+from git_debate.core.policy import as_applied, may_go
 from git_debate.core.record import Record
-from git_debate.core.text import count
 from git_debate.core.topic import Change
 from git_debate.core.values import Decision, Outcome, Status
 from git_debate.forges import body, pulls, sites
@@ -130,9 +130,10 @@ def _comment(forge: Forge, job: Job, report: _Report) -> None:
         raise UsageError("It has another head or base by now.", "The run for that one comments.")
     poster = Poster(forge, job.pull)
     poster.keep(report.text)
-    if report.record and job.inline and not job.revised:  # revisions move the lines
+    if report.record and job.inline:
         with _warning("The objections are not on their lines."):
-            poster.inline(report.record, report.patches)
+            fates = Fates(Repository.find(), report.record, job.pull.head, whole=True)
+            poster.inline(report.record, report.patches, fates, add=not job.revised)  # revisions move the lines
 
 
 def _unjudged(job: Job) -> _Report:
@@ -157,16 +158,7 @@ def _judged(job: Job, name: str) -> _Report:
     text = body.verdict(record, patches, run=Run(run_url(), _push_the_fix(repo, job, record)))
     summary = overview(public(record))
     detail = " ".join([f"{summary.headline}.", *summary.more])
-    return _Report(record.outcome, _status_line(record, summary.headline), detail, text, record, patches)
-
-
-def _status_line(record: Record, headline: str) -> str:
-    """A later run reads from its first words whether anything is held against this commit."""
-    if record.outcome.finished:
-        return headline
-    if raised := outstanding_blockers(record.tally, record.topic.change):
-        return f"Blocked: {count(len(raised), 'fault')} so far, and the review did not finish"
-    return f"{pulls.UNJUDGED} the review did not finish, so this is not a pass"
+    return _Report(record.outcome, pulls.status_line(record), detail, text, record, patches)
 
 
 def _push_the_fix(repo: Repository, job: Job, record: Record) -> str | None:

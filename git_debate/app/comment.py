@@ -2,29 +2,32 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from git_debate.app.evidence import with_known_blockers
+from git_debate.app.fates import Fates
 from git_debate.app.frontend import Frontend
 from git_debate.app.reports import read_patches
 from git_debate.core import policy
 from git_debate.core.dismissals import undismissed
 from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
+from git_debate.core.text import one_line
 from git_debate.core.topic import Change
 from git_debate.forges import body, pulls, sites
-from git_debate.forges.base import ForgeError, Pull
+from git_debate.forges.base import Forge, ForgeError, Pull, State
 from git_debate.forges.posting import Poster
 from git_debate.history import History
 from git_debate.repo import leaks
 from git_debate.repo.git import Repository
-from git_debate.repo.revisions import tree_of
+from git_debate.repo.revisions import changed_paths, tree_of
 from git_debate.repo.targets import lookup
-from git_debate.repo.trees import all_present, fingerprint
+from git_debate.repo.trees import all_present, fingerprint, is_ancestor
 
 _MAX_COMMITS = 100  # among which the base of a rebased change is looked for
+_ONLY_A_PART = "**Only a part of this pull request was debated. The verdict says nothing of the rest.**"
 
 
 def comment_text(repo: Repository, record: Record) -> str:
@@ -32,35 +35,91 @@ def comment_text(repo: Repository, record: Record) -> str:
 
 
 def post_comment(
-    repo: Repository, record: Record, number: int | None, repository: str | None, inline: bool, frontend: Frontend
+    repo: Repository,
+    record: Record,
+    number: int | None,
+    repository: str | None,
+    frontend: Frontend,
+    inline: bool = True,
+    status: bool = True,
 ) -> str:
-    """Gives the comment's address."""
+    """Gives the comment's address. What cannot be posted beside the comment is told, and is no error."""
     patches = read_patches(repo, record)
     forge = sites.connect(os.environ, repo, repository)
-    heads = record.heads
-    here = lookup(repo, "HEAD")
-    if here and not number and _for_equal_change(repo, record, here):
-        heads.append(here)
-    pull = forge.pull(number or pulls.number_at(forge, heads))
+    pull = forge.pull(number or _number_of(repo, record, forge))
     pulls.require_open(pull)
-    record = with_known_blockers(repo, _as_pushed(repo, record, pull))
+    start = _start_of(repo, forge, pull)
+    record = _as_pushed(repo, record, pull, start)
+    whole = _is_whole(repo, record, pull, start)
+    # A blocker in an earlier commit of the pull request counts too, although the debated change does not bring it.
+    record = with_known_blockers(repo, record, [start] if all_present(repo, [start]) else [])
     poster = Poster(forge, pull)
-    address = poster.keep(body.verdict(record, patches, _caveats(record, pull, forge.commit_count(pull))))
-    lines_are_the_same = pull.head == record.topic.change.head or (record.recalled_for and not record.applied)
-    if inline and lines_are_the_same:
+    address = poster.keep(body.verdict(record, patches, [] if whole else [_ONLY_A_PART]))
+    if inline:
+        lines_are_the_same = pull.head == record.topic.change.head or bool(record.recalled_for and not record.applied)
+        fates = Fates(repo, record, pull.head, whole, proving=record.topic)
         try:
-            poster.inline(record, patches)
+            poster.inline(record, patches, fates, add=lines_are_the_same)
         except ForgeError as error:
-            frontend.tell(f"The objections are in that comment, but not on their lines. {error.cause}")
+            frontend.tell(f"The objections are in that comment, but not on their lines. {error}")
+    if status:
+        try:
+            _set_status(forge, pull, record, whole, address)
+        except UsageError as error:
+            frontend.tell(f"The commit status is not set. {error}")
     return address
 
 
-def _as_pushed(repo: Repository, record: Record, pull: Pull) -> Record:
+def _number_of(repo: Repository, record: Record, forge: Forge) -> int:
+    heads = record.heads
+    here = lookup(repo, "HEAD")
+    if here and _for_equal_change(repo, record, here):
+        heads.append(here)
+    return pulls.number_at(forge, heads)
+
+
+def _start_of(repo: Repository, forge: Forge, pull: Pull) -> str:
+    base = forge.merge_base(pull)
+    if not all_present(repo, [base, pull.head]):
+        return base
+    return repo.git.ask("merge-base", base, pull.head) or base
+
+
+def _set_status(forge: Forge, pull: Pull, record: Record, whole: bool, address: str) -> None:
+    passes = policy.may_go(record.outcome, blocked=None, tolerated=())
+    if passes and not whole:
+        raise UsageError("Only a part of the pull request has passed.", f"Run `git debate review --pr {pull.number}`.")
+    # A job or a colleague may know of a blocker that this clone does not.
+    failed = pulls.failed_status(forge, pull)
+    if failed and failed.url != address:
+        if not passes:
+            return
+        raise UsageError(
+            f"Another review has failed this commit ({one_line(failed.description, 140)}), and that stands.",
+            "Push a fix, or have that review's objections ruled on where it was held.",
+        )
+    pulls.set_status(forge, pull, State.SUCCESS if passes else State.FAILURE, pulls.status_line(record), address)
+
+
+def _is_whole(repo: Repository, record: Record, pull: Pull, start: str) -> bool:
+    """Whether the debated change holds all of the pull request's, which begins at `start`."""
+    change = record.recalled_for or record.topic.change
+    if change.paths or change.patch:
+        return False
+    if change.base == start:
+        return True
+    if not all_present(repo, [change.base, start, pull.head]) or not is_ancestor(repo, change.base, start):
+        return False
+    # From an older base, a line that the pull request changes back is in no diff.
+    return set(changed_paths(repo, change.base, start)).isdisjoint(changed_paths(repo, start, pull.head))
+
+
+def _as_pushed(repo: Repository, record: Record, pull: Pull, start: str) -> Record:
     """A pass that rests on applied revisions is not the pull request's until they are pushed."""
     if pull.head in record.heads:
         unapplied = record.applied and pull.head != record.applied.commit
         return policy.as_submitted(record) if unapplied else record
-    if equal := _for_equal_change(repo, record, pull.head):
+    if equal := _for_equal_change(repo, record, pull.head, [start]):
         return equal
     raise UsageError(
         f"{record.id} did not judge {pull.head[:12]}, the head of pull request {pull.number}.",
@@ -68,13 +127,13 @@ def _as_pushed(repo: Repository, record: Record, pull: Pull) -> Record:
     )
 
 
-def _for_equal_change(repo: Repository, record: Record, head: str) -> Record | None:
+def _for_equal_change(repo: Repository, record: Record, head: str, bases: Sequence[str] = ()) -> Record | None:
     """The debate as it bears on a commit that makes the same change, as after an amended message or a rebase."""
     history = History(repo)
     entry = next((entry for entry in history.entries() if entry.id == record.id), None)
     if not entry or not record.outcome.finished:
         return None
-    for change in _changes_up_to(repo, record.topic.change, head):
+    for change in _changes_up_to(repo, record.topic.change, head, bases):
         if not (found := entry.bearing_on(record, fingerprint(repo, change, head))):
             continue
         # Equal diffs can differ in the secrets that their commits hold.
@@ -86,20 +145,11 @@ def _for_equal_change(repo: Repository, record: Record, head: str) -> Record | N
     return None
 
 
-def _changes_up_to(repo: Repository, old: Change, head: str) -> Iterator[Change]:
+def _changes_up_to(repo: Repository, old: Change, head: str, bases: Sequence[str]) -> Iterator[Change]:
     if old.patch or not all_present(repo, [old.base, head]):
         return
     line = repo.git.text("rev-list", "--first-parent", f"--max-count={_MAX_COMMITS}", head, f"^{old.base}").split()
     tree = tree_of(repo, head)
-    for base in (old.base, *line[1:]):
+    present = [base for base in bases if all_present(repo, [base])]
+    for base in dict.fromkeys([*present, old.base, *line[1:]]):
         yield replace(old, base=base, head=head, tree=tree)
-
-
-def _caveats(record: Record, pull: Pull, in_all: int) -> list[str]:
-    change = record.recalled_for or record.topic.change
-    commits = change.commits
-    if pull.head != change.head:
-        commits += sum(len(revision.commits) for revision in record.tally.revisions)
-    if change.paths or commits < in_all:
-        return ["**Only a part of this pull request was debated. The verdict says nothing of the rest.**"]
-    return []

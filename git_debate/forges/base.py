@@ -103,7 +103,6 @@ class Forge(Protocol):
 
     site: Site
     name: str  # as a person writes it
-    max_characters: int  # in one comment
 
     def login(self) -> str:
         """Whom the token posts as."""
@@ -115,7 +114,8 @@ class Forge(Protocol):
     def open_heads(self) -> Iterator[tuple[int, str]]:
         """The number and the head of each open pull request."""
 
-    def commit_count(self, pull: Pull) -> int: ...
+    def merge_base(self, pull: Pull) -> str:
+        """The commit from which the forge shows its diff, or else a later one of the base branch."""
 
     def issue(self, number: int) -> Issue | None:
         """None if there is none, or if not everybody who can read the pull request may read it."""

@@ -95,7 +95,7 @@ class Client:
         response = self._request("POST", url, {"query": query, "variables": variables})
         answer = self._json(response)
         if answer.get("errors") or not answer.get("data"):
-            cause = f"{self._dialect.name} refused a GraphQL request: {_message(response)}."
+            cause = f"{self._dialect.name} refused a GraphQL request: {_message(response, self._token)}."
             raise ForgeError(cause, self._way_out(403), 403)
         return answer["data"]
 
@@ -125,8 +125,7 @@ class Client:
             return None
         if not response.is_success:
             status = response.status_code
-            said = _message(response).replace(self._token or "\0", "[REDACTED:key]")
-            cause = f"{self._dialect.name} answered {what} with {status}: {said}."
+            cause = f"{self._dialect.name} answered {what} with {status}: {_message(response, self._token)}."
             raise ForgeError(cause, self._way_out(status), status)
         return response
 
@@ -230,7 +229,8 @@ def _rate_limit_wait(response: httpx.Response, times_limited: int) -> float:
     return 0
 
 
-def _message(response: httpx.Response) -> str:
+def _message(response: httpx.Response, token: str) -> str:
+    """Gitea repeats a token that it does not know."""
     try:
         answer = response.json()
         messages = [answer.get("message"), answer.get("error"), answer.get("error_description")]
@@ -239,4 +239,6 @@ def _message(response: httpx.Response) -> str:
         text = " ".join(str(message) for message in messages if message)
     except (ValueError, AttributeError, TypeError):
         text = ""
+    if token:
+        text = text.replace(token, "[REDACTED:key]")
     return one_line(text, 300).rstrip(".") or response.reason_phrase

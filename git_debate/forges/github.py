@@ -32,7 +32,6 @@ _MAX_THREAD_PAGES = 50
 
 class GitHub:
     name = "GitHub"
-    max_characters = 65_536
 
     def __init__(self, site: Site, token: str) -> None:
         self.site = site
@@ -92,8 +91,16 @@ class GitHub:
         for pull in self.client.pages("pulls", state="open"):
             yield pull["number"], pull["head"]["sha"]
 
-    def commit_count(self, pull: Pull) -> int:
-        return int(self.client.get(f"pulls/{pull.number}")["commits"])
+    def merge_base(self, pull: Pull) -> str:
+        base = self.client.get(f"pulls/{pull.number}")["base"]["sha"]
+        try:
+            comparison = self.client.get(f"compare/{base}...{pull.head}", per_page=1)
+        except ForgeError as error:
+            # A token may comment without being allowed to read contents.
+            if error.status in (403, 404):
+                return str(base)
+            raise
+        return str(comparison["merge_base_commit"]["sha"])
 
     def issue(self, number: int) -> Issue | None:
         try:

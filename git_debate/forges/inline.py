@@ -1,13 +1,17 @@
-"""Comments on the lines of the diff. Each begins with a marker by which a later run knows it."""
+"""What a debate has to say on the lines of the diff: its objections, and its fix as suggestions."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
+from msgspec import Struct
+
 from git_debate.core.diffs import numbered
 from git_debate.core.record import Record
+from git_debate.core.values import Objection
 from git_debate.forges.base import FileDiff, LineDraft
 from git_debate.forges.body import evidence, title
-from git_debate.forges.suggestions import Anchors, Suggestion, anchors_of, suggest
+from git_debate.forges.markers import LineMarker
+from git_debate.forges.suggestions import Suggestion, anchors_of, replaced_lines, suggest
 from git_debate.forges.text import length
 from git_debate.reports.html import Patches
 from git_debate.reports.markdown import fence
@@ -18,68 +22,79 @@ from git_debate.reports.public import public
 _MAX_OBJECTIONS = 25
 _MAX_CHARACTERS = 30_000
 
-
-def marker(key: str) -> str:
-    return f"<!-- git-debate {key} -->"
+SuggestionFence = Callable[[int], str | None]
 
 
-def marker_of(body: str) -> str:
-    return body.partition("\n")[0].strip()
+class Remark(Struct, frozen=True):
+    marker: LineMarker
+    body: str  # which begins with the marker
+    draft: LineDraft | None  # None if it has no place in the diff, though it may have a thread from earlier
+    objection: Objection | None = None
 
 
-def inline_comments(
-    record: Record, patches: Patches, diffs: Sequence[FileDiff], suggestion_fence: Callable[[int], str | None]
-) -> list[LineDraft]:
+def remarks(
+    record: Record, patches: Patches, diffs: Sequence[FileDiff], suggestion_fence: SuggestionFence
+) -> list[Remark]:
     """The forge's own diff decides where they may go, since it takes no comment on a line outside that."""
     files = {diff.path: diff for diff in diffs}
-    anchors = {diff.path: anchors_of(diff.patch) for diff in diffs}
     patches = patches.public(record)
-    record = public(record)
-    objections = list(_objection_comments(record, patches, anchors, files))
-    comments = objections[:_MAX_OBJECTIONS]
+    found = list(_objections(record, patches, files))
     if record.to_apply:
-        suggestions = suggest(patches.revised, anchors)
-        for number, suggestion in enumerate(suggestions, 1):
-            info = suggestion_fence(len(suggestion.old))
-            comments.append(_suggestion_comment(suggestion, number, len(suggestions), info, files[suggestion.path]))
-    return comments
+        found += _suggestions(record, patches, files, suggestion_fence)
+    return found
 
 
-def _objection_comments(
-    record: Record, patches: Patches, anchors: Mapping[str, Anchors], files: Mapping[str, FileDiff]
-) -> Iterator[LineDraft]:
-    lines = head_lines(record, patches.change)
-    points = {point.id: point for point in overview(record).points}
-    gravest_first = sorted(fingerprinted(record), key=lambda pair: pair[0].weight)
-    for objection, fingerprint in gravest_first:
-        path = objection.claim.path or ""
-        line = lines[objection.id]
-        if not line or line not in anchors.get(path, {}):
-            continue
+def _objections(record: Record, patches: Patches, files: Mapping[str, FileDiff]) -> Iterator[Remark]:
+    """The markers come from the record as it is stored, since later debates know a fault by its exact words."""
+    shown = public(record)
+    lines = head_lines(shown, patches.change)
+    points = {point.id: point for point in overview(shown).points}
+    placed = 0
+    for objection, fingerprint in sorted(fingerprinted(record), key=lambda pair: pair[0].weight):
         if not in_the_change(objection, record):
             continue
-        text = title(points[objection.id])
-        details = "\n\n".join(evidence(objection, record))
+        marker = LineMarker("objection", fingerprint, (objection.fault_key,))
+        point = points[objection.id]
+        body = f"{marker}\n{title(point)}"
+        details = "\n\n".join(evidence(point.objection, shown))
         if length(details) < _MAX_CHARACTERS:
-            text += f"\n\n{details}"
-        yield _comment(f"objection {fingerprint}", text, files[path], line, line)
+            body += f"\n\n{details}"
+        file = files.get(objection.claim.path or "")
+        line = lines[objection.id]
+        draft = None
+        if file and line and line in anchors_of(file.patch) and placed < _MAX_OBJECTIONS:
+            draft = _draft(body, file, line, line)
+            placed += 1
+        yield Remark(marker, body, draft, objection)
 
 
-def _suggestion_comment(suggestion: Suggestion, number: int, total: int, info: str | None, file: FileDiff) -> LineDraft:
-    identity = ascii((suggestion.path, suggestion.old, suggestion.new))
-    digest = hashlib.sha256(identity.encode()).hexdigest()[:32]
-    if total > 1:
-        lead = f"Part {number} of {total} of the fix. Take them together."
-    else:
-        lead = "The fix, which the reviewer has accepted:"
+def _suggestions(
+    record: Record, patches: Patches, files: Mapping[str, FileDiff], suggestion_fence: SuggestionFence
+) -> Iterator[Remark]:
+    anchors = {path: anchors_of(file.patch) for path, file in files.items()}
+    suggestions = suggest(patches.revised, anchors)
+    fixed = [each for each in record.tally.objections if each.revision and in_the_change(each, record)]
+    faults = tuple(objection.fault_key for objection in fixed)
+    for number, suggestion in enumerate(suggestions, 1):
+        identity = ascii((suggestion.path, suggestion.old, suggestion.new))
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:32]
+        marker = LineMarker("suggestion", digest, faults, replaced_lines(suggestion.old))
+        if len(suggestions) > 1:
+            lead = f"Part {number} of {len(suggestions)} of the fix. Take them together."
+        else:
+            lead = "The fix, which the reviewer has accepted:"
+        body = f"{marker}\n{lead}\n\n{_fenced(suggestion, suggestion_fence(len(suggestion.old)))}"
+        yield Remark(marker, body, _draft(body, files[suggestion.path], suggestion.first, suggestion.last))
+
+
+def _fenced(suggestion: Suggestion, info: str | None) -> str:
+    """As a diff, where the forge has no suggestions."""
     lines = list(suggestion.new)
     if not info:
         lines = [*(f"-{line}" for line in suggestion.old), *(f"+{line}" for line in suggestion.new)]
-    fix = fence("\n".join(lines) + "\n", info or "diff")
-    text = f"{lead}\n\n{fix}"
-    return _comment(f"suggestion {digest}", text, file, suggestion.first, suggestion.last)
+    return fence("\n".join(lines) + "\n", info or "diff")
 
 
-def _comment(key: str, text: str, file: FileDiff, first: int, last: int) -> LineDraft:
+def _draft(body: str, file: FileDiff, first: int, last: int) -> LineDraft:
     unchanged = {new: old for line, old, new, in_hunk in numbered(file.patch) if in_hunk and line[:1] in ("", " ")}
-    return LineDraft(f"{marker(key)}\n{text}", file.path, file.old_path, first, last, unchanged.get(last))
+    return LineDraft(body, file.path, file.old_path, first, last, unchanged.get(last))

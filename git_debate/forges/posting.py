@@ -4,54 +4,72 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from git_debate.core.record import Record
-from git_debate.forges.base import Forge, LineDraft, Note, Pull
-from git_debate.forges.inline import inline_comments, marker, marker_of
+from git_debate.forges.base import Forge, ForgeError, LineDraft, Note, Pull
+from git_debate.forges.inline import remarks
+from git_debate.forges.markers import marker, marker_of
+from git_debate.forges.threads import Edit, Memory, Threads
 from git_debate.reports.html import Patches
 
 
 class Poster:
     def __init__(self, forge: Forge, pull: Pull) -> None:
         self._forge = forge
-        self._pull = pull
+        self.pull = pull
 
     def keep(self, text: str, key: str = "verdict") -> str:
         """Make or update our one comment of this key. Gives its address."""
         body = f"{marker(key)}\n{text}"
 
         def find() -> Note | None:
-            return self._ours(self._forge.notes(self._pull)).get(marker(key))
+            ours = self._ours(self._forge.notes(self.pull))
+            return next((note for note in ours if marker_of(note.body) == marker(key)), None)
 
         note = find()
         if not note:
-            note = self._forge.add_note(self._pull, body, arrived=find)
+            note = self._forge.add_note(self.pull, body, arrived=find)
         elif note.body.strip() != body.strip():
-            self._forge.edit_note(self._pull, note, body)
+            self._forge.edit_note(self.pull, note, body)
         return note.url
 
-    def inline(self, record: Record, patches: Patches) -> int:
-        """Post what no run has posted yet. Gives how many comments that was."""
-        forge, pull = self._forge, self._pull
-        if not record.tally.objections:
-            return 0
+    def inline(self, record: Record, patches: Patches, memory: Memory, add: bool = True) -> None:
+        """Bring our line comments up to date. `add` is false where the debate's lines are not the head's."""
+        forge, pull = self._forge, self.pull
         posted = self._ours(forge.line_notes(pull))
-        drafts = inline_comments(record, patches, forge.diffs(pull), forge.suggestion_fence)
-        new = [draft for draft in drafts if marker_of(draft.body) not in posted]
+        if not posted and not record.tally.objections:
+            return
+        diffs = forge.diffs(pull)
+        threads = Threads(posted, memory, diffs, pull.head)
+        new, edits = threads.plan(remarks(record, patches, diffs, forge.suggestion_fence))
+        # The edits come first, so that a line which the forge refuses leaves no thread out of date.
+        for edit in edits:
+            self._carry_out(edit)
+        if new and add:
+            forge.add_line_notes(pull, new, self._has_arrived)
 
-        def has_arrived(draft: LineDraft) -> bool:
-            return marker_of(draft.body) in self._ours(forge.line_notes(pull))
+    def _has_arrived(self, draft: LineDraft) -> bool:
+        posted = self._ours(self._forge.line_notes(self.pull))
+        return any(marker_of(note.body) == marker_of(draft.body) for note in posted)
 
-        if new:
-            forge.add_line_notes(pull, new, has_arrived)
-        return len(new)
+    def _carry_out(self, edit: Edit) -> None:
+        """In this order, a thread that we have resolved always says so, even if the run stops half way."""
+        if edit.resolve is False:
+            self._resolve(edit.note, False)
+        self._forge.edit_line_note(self.pull, edit.note, edit.body)
+        if edit.resolve:
+            self._resolve(edit.note, True)
+
+    def _resolve(self, note: Note, resolved: bool) -> None:
+        try:
+            self._forge.resolve(self.pull, note, resolved)
+        except ForgeError as error:
+            # It takes more rights than commenting does, and the comment's own words tell the same.
+            if error.status not in (403, 404):
+                raise
 
     @cached_property
     def _login(self) -> str:
         return self._forge.login()
 
-    def _ours(self, notes: Iterable[Note]) -> dict[str, Note]:
-        """The first with each marker. Anybody can write one, so it counts only on the first line of our own comment."""
-        by_marker: dict[str, Note] = {}
-        for note in notes:
-            if note.author == self._login:
-                by_marker.setdefault(marker_of(note.body), note)
-        return by_marker
+    def _ours(self, notes: Iterable[Note]) -> list[Note]:
+        """Anybody can write a marker, so it counts only on the first line of our own comment."""
+        return [note for note in notes if note.author == self._login]

@@ -1,8 +1,12 @@
 """What is asked or said of a pull request besides comments, on any forge."""
 
 from git_debate.core.errors import UsageError
-from git_debate.core.text import one_line
+from git_debate.core.policy import outstanding_blockers
+from git_debate.core.record import Record
+from git_debate.core.text import count, one_line
 from git_debate.forges.base import CommitStatus, Forge, ForgeError, Pull, State
+from git_debate.reports.overview import overview
+from git_debate.reports.public import public
 
 # A status whose description begins like this holds nothing against its commit. The second is on older commits.
 UNJUDGED = "Not reviewed:"
@@ -30,17 +34,29 @@ def set_status(forge: Forge, pull: Pull, state: State, description: str, url: st
     forge.set_status(pull, CommitStatus(pull.context, state, one_line(description, _MAX_DESCRIPTION), url))
 
 
+def status_line(record: Record) -> str:
+    """A later run reads from its first words whether anything is held against this commit."""
+    if record.outcome.finished:
+        return overview(public(record)).headline
+    if raised := outstanding_blockers(record.tally, record.topic.change):
+        return f"Blocked: {count(len(raised), 'fault')} so far, and the review did not finish"
+    return f"{UNJUDGED} the review did not finish, so this is not a pass"
+
+
 def standing_failure(forge: Forge, pull: Pull) -> str | None:
     """The description of the last judgement on this head, if that failed it. It outlives the artifacts."""
+    status = failed_status(forge, pull)
+    return (status.description or status.state) if status else None
+
+
+def failed_status(forge: Forge, pull: Pull) -> CommitStatus | None:
     try:
         for status in forge.statuses(pull):
             if status.context != pull.context:
                 continue
             if status.state is State.PENDING or status.description.startswith(_UNJUDGED):
                 continue
-            if status.state is State.SUCCESS:
-                return None
-            return status.description or status.state
+            return None if status.state is State.SUCCESS else status
     except ForgeError as error:
         # A token that cannot read statuses cannot replace one either.
         if error.status not in (403, 404):

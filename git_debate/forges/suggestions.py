@@ -1,5 +1,6 @@
 """An accepted revision as suggestions on the lines of a pull request's diff."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
@@ -7,6 +8,7 @@ from itertools import groupby, pairwise
 from git_debate.core.diffs import numbered
 from git_debate.core.text import visible
 from git_debate.core.topic import ChangedFile
+from git_debate.forges.text import inert_lines
 from git_debate.secrets import PLACEHOLDER
 
 _MAX_SUGGESTIONS = 15
@@ -37,6 +39,21 @@ def anchors_of(patch: str) -> Anchors:
         else:
             stretch += 1
     return anchors
+
+
+def replaced_lines(lines: Sequence[str]) -> str:
+    """How many they are and a digest of them, by which a later run tells whether they are still there."""
+    digest = hashlib.sha256(ascii(list(lines)).encode()).hexdigest()[:16]
+    return f"{len(lines)}:{digest}"
+
+
+def may_hold(patch: str, replaced: str) -> bool:
+    """Whether the file's new side has these lines. A forge shows no patch of a large file, which then may."""
+    lines = [line[1:] for line, _, _, in_hunk in numbered(patch) if in_hunk and line[:1] in " +"]
+    count = replaced.partition(":")[0]
+    if not patch or not count.isdigit():
+        return True
+    return any(replaced_lines(lines[start : start + int(count)]) == replaced for start in range(len(lines)))
 
 
 def suggest(revised: Sequence[tuple[ChangedFile, str]], anchors: Mapping[str, Anchors]) -> list[Suggestion]:
@@ -92,7 +109,7 @@ def _ways_to_suggest(path: str, patch: str) -> Iterator[list[Suggestion]]:
 def _fits(suggestion: Suggestion, anchors: Anchors) -> bool:
     text = "\n".join(suggestion.new)
     # What is committed from it must be the revision's text to the byte, so nothing in it is masked or spelled out.
-    if text != visible(text) or PLACEHOLDER.search(text) or "```" in text:
+    if text != inert_lines(visible(text)) or PLACEHOLDER.search(text) or "```" in text:
         return False
     if not 0 < len(text) < _MAX_CHARACTERS:
         return False

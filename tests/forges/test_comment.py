@@ -18,7 +18,7 @@ from git_debate.forges.base import Kind, Site
 from git_debate.forges.commands import Command, read_command
 from git_debate.forges.github import GitHub
 from git_debate.forges.suggestions import anchors_of, suggest
-from git_debate.forges.text import words
+from git_debate.forges.text import block, words
 from tests.support.forge_host import Call, Fault
 from tests.support.github_server import NUMBER, PERSONAL, REPOSITORY, TOKEN
 from tests.support.workflow_runner import zipped
@@ -112,6 +112,42 @@ class TestComment:
         world.debate({"reviewer": AGREE}, "--quick")
         comment()
         assert "Only a part of this pull request" in github.comments[0]["body"]
+        assert [state for _, state in github.statuses] == ["failure", "success"]
+
+    def test_a_pass_of_the_last_commit_does_not_hide_a_blocker_in_the_first(self, world, github, comment):
+        world.debate({"reviewer": BLOCKER + DISAGREE, "author": "O1: concede"}, "--quick")
+        world.commit({"notes.txt": "more\n"})
+        github.push()
+        assert world.debate({"reviewer": AGREE}, "--quick").code == 0
+        comment()
+        assert "## Blocked" in github.comments[0]["body"]
+        assert github.statuses == [(github.head, "failure")]
+
+    def test_a_merge_of_many_commits_is_not_taken_for_the_whole_pull_request(self, world, github, comment):
+        world.git("checkout", "-q", "-b", "later", world.base)
+        for name in "abc":
+            base = world.commit({f"{name}.txt": "x\n"})
+        world.git("checkout", "-q", "main")
+        world.git("merge", "-q", "--no-edit", "later")
+        github.push(base=base)
+        world.debate({"reviewer": AGREE}, "--quick", target=f"{world.head}..HEAD")
+        assert "Only a part of the pull request has passed" in comment().err
+        assert github.statuses == []
+        world.debate({"reviewer": AGREE}, "--quick", target=f"{world.base}..HEAD")
+        comment()
+        assert github.statuses == [(github.head, "success")]
+
+    def test_a_status_that_is_refused_or_is_anothers_failure_loses_no_comment(self, world, github, comment):
+        world.debate({"reviewer": AGREE}, "--quick")
+        github.fail(Call.SET_STATUS, 403)
+        github.fail("compare", 403)
+        run = comment()
+        assert (run.code, len(github.comments), "commit statuses" in run.err) == (0, 1, True)
+        assert comment("--no-status").err == ""
+        failure = {"context": "git-debate", "state": "failure", "description": "Blocked", "target_url": "a job's"}
+        github.described.append((github.head, failure))
+        assert "Another review has failed this commit (Blocked)" in comment().err
+        assert github.statuses == []
 
     def test_an_amended_message_keeps_the_verdict_until_the_pull_request_is_closed(self, world, github, comment):
         world.debate({"reviewer": AGREE}, "--quick")
@@ -163,6 +199,21 @@ def test_no_words_are_live(pieces):
 
 
 @pytest.mark.parametrize(
+    "reference",
+    ["!1", "a/b!1", "~bug", '~"a b"', "%v1", "&1", "$1", "[issue:1]", "[[page]]", "*iteration:1", "/merge"],
+)
+def test_the_references_of_gitlab_and_gitea_are_broken(reference):
+    shown = html.unescape(live(words(reference))).removeprefix("<p>").removesuffix("</p>\n")
+    assert shown != reference
+    assert shown.replace("\u200b", "") == reference
+
+
+def test_no_line_of_a_block_is_a_quick_action_and_a_script_still_runs():
+    fenced = block("```\n/merge\r\n</b>\n/label ~x\n/APPROVE\n>>>\n/usr/bin/env true", 1000)
+    assert re.findall(r"(?m)^[/>].*", fenced) == ["/usr/bin/env true"]
+
+
+@pytest.mark.parametrize(
     ("edit", "expected"),
     [
         (" a\n-b\n+B\n c\n", [(2, 2, ("B",))]),
@@ -173,6 +224,7 @@ def test_no_words_are_live(pieces):
         ("-a\n+A\n b\n c\n d\n-e\n+E\n", []),  # a part is outside its diff
         ("+z\n a\n+y\n", []),  # both need the same line
         (" a\n-b\n+[REDACTED:password]\n", []),
+        (" a\n-b\n+/merge\n", []),
         (" a\n-b\n+B\n\\ No newline at end of file\n", []),
     ],
 )

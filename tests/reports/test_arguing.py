@@ -12,7 +12,7 @@ from git_debate.core.values import Claim
 from git_debate.forges.annotations import annotations
 from git_debate.forges.base import FileDiff
 from git_debate.forges.body import verdict
-from git_debate.forges.inline import inline_comments
+from git_debate.forges.inline import remarks
 from git_debate.reports import points
 from git_debate.reports.documents import verdict_document
 from git_debate.reports.html import Patches, page
@@ -142,7 +142,7 @@ def test_what_the_review_of_a_fix_finds_marks_no_line_of_the_change(severity):
     record = Table(script, rounds=2).record
     patches = Patches({"stats.py": "@@ -0,0 +1,20 @@\n" + "+return sum(xs) / len(xs)\n" * 20})
     diffs = [FileDiff("stats.py", "stats.py", patches.change["stats.py"])]
-    drafts = inline_comments(record, patches, diffs, lambda _: "suggestion")
+    drafts = remarks(record, patches, diffs, lambda _: "suggestion")
     marks = [list(annotations(record, patches.change)), [draft.body for draft in drafts]]
     for marked in map(json.dumps, [*marks, sarif(record, patches.change)]):
         assert "divides by zero" in marked

@@ -12,8 +12,9 @@ from git_debate.core.record import Record
 from git_debate.core.topic import Analyser, SeatSpec
 from git_debate.core.values import Outcome
 from git_debate.forges.annotations import annotations
+from git_debate.forges.base import FileDiff
 from git_debate.forges.body import verdict
-from git_debate.forges.inline import inline_comments
+from git_debate.forges.inline import remarks
 from git_debate.forges.steps import Run
 from git_debate.reports.html import Patches
 from git_debate.reports.public import HIDDEN, CommandLines, public
@@ -85,7 +86,7 @@ def test_no_outcome_posts_a_command_line_by_any_route(name):
     posted = [
         verdict(record, patches),
         verdict(record, patches, run=Run("https://github.invalid/run")),
-        inline_comments(record, patches, {"stats.py": dict.fromkeys((1, 2, 3), 0)}),
+        [each.body for each in remarks(record, patches, [FileDiff("stats.py", "stats.py", DIFF)], lambda _: None)],
         list(annotations(record, patches.change)),
         sarif(record, patches.change),
     ]

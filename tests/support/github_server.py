@@ -41,6 +41,7 @@ class GitHub(ForgeHost):
         Call.SET_STATUS: ("POST", r"/statuses/\w+"),
         "user": ("GET", "/user"),
         "files": ("GET", "/files"),
+        "compare": ("GET", "/compare/.*"),
         "artifacts": ("GET", "/artifacts"),
     }
 
@@ -81,7 +82,7 @@ class GitHub(ForgeHost):
         refs = [f"+{head}:refs/pull/{NUMBER}/head", *([f"+{base}:refs/heads/main"] if base else [])]
         self.world.git("push", "-q", self.bare, *refs)
         self.head = self.git("rev-parse", f"refs/pull/{NUMBER}/head")
-        self.commits = int(self.git("rev-list", "--count", f"main..{self.head}"))
+        self.base = self.git("rev-parse", "main")
 
     def env(self, token=None):
         return {"GITHUB_TOKEN": token or self.token, "GITHUB_API_URL": self.api}
@@ -151,7 +152,7 @@ class GitHub(ForgeHost):
     @property
     def pull(self):
         head = {"sha": self.head, "ref": "topic", "repo": {"id": 2 if self.fork else REPOSITORY_ID}}
-        base = {"ref": self.base_branch, "repo": {"id": REPOSITORY_ID, "default_branch": "main"}}
+        base = {"sha": self.base, "ref": self.base_branch, "repo": {"id": REPOSITORY_ID, "default_branch": "main"}}
         words = {"title": self.title, "body": self.description, "user": {"login": "maintainer"}}
         return {"number": NUMBER, "state": self.state, "head": head, "base": base, "html_url": self.pull_url, **words}
 
@@ -228,10 +229,12 @@ class GitHub(ForgeHost):
             raise Refusal(403, "Resource not accessible by integration")
         if commit := re.fullmatch(r"commits/(\w+)/statuses", path):
             return 200, [status for sha, status in reversed(self.described) if sha == commit[1]]
+        if ends := re.fullmatch(r"compare/(\w+)\.\.\.(\w+)", path):
+            return 200, {"merge_base_commit": {"sha": self.git("merge-base", ends[1], ends[2])}}
         answers = {
             "/user": lambda: {"login": LOGINS[token]},
             "pulls": lambda: [self.pull, *self.other_pulls],
-            f"pulls/{NUMBER}": lambda: {**self.pull, "commits": self.commits},
+            f"pulls/{NUMBER}": lambda: self.pull,
             f"pulls/{NUMBER}/files": lambda: [{"filename": name, "patch": text} for name, text in self._patches()],
             f"pulls/{NUMBER}/comments": lambda: self.inline,
             f"issues/{NUMBER}/comments": lambda: self.comments,

@@ -19,11 +19,13 @@ def comment(
         typer.Option("--repo", metavar="OWNER/NAME", help="Default: that of the remote upstream, else of origin."),
     ] = None,
     no_inline: Annotated[bool, typer.Option("--no-inline", help="Put no comments on the lines of the diff.")] = False,
+    no_status: Annotated[bool, typer.Option("--no-status", help="Set no commit status.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the comment, and send nothing.")] = False,
 ) -> None:
-    """Post the verdict on a GitHub pull request.
+    """Post the verdict on a pull request.
 
-    It keeps one comment up to date, and needs GITHUB_TOKEN.
+    It keeps one comment up to date on GitHub, GitLab or Gitea, and sets a commit status. It needs GITHUB_TOKEN,
+    GITLAB_TOKEN or GITEA_TOKEN.
     """
     from git_debate.app.comment import comment_text, post_comment
     from git_debate.app.debates import find_debate
@@ -39,7 +41,7 @@ def comment(
     if dry_run:
         print_lines([comment_text(repo, record)])
     else:
-        print_lines([post_comment(repo, record, number, repository, not no_inline, Terminal())])
+        print_lines([post_comment(repo, record, number, repository, Terminal(), not no_inline, not no_status)])
 
 
 def action(step: str) -> None:
