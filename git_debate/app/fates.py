@@ -29,7 +29,8 @@ class Fates:
         self._history = History(repo)
         self._own = {objection.fault_key: objection for objection in record.tally.objections}
         # Only then does a fault's absence from this debate say anything.
-        self._is_complete = whole and record.outcome.finished and all_present(repo, [head])
+        has_a_verdict = record.outcome.finished and record.outcome.reason != "malformed"
+        self._is_complete = whole and has_a_verdict and all_present(repo, [head])
 
     @property
     def is_clear(self) -> bool:
