@@ -54,29 +54,9 @@ class Status(Struct, frozen=True):
         return self.outlook.change
 
     @property
-    def blockers(self) -> tuple[Standing, ...]:
-        return self.outlook.blockers
-
-    @property
-    def secrets(self) -> tuple[Claim, ...]:
-        return self.outlook.secrets
-
-    @property
-    def blocked(self) -> bool:
-        return bool(self.found)
-
-    @property
-    def unreviewed(self) -> tuple[str, ...]:
-        return self.outlook.unread
-
-    @property
-    def gated(self) -> bool:
-        return self.outlook.gated
-
-    @property
-    def review_command(self) -> str:
+    def _review_command(self) -> str:
         """It takes in the branch's faults if it has any, and else only what a push would read."""
-        base = self.change.base if self.blocked else self.outlook.new.base
+        base = self.change.base if self.found else self.outlook.new.base
         return shlex.join(["git", "debate", "review", "--quick", f"{base[:12]}..HEAD"])
 
     @property
@@ -95,7 +75,7 @@ class Status(Struct, frozen=True):
         if push is Push.NOTHING:
             return None
         if self.is_being_reviewed:
-            joins = self._push("A push waits for the review, and goes if it passes") if self.gated else None
+            joins = self._push("A push waits for the review, and goes if it passes") if self.outlook.gated else None
             return joins or NextStep("Look again later", "git debate status")
         if push is Push.CLEAR:
             return self._push("Push it")
@@ -104,12 +84,12 @@ class Status(Struct, frozen=True):
             return account.terminal_step if at_a_terminal else account.step
         if not self.outlook.new.files:
             return self._push("A push runs them")
-        return NextStep("Review it", self.review_command)
+        return NextStep("Review it", self._review_command)
 
     def _step_against_faults(self, at_a_terminal: bool) -> NextStep:
         if any(fault.is_secret for fault in self.faults):
             why = "Revoke the secret, rewrite the commits so that none holds it, and review"
-            return NextStep(why, self.review_command)
+            return NextStep(why, self._review_command)
         holders = {fault.fixed_in.id: fault.fixed_in for fault in self.faults if fault.fixed_in}
         unfixed = [(each.blocker, each.debate) for each in self.found if each.blocker and not each.fault.fixed_in]
         if holders and not (at_a_terminal and (unfixed or len(holders) > 1)):
@@ -119,7 +99,7 @@ class Status(Struct, frozen=True):
             return NextStep("Look again later", "git debate status")
         if not self.is_being_reviewed:
             if any(blocker.altered for blocker, _ in unfixed):
-                return NextStep("Have a reviewer say whether it is fixed", self.review_command)
+                return NextStep("Have a reviewer say whether it is fixed", self._review_command)
             if unfinished := [debate for _, debate in unfixed if debate and not debate.outcome.finished]:
                 return next_command(unfinished[0])
         if at_a_terminal:
@@ -144,7 +124,7 @@ def status(repo: Repository) -> Status:
         note.keep(ahead)
     notices.withdraw(repo, branch)
 
-    fixes = cache(partial(ready_fix, repo))
+    fixes = cache(partial(ready_fix, repo, tip=ahead.change.head))
     head = ahead.change.head
     blockers = [_found(each, _debate(repo, each.fault.debate, live), fixes, head) for each in ahead.blockers]
     return Status(

@@ -141,7 +141,11 @@ class Walk:
         there = self._words(f"origin/{branch}") if world.git("branch", "-r", "--list", f"origin/{branch}") else set()
         brought = self._words("HEAD") - there - on_main
         proved_before = self._logged("found")
+        read_before = (world.root / "log").read_text()
+        is_promised = branch == "topic" and world.run("status", "--short").out in ("reviewed\n", "")
         result = push(world, "-f", "origin", f"HEAD:refs/heads/{branch}")
+        if is_promised:
+            assert (result.code, (world.root / "log").read_text()) == (0, read_before), self.trace
         killed = self.mood["kill"] and "The push is stopped" not in result.err
         self.seen["killed"] += bool(killed and result.code)
         if self._standing(brought):

@@ -36,4 +36,4 @@ def status(as_json: Json = False, short: Short = False) -> None:
         print_json(status_json(state))
     else:
         print_status(state)
-    raise typer.Exit(1 if state.blocked else 0)
+    raise typer.Exit(1 if state.found else 0)
