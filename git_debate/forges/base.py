@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from git_debate.core.errors import UsageError
 
+MARKER_START = "<!-- git-debate "  # how each comment of ours begins
+
 
 class Kind(StrEnum):
     GITHUB = "github"

@@ -163,6 +163,7 @@ class GiteaHost(ForgeHost):
         super().__init__()
         self.server = server
         self.world = world
+        self.owner = OWNER
         self.requests = []  # the method and the path of each that came through the proxy
         self.token = server.token
         self.read_only_token = server.read_only_token
@@ -183,7 +184,7 @@ class GiteaHost(ForgeHost):
         self.world.git("push", "-q", url, *refspecs)
 
     def env(self, token=None):
-        return {"GITEA_TOKEN": token or self.token, "GITEA_API_URL": self.site.api}
+        return {"GITEA_TOKEN": token or self.token, "GITEA_SERVER_URL": self.server.url}
 
     def job_env(self):
         pull = self.call("GET", f"pulls/{self.number}")
@@ -251,9 +252,22 @@ class GiteaHost(ForgeHost):
     def say(self, login, body):
         return self.call("POST", f"issues/{self.number}/comments", {"body": body}, login)
 
-    def say_on_line(self, login, body, path, line, event="COMMENT"):
-        review = {"event": event, "body": "See.", "comments": [{"body": body, "path": path, "new_position": line}]}
+    def say_on_line(self, login, body, path, line):
+        review = {"event": "COMMENT", "comments": [{"body": body, "path": path, "new_position": line}]}
+        self.call("POST", f"pulls/{self.number}/reviews", review, login)
+
+    def leave_pending(self, login, body):
+        """A review that is begun with this comment, and not submitted."""
+        comment = {"body": body, "path": "stats.py", "new_position": 2}
+        review = {"event": "PENDING", "body": body, "comments": [comment]}
         return self.call("POST", f"pulls/{self.number}/reviews", review, login)
+
+    def move_to_organisation(self):
+        name = self.site.repository.partition("/")[2]
+        self.owner = f"guild-of-{name}"
+        self.server.call("POST", "/orgs", {"username": self.owner}, OWNER)
+        self.call("POST", "transfer", {"new_owner": self.owner})
+        self.site = Site(Kind.GITEA, self.site.api, f"{self.owner}/{name}")
 
     def read_comments(self):
         comments = self.call("GET", f"issues/{self.number}/comments")
