@@ -30,7 +30,6 @@ _FILE = re.compile(r"^--- (?P<old>.*)\n\+\+\+ (?P<new>.*)\n(?=@@ )", re.MULTILIN
 
 class Gitea:
     name = "Gitea"
-    max_characters = 65_536  # it has no limit of its own, and more would not be read
 
     def __init__(self, site: Site, token: str) -> None:
         self.site = site
@@ -103,10 +102,8 @@ class Gitea:
         for pull in self._pages("pulls", state="open"):
             yield pull["number"], pull["head"]["sha"]
 
-    def commit_count(self, pull: Pull) -> int:
-        little = {"page": 1, "limit": 1, "files": "false", "verification": "false"}
-        response = self.client.fetch(f"pulls/{pull.number}/commits", **little)
-        return int(response.headers["x-total-count"])
+    def merge_base(self, pull: Pull) -> str:
+        return str(self.client.get(f"pulls/{pull.number}")["merge_base"])
 
     def issue(self, number: int) -> Issue | None:
         try:
