@@ -13,6 +13,8 @@ from tests.support.gate import CONCEDED, TOKEN, push
 from tests.support.terminal import Terminal
 from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, MINOR, REVISED, finish, wait_for
 
+RESOLVED = "O1: resolved\n" + AGREE
+
 
 class Triage(Terminal):
     def __init__(self, world, *args, **env):
@@ -43,12 +45,11 @@ class Triage(Terminal):
         return self
 
 
-def with_one_fault(world):
-    """The author concedes, and fixes it once it is asked to."""
+def with_one_fault(world, steps=CONCEDED):
     world.base = world.commit({"a.sh": GOOD}, "Base")
     world.commit({"a.sh": BAD}, "Change a")
     world.configure('proofs = "unsandboxed"\n')
-    assert world.debate({**CONCEDED, "r1/reviewer": fault("a.sh") + DISAGREE}, "--quick").code == 1
+    assert world.debate({**steps, "r1/reviewer": fault("a.sh") + DISAGREE}, "--quick").code == 1
     return world
 
 
@@ -121,7 +122,7 @@ def test_a_fix_is_asked_for_and_keys_typed_meanwhile_do_not_take_it(empty, moved
         world.commit({"a.sh": BAD.replace("A number", "One")}, "Go on")
     go = world.root / "go"
     author = {"say": "O1: revise", "write": {"a.sh": fixed}, "sh": f"until [ -e {go} ]; do sleep 0.05; done"}
-    world.seats({"r1/reviewer": "O1: upheld\n" + DISAGREE, "author": author, "reviewer": "O1: resolved\n" + AGREE})
+    world.seats({"r1/reviewer": "O1: upheld\n" + DISAGREE, "author": author, "reviewer": RESOLVED})
     head = world.git("rev-parse", "HEAD")
     screen = Triage(world).choose("f")
     screen.sees("thinking")
@@ -158,6 +159,35 @@ def test_a_fix_that_cannot_be_taken_leaves_the_item_open_and_the_users_edits_alo
     world.git("checkout", "stats.py")
     assert screen.choose("t").finish() == 0
     assert (world.repo / "stats.py").read_text() == FIXED
+
+
+def test_a_new_fix_can_be_asked_for_where_the_old_one_no_longer_fits(empty):
+    world = with_one_fault(empty, {"r2/author": {"say": "O1: revise", "write": {"a.sh": MENDED}}, "reviewer": RESOLVED})
+    world.commit({"a.sh": BAD.replace("none", "none # still")}, "Go on")
+    author = {"say": "O1: revise", "write": {"a.sh": GOOD}}
+    world.seats({"r1/reviewer": "O1: upheld\n" + DISAGREE, "author": author, "reviewer": RESOLVED})
+    screen = Triage(world, world.folders[0].name)
+    assert "does not fit" in screen.choose("t").asks()
+    assert screen.choose("f", "t").finish() == 0
+    assert (world.repo / "a.sh").read_text() == GOOD
+
+
+def test_faults_that_were_fixed_in_one_commit_are_taken_together(world):
+    author = {"say": "O1: revise\nO2: revise", "write": {"stats.py": FIXED}}
+    world.debate({**DISPUTED, "author": author, "reviewer": "O2: resolved\n" + RESOLVED}, "--quick")
+    screen = Triage(world)
+    assert "It fixes this too: total() drops refunds" in screen.asks()
+    assert screen.choose("t").finish() == 0
+    assert (world.repo / "stats.py").read_text() == FIXED
+
+
+def test_an_interrupt_ends_a_proof_that_hangs_and_leaves_no_process(empty):
+    world = with_one_fault(empty)
+    world.write({"a.sh": f"touch {world.root}/began; sleep 60\n"})
+    screen = Triage(world).choose("r")
+    wait_for((world.root / "began").exists)
+    screen.press("\x03")
+    assert (screen.finish(), screen.was_restored, world.processes()) == (130, True, [])
 
 
 def test_fixes_of_uncommitted_work_come_back_as_edits(empty):

@@ -9,7 +9,6 @@ from git_debate.app.apply import Request, apply
 from git_debate.app.debates import opened_when_ended
 from git_debate.app.frontend import Frontend
 from git_debate.app.known_secrets import without_known
-from git_debate.app.outlook import Outlook
 from git_debate.app.review import Review
 from git_debate.app.ruling import read_ruling
 from git_debate.app.run import Limits
@@ -85,11 +84,10 @@ def can_ask_for_a_fix(item: Item) -> bool:
     return has_an_author and not record.outcome.questions
 
 
-def ask_for_a_fix(repo: Repository, item: Item, outlook: Outlook | None, frontend: Frontend) -> Record:
+def ask_for_a_fix(repo: Repository, item: Item, stands_on_the_branch: bool, frontend: Frontend) -> Record:
     """Advice becomes a blocker, since the author fixes nothing else."""
     record, objection = item.record, item.objection
     assert record and objection
-    stands_on_the_branch = outlook is not None and any(each.fault.key == item.key for each in outlook.blockers)
     if stands_on_the_branch and _is_outdated(repo, item):
         record = _carried_to_the_present(repo, record, frontend)
         objection = same_fault(record, item.key)

@@ -60,4 +60,11 @@ def _edits(repo: Repository, old: str, new: str) -> Iterator[Edit]:
         patch = repo.git.run(*_DIFF, old, new, "--", *literal([path])).decode(errors="surrogateescape")
         header, *hunks = patch.removesuffix("\n").split("\n@@ ")
         remarks = [line for line in header.split("\n") if not line.startswith(("diff ", "index ", "--- ", "+++ "))]
-        yield Edit(path, tuple(remarks), tuple(tuple(hunk.split("\n")[1:]) for hunk in hunks))
+        yield Edit(path, tuple(remarks), tuple(map(_lines, hunks)))
+
+
+def _lines(hunk: str) -> tuple[str, ...]:
+    """Without its heading, and without the blank lines at its ends, which tell nothing."""
+    lines = hunk.split("\n")[1:]
+    telling = [index for index, line in enumerate(lines) if line.strip()]
+    return tuple(lines[telling[0] : telling[-1] + 1])

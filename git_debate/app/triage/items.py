@@ -233,9 +233,12 @@ class Agenda:
         return Item(kind, key, work, record, fault, objection.claim, commit, run, fix, _question_on(record, objection))
 
     def _fix_of(self, record: Record | None, objection: Objection) -> Held | None:
-        if record and offers_fixes(record) and objection in can_be_taken_alone(record):
-            return None if missing_commits(self._repo, record) else (record, objection)
-        return accepted_fix(self._repo, objection.fault_key) if objection.blocker and objection.owners else None
+        """The latest that was made for its branch, or else its debate's own, or else any."""
+        latest = accepted_fix(self._repo, objection.fault_key) if objection.blocker and objection.owners else None
+        if record is None or (latest and latest[0].topic.change.branch == record.topic.change.branch):
+            return latest
+        has_its_own = offers_fixes(record) and objection in can_be_taken_alone(record)
+        return (record, objection) if has_its_own and not missing_commits(self._repo, record) else latest
 
     def _stands_with_its_fix(self, fix: Held) -> bool:
         """As when the user has reverted it."""

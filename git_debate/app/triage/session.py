@@ -29,7 +29,7 @@ class Triage:
 
     def __init__(self, repo: Repository, name: str | None, frontend: Frontend) -> None:
         self._repo = repo
-        self._name = name
+        self.name = name
         self._frontend = frontend
         self.agenda = Agenda(repo, name)
         self._items = self.agenda.items()
@@ -90,7 +90,8 @@ class Triage:
         try:
             lines = deciding.take(self._repo, item, self._frontend)
         except UsageError:
-            self._refused.add(item.key)
+            if self._stands_on_the_branch(item):  # only then can a fix be made for the code as it now is
+                self._refused.add(item.key)
             raise
         self._read_again()
         self._leave(item)
@@ -117,7 +118,8 @@ class Triage:
 
     def ask_for_a_fix(self, item: Item) -> list[str]:
         """Gives what is to be said of how that went."""
-        record = deciding.ask_for_a_fix(self._repo, item, self.agenda.outlook, self._frontend)
+        record = deciding.ask_for_a_fix(self._repo, item, self._stands_on_the_branch(item), self._frontend)
+        self.name = self.name and record.id  # a new debate may have taken over the blockers
         self._refused.discard(item.key)
         self._gather_again()
         now = [each for each in self._items if each.key == item.key]
@@ -138,6 +140,10 @@ class Triage:
         deciding.rule(self._repo, item.record, ruling, self._frontend)
         self._read_again()
 
+    def _stands_on_the_branch(self, item: Item) -> bool:
+        outlook = self.agenda.outlook
+        return outlook is not None and any(blocker.fault.key == item.key for blocker in outlook.blockers)
+
     def _leave(self, item: Item) -> None:
         """A fix that is written to a patch file, for one, leaves its fault open."""
         self._passed.append(item)
@@ -157,6 +163,6 @@ class Triage:
         self._is_stale = True
 
     def _gather_again(self) -> None:
-        self.agenda = Agenda(self._repo, self._name)
+        self.agenda = Agenda(self._repo, self.name)
         self._items = self.agenda.items()
         self._is_stale = False

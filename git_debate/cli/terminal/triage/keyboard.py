@@ -27,7 +27,7 @@ def require_a_terminal() -> None:
 def read_key(keys: Collection[str], prompt: Callable[[], None]) -> str:
     """One of these keys. What was typed before the prompt was there is dropped. Raises EOFError."""
     stdin = sys.stdin.fileno()
-    with _one_key_at_a_time(stdin):
+    with _one_key_at_a_time(stdin, prompt):
         while select.select([stdin], [], [], _QUIET_SECONDS)[0]:
             _read(stdin)
         prompt()
@@ -56,10 +56,15 @@ def _read(stdin: int) -> bytes:
 
 
 @contextmanager
-def _one_key_at_a_time(stdin: int) -> Iterator[None]:
+def _one_key_at_a_time(stdin: int, prompt: Callable[[], None]) -> Iterator[None]:
     usual = termios.tcgetattr(stdin)
-    # After Ctrl-Z and `fg`, the terminal is as the shell left it.
-    on_going_on = signal.signal(signal.SIGCONT, lambda *_: tty.setcbreak(stdin))
+
+    def go_on(*_: object) -> None:
+        """After Ctrl-Z and `fg`, the terminal is as the shell left it."""
+        tty.setcbreak(stdin)
+        prompt()
+
+    on_going_on = signal.signal(signal.SIGCONT, go_on)
     try:
         tty.setcbreak(stdin, termios.TCSANOW)
         yield

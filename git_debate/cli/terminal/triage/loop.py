@@ -58,7 +58,7 @@ def go_through(repo: Repository, part: str | None) -> int:
         raise
     finally:
         review_soon(repo)
-    end = ending(repo, name, *triage.conclude())
+    end = ending(repo, triage.name, *triage.conclude())
     if is_idle and not end.exit_code:
         pen.print([Text(pen.safe(f"Nothing to triage: no blocker stands against {named(triage.agenda.work)}."))])
         return 0

@@ -133,7 +133,7 @@ class Sheet:
         assert self.fix
         yield about_fixes([fault]) if fault and self.item.fix else _NO_FIX[FixState.NEEDS_RULING]
         if fault and fault.objection.proved:
-            yield "The proof passes with it."
+            yield "The proof passed with it."
 
     def _tests_in_full(self) -> Iterator[Text]:
         report = self.fix.revision.report if self.fix else None
