@@ -1,5 +1,6 @@
 """Finding a debate by its name."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +16,8 @@ from git_debate.store import Debate, Store
 
 if TYPE_CHECKING:
     from git_debate.app.frontend import Frontend
+
+_SECONDS_TO_START = 4
 
 
 def find_debate(repo: Repository, part: str | None) -> tuple[Store, str]:
@@ -60,7 +63,24 @@ def latest_first(store: Store) -> Iterator[Record]:
 def wait_for_the_branch(repo: Repository, frontend: "Frontend") -> None:
     from git_debate.app.following import wait_for
 
-    wait_for(repo, frontend, branch=current_branch(repo))
+    branch = current_branch(repo)
+    _let_the_commit_hook_start(repo, branch)
+    wait_for(repo, frontend, branch=branch)
+
+
+def _let_the_commit_hook_start(repo: Repository, branch: str | None) -> None:
+    """A commit does not wait for its review to begin, so in `git commit && git debate triage` we come first."""
+    from git_debate.activity import Activities
+    from git_debate.repo.hooks import Hooks
+
+    log = repo.top / repo.git.text("rev-parse", "--git-path", "logs/HEAD")
+    if not (log.is_file() and Hooks(repo).reviews_commits):
+        return
+    activities, moved = Activities(repo.state_dir), log.stat().st_mtime
+    while 0 <= time.time() - moved < _SECONDS_TO_START:
+        if any(activity.is_for(branch, str(repo.top)) for activity in activities.all()):
+            return
+        time.sleep(0.05)
 
 
 def waiting_brief(record: Record, waiting: Waiting) -> str | None:

@@ -78,3 +78,15 @@ def test_a_command_that_acts_on_a_debate_waits_until_it_has_ended(world, command
     assert finish(review).code == 1
     assert finish(acting).code == 0
     assert (world.repo / "stats.py").read_text() == stats != GUARDED
+
+
+def test_apply_straight_after_a_commit_waits_for_the_review_that_its_hook_starts(empty):
+    empty.commit({"stats.py": GUARDED}, "Add mean")
+    world = gated(empty, pushed="HEAD")
+    world.env["GIT_DEBATE_AUTHOR"] = world.seats(REVISED)[1]
+    world.configure("background_delay = 0.1\n")
+    assert world.run("hook", "install", "--background").code == 0
+    world.commit({"stats.py": BUGGY}, "Simplify mean")
+    applied = world.run("apply")
+    assert (applied.code, (world.repo / "stats.py").read_text()) == (0, FIXED), applied.err
+    wait_for(lambda: not world.processes())

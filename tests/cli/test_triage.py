@@ -9,7 +9,7 @@ from git_debate.cli.terminal.editor import editor_arguments
 from tests.app.test_apply_some import BAD, GOOD, MENDED, fault, files, two_fixes
 from tests.app.test_taking import stopped_by_a_carrier
 from tests.formats.review.test_ruling_in_steps import DISPUTED
-from tests.support.gate import CONCEDED, TOKEN, push
+from tests.support.gate import CONCEDED, TOKEN, gated, push
 from tests.support.terminal import Terminal
 from tests.support.world import AGREE, BLOCKER, DISAGREE, FIXED, MINOR, REVISED, finish, wait_for
 
@@ -58,7 +58,10 @@ def test_a_script_is_told_which_commands_to_use(world):
 
 
 def test_with_nothing_to_do_it_says_so_in_a_line(world):
-    world.debate({"reviewer": AGREE}, "--quick")
+    gated(world)
+    screen = Triage(world)
+    assert (screen.finish(), screen.last) == (0, "Nothing to triage, but some of main has not been reviewed.")
+    assert push(world).code == 0
     screen = Triage(world)
     assert screen.finish() == 0
     assert screen.last == "Nothing to triage: no blocker stands against main."

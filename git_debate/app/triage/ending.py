@@ -26,7 +26,7 @@ class Ending(Struct, frozen=True):
 
 def ending(repo: Repository, name: str | None, agenda: Agenda, left: Sequence[Item]) -> Ending:
     work, outlook, latest = agenda.work, agenda.outlook, agenda.latest
-    what = named(work)
+    what = _named(work)
     blockers = [item for item in left if item.kind is Kind.BLOCKER]
     again = shlex.join(["git", "debate", "triage", *filter(None, [name])])
     if blockers and not any(item.is_undecided for item in left):
@@ -35,7 +35,7 @@ def ending(repo: Repository, name: str | None, agenda: Agenda, left: Sequence[It
         line = f"Needs your decision: {what} has {count(len(left), 'open point')}."
         return Ending(line, NextStep("Go on later", again), 3)
     if outlook and outlook.blocker_count:
-        line = f"Blocked: {named(outlook.change)} has {count(outlook.blocker_count, 'blocker')}."
+        line = f"Blocked: {_named(outlook.change)} has {count(outlook.blocker_count, 'blocker')}."
         return Ending(line, NextStep("Go through them", "git debate triage"), 1)
     if latest and not latest.outcome.finished and (outlook is None or outlook.unread or work.source in UNCOMMITTED):
         told = account(latest)
@@ -46,7 +46,14 @@ def ending(repo: Repository, name: str | None, agenda: Agenda, left: Sequence[It
     return Ending(f"No blocker stands against {what}.", _after_a_clear_debate(latest), 0)
 
 
-def named(work: Change) -> str:
+def when_idle(agenda: Agenda) -> str:
+    """An empty list says nothing for code that nobody has read."""
+    if agenda.outlook and agenda.outlook.push is Push.UNREAD and agenda.work.source is Source.COMMITS:
+        return f"Nothing to triage, but some of {_named(agenda.work)} has not been reviewed."
+    return f"Nothing to triage: no blocker stands against {_named(agenda.work)}."
+
+
+def _named(work: Change) -> str:
     if work.source in UNCOMMITTED:
         return "your staged work" if work.source is Source.STAGED else "your uncommitted work"
     return (work.source is Source.COMMITS and work.branch) or ("HEAD" if work.end == "HEAD" else work.target)
@@ -83,7 +90,7 @@ def _is_edited(repo: Repository, item: Item) -> bool:
 
 
 def _of_a_clear_branch(repo: Repository, outlook: Outlook) -> Ending:
-    line = f"No blocker stands against {named(outlook.change)}"
+    line = f"No blocker stands against {_named(outlook.change)}"
     push = _push_command(repo, outlook)
     if outlook.push is Push.UNDECIDED and outlook.debate:
         told = account(outlook.debate)

@@ -18,10 +18,10 @@ _HELP = "# Write your move above this line. An empty one leaves the turn for `gi
 
 # What each editor takes in place of a file's name, to open it at a line.
 _AT_A_LINE = {
-    r"[gmn]?vim?|nvim-qt|view|vis|nano|pico|x?emacs(client)?|mg|micro|kak|joe|ne|mcedit|gedit|bbedit": "+{line} {path}",
+    r"[gmn]?vim?|view|vis|nano|pico|x?emacs(client)?|mg|micro|kak|joe|ne|mcedit|gedit|bbedit": "+{line} {path}",
     r"code|codium|cursor|windsurf": "--goto {path}:{line}",
-    r"subl|sublime_text|hx|helix|zed|zeditor|atom|pulsar": "{path}:{line}",
-    r"idea|pycharm|goland|clion|webstorm|phpstorm|rubymine|rider|rustrover|kate|mate|geany": "--line {line} {path}",
+    r"subl|sublime_text|hx|helix|zed|zeditor|atom": "{path}:{line}",
+    r"idea|pycharm|goland|clion|webstorm|phpstorm|rubymine|rider|rustrover|kate|mate": "--line {line} {path}",
 }
 
 

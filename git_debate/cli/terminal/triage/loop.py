@@ -9,7 +9,7 @@ from rich.text import Text
 from git_debate.app.background import review_soon
 from git_debate.app.debates import find_ended, wait_for_the_branch
 from git_debate.app.reports import require_review
-from git_debate.app.triage.ending import ending, named
+from git_debate.app.triage.ending import ending, when_idle
 from git_debate.app.triage.fix import offered_fix
 from git_debate.app.triage.items import Item, Kind
 from git_debate.app.triage.place import file_of, place_of
@@ -54,13 +54,13 @@ def go_through(repo: Repository, part: str | None) -> int:
     except EOFError:
         pen.print([Text()])
     except KeyboardInterrupt:
+        # No background review is asked for, since it would go on with the very calls that the user has stopped.
         pen.print([Text(), Text("Stopped. All that you have decided is kept.")])
         raise
-    finally:
-        review_soon(repo)
     end = ending(repo, triage.name, *triage.conclude())
+    review_soon(repo)
     if is_idle and not end.exit_code:
-        pen.print([Text(pen.safe(f"Nothing to triage: no blocker stands against {named(triage.agenda.work)}."))])
+        pen.print([Text(pen.safe(when_idle(triage.agenda)))])
         return 0
     pen.print([Text(), *pen.prose(end.line, {0: "bold green", 1: "bold red"}.get(end.exit_code, "bold yellow"))])
     if end.step:
@@ -160,7 +160,7 @@ class _Loop:
         reason = read_line("Your reason (Enter alone cancels): ")
         if reason:
             self._triage.dismiss(item, reason)
-            self._say("Dismissed. It will not block again.", "green")
+            self._say("Dismissed.", "green")
         return bool(reason)
 
     def _edit(self, sheet: Sheet) -> None:
