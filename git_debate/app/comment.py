@@ -4,6 +4,11 @@ import dataclasses
 import os
 from collections.abc import Iterator, Sequence
 
+from itertools import islice
+
+from msgspec import Struct
+from git_debate.app.debates import latest_first
+from git_debate.store import Store
 from msgspec.structs import replace
 
 from git_debate.app.evidence import with_known_blockers
@@ -26,43 +31,46 @@ from git_debate.repo.revisions import changed_paths, tree_of
 from git_debate.repo.targets import lookup
 from git_debate.repo.trees import all_present, fingerprint, is_ancestor
 
+_MAX_DEBATES = 10  # among which one on the head is looked for
 _MAX_COMMITS = 100  # among which the base of a rebased change is looked for
 _ONLY_A_PART = "**Only a part of this pull request was debated. The verdict says nothing of the rest.**"
+
+
+class Request(Struct, frozen=True):
+    named: bool  # whether the user has named the debate
+    number: int | None
+    repository: str | None
+    inline: bool
+    status: bool
 
 
 def comment_text(repo: Repository, record: Record) -> str:
     return body.verdict(with_known_blockers(repo, record), read_patches(repo, record))
 
 
-def post_comment(
-    repo: Repository,
-    record: Record,
-    number: int | None,
-    repository: str | None,
-    frontend: Frontend,
-    inline: bool = True,
-    status: bool = True,
-) -> str:
+def post_comment(repo: Repository, record: Record, request: Request, frontend: Frontend) -> str:
     """Gives the comment's address. What cannot be posted beside the comment is told, and is no error."""
-    patches = read_patches(repo, record)
-    forge = sites.connect(os.environ, repo, repository)
-    pull = forge.pull(number or _number_of(repo, record, forge))
+    forge = sites.connect(os.environ, repo, request.repository)
+    # A review that repeats an earlier debate leaves no new one, so the latest need not be the one that is meant.
+    debates = [record] if request.named else [record, *_earlier_reviews(repo, record)]
+    pull = forge.pull(request.number or _number_of(repo, record, debates, forge))
     pulls.require_open(pull)
     start = _start_of(repo, forge, pull)
-    record = _as_pushed(repo, record, pull, start)
+    record = _as_pushed(repo, debates, pull, start)
+    patches = read_patches(repo, record)
     whole = _is_whole(repo, record, pull, start)
     # A blocker in an earlier commit of the pull request counts too, although the debated change does not bring it.
     record = with_known_blockers(repo, record, [start] if all_present(repo, [start]) else [])
     poster = Poster(forge, pull)
     address = poster.keep(body.verdict(record, patches, [] if whole else [_ONLY_A_PART]))
-    if inline:
+    if request.inline:
         lines_are_the_same = pull.head == record.topic.change.head or bool(record.recalled_for and not record.applied)
         fates = Fates(repo, record, pull.head, whole, proving=record.topic)
         try:
             poster.inline(record, patches, fates, add=lines_are_the_same)
         except ForgeError as error:
             frontend.tell(f"The objections are in that comment, but not on their lines. {error}")
-    if status:
+    if request.status:
         try:
             _set_status(forge, pull, record, whole, address)
         except UsageError as error:
@@ -70,12 +78,19 @@ def post_comment(
     return address
 
 
-def _number_of(repo: Repository, record: Record, forge: Forge) -> int:
-    heads = record.heads
+def _earlier_reviews(repo: Repository, latest: Record) -> list[Record]:
+    others = (record for record in latest_first(Store(repo)) if record.id != latest.id)
+    return list(islice((record for record in others if record.topic.format == "review"), _MAX_DEBATES))
+
+
+def _number_of(repo: Repository, latest: Record, debates: Sequence[Record], forge: Forge) -> int:
+    open_heads = list(forge.open_heads())
+    heads = latest.heads
     here = lookup(repo, "HEAD")
-    if here and _for_equal_change(repo, record, here):
+    is_found = any(head in heads for _, head in open_heads)
+    if here and not is_found and _bearing_on(repo, debates, here):
         heads.append(here)
-    return pulls.number_at(forge, heads)
+    return pulls.number_at(open_heads, heads)
 
 
 def _start_of(repo: Repository, forge: Forge, pull: Pull) -> str:
@@ -114,20 +129,27 @@ def _is_whole(repo: Repository, record: Record, pull: Pull, start: str) -> bool:
     return set(changed_paths(repo, change.base, start)).isdisjoint(changed_paths(repo, start, pull.head))
 
 
-def _as_pushed(repo: Repository, record: Record, pull: Pull, start: str) -> Record:
-    """A pass that rests on applied revisions is not the pull request's until they are pushed."""
-    if pull.head in record.heads:
-        unapplied = record.applied and pull.head != record.applied.commit
-        return policy.as_submitted(record) if unapplied else record
-    if equal := _for_equal_change(repo, record, pull.head, [start]):
-        return equal
+def _as_pushed(repo: Repository, debates: Sequence[Record], pull: Pull, start: str) -> Record:
+    if record := _bearing_on(repo, debates, pull.head, [start]):
+        return record
     raise UsageError(
-        f"{record.id} did not judge {pull.head[:12]}, the head of pull request {pull.number}.",
+        f"{debates[0].id} did not judge {pull.head[:12]}, the head of pull request {pull.number}.",
         "Push what was debated, or review that commit with --no-cache.",
     )
 
 
-def _for_equal_change(repo: Repository, record: Record, head: str, bases: Sequence[str] = ()) -> Record | None:
+def _bearing_on(repo: Repository, debates: Sequence[Record], head: str, bases: Sequence[str] = ()) -> Record | None:
+    """The first that has judged this commit's change. A pass that rests on applied revisions holds only with them."""
+    for record in debates:
+        if head in record.heads:
+            unapplied = record.applied and head != record.applied.commit
+            return policy.as_submitted(record) if unapplied else record
+        if equal := _for_equal_change(repo, record, head, bases):
+            return equal
+    return None
+
+
+def _for_equal_change(repo: Repository, record: Record, head: str, bases: Sequence[str]) -> Record | None:
     """The debate as it bears on a commit that makes the same change, as after an amended message or a rebase."""
     history = History(repo)
     entry = next((entry for entry in history.entries() if entry.id == record.id), None)

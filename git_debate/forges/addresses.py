@@ -1,14 +1,20 @@
 """Taking apart a remote's URL, or a pull request's."""
 
+import os
 import re
+import shutil
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
+from git_debate import process
+from git_debate.secrets import without_keys
 from git_debate.forges.base import Kind
 from git_debate.repo.git import Repository
 
 _SCP_FORM = re.compile(r"(?:[^/@]*@)?(?P<host>\[[\da-fA-F:]+\]|\w[\w.-]*):(?!//)(?P<path>.+)")
+_SSH_TIMEOUT = 10
 _SCHEMES = ("https", "http", "ssh", "git", "git+ssh", "ssh+git")
 _OTHER_NAMES = {"ssh.github.com": "github.com", "www.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
 _PULLS = {
@@ -76,6 +82,16 @@ def read_pull_address(url: str) -> tuple[Kind, Address, int] | None:
         if found := pattern.fullmatch(address.path):
             return kind, Address(address.scheme, address.host, address.port, found["path"]), int(found["number"])
     return None
+
+
+def without_alias(address: Address) -> Address:
+    """With the host that the user's ssh configuration gives for it. `ssh -G` connects to nothing."""
+    if address.is_web or not (ssh := shutil.which("ssh")):
+        return address
+    done = process.run([ssh, "-G", address.host], cwd=Path("/"), env=without_keys(os.environ), timeout=_SSH_TIMEOUT)
+    found = re.search(rb"^hostname (\S+)", done.stdout, re.MULTILINE)
+    real = read_address(f"ssh://{os.fsdecode(found[1])}/{address.path}") if found else None
+    return real or address
 
 
 def remote_urls(repo: Repository) -> tuple[str, ...]:

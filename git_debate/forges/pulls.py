@@ -1,5 +1,7 @@
 """What is asked or said of a pull request besides comments, on any forge."""
 
+from collections.abc import Iterable
+
 from git_debate.core.errors import UsageError
 from git_debate.core.policy import outstanding_blockers
 from git_debate.core.record import Record
@@ -19,9 +21,9 @@ def require_open(pull: Pull) -> None:
         raise UsageError(f"Pull request {pull.number} is closed, so its verdict stays.", "Reopen it, or open another.")
 
 
-def number_at(forge: Forge, heads: list[str]) -> int:
+def number_at(open_heads: Iterable[tuple[int, str]], heads: list[str]) -> int:
     """That of the one open pull request whose head is among these commits."""
-    numbers = [number for number, head in forge.open_heads() if head in heads]
+    numbers = [number for number, head in open_heads if head in heads]
     if len(numbers) == 1:
         return numbers[0]
     subject = "Several open pull requests have" if numbers else "No open pull request has"

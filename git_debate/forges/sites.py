@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from git_debate.core.errors import UsageError
-from git_debate.forges.addresses import Address, read_address, read_pull_address, remote_urls
+from git_debate.forges.addresses import Address, read_address, read_pull_address, remote_urls, without_alias
 from git_debate.forges.base import Forge, Kind, Site
 from git_debate.forges.probing import probe
 from git_debate.forges.servers import Server, how_to_sign_in, job_server, known_servers, pages_of, server_at, token_for
@@ -85,6 +85,8 @@ def _of_remote(servers: Sequence[Server], addresses: Sequence[Address]) -> tuple
     named = {server.api: server for server in servers if server.named_by}
     by_api = next((server for server in servers if server.named_by == "GITHUB_API_URL"), None)
     path = addresses[0].path if addresses else ""
+    if not _match(servers, addresses):
+        addresses = [without_alias(address) for address in addresses]
     if found := _match(servers, addresses):
         server, path = found
         # GITHUB_API_URL says where GitHub is, even for a remote on github.com.

@@ -1,5 +1,7 @@
 """Which forge a remote, a URL or a job means, and which token goes there. Only the stand-in is ever asked."""
 
+import shutil
+
 import pytest
 
 from git_debate.core.errors import UsageError
@@ -20,6 +22,7 @@ GITLAB_JOB = {"GITLAB_CI": "true", "CI_API_V4_URL": f"{HOST}/api/v4", "CI_PROJEC
 
 @pytest.fixture(autouse=True)
 def only_loopback_is_asked(monkeypatch):
+    monkeypatch.setattr(sites, "without_alias", lambda address: address)
     real = sites.probe
     monkeypatch.setattr(sites, "probe", lambda at, *kinds: real(at, *kinds) if at.host == "127.0.0.1" else None)
 
@@ -139,6 +142,16 @@ def test_a_remote_is_known_on_either_side_of_instead_of(world, written, used):
     world.git("config", f"url.{used}.insteadOf", written)
     world.debate({"reviewer": AGREE}, "--quick")
     assert world.run("comment").refused("No token is set for https://github.com")
+
+
+def test_an_alias_of_ssh_is_spelled_out(world, unavailable):
+    if not (ssh := shutil.which("ssh")):
+        unavailable("it needs ssh")
+    (world.home / "ssh_config").write_text("Host work\n  HostName gitlab.com\n")
+    world.program("ssh", f'exec {ssh} -F "$HOME/ssh_config" "$@"')
+    world.git("remote", "add", "origin", "git@work:a/b.git")
+    world.debate({"reviewer": AGREE}, "--quick")
+    assert world.run("comment").refused("No token is set for https://gitlab.com")
 
 
 def test_no_forges_token_reaches_a_seat_or_a_script_and_each_is_masked(monkeypatch):

@@ -27,7 +27,7 @@ def comment(
     It keeps one comment up to date on GitHub, GitLab or Gitea, and sets a commit status. It needs GITHUB_TOKEN,
     GITLAB_TOKEN or GITEA_TOKEN.
     """
-    from git_debate.app.comment import comment_text, post_comment
+    from git_debate.app.comment import Request, comment_text, post_comment
     from git_debate.app.debates import find_debate
     from git_debate.app.reports import require_review
     from git_debate.cli.terminal.frontend import Terminal
@@ -41,7 +41,8 @@ def comment(
     if dry_run:
         print_lines([comment_text(repo, record)])
     else:
-        print_lines([post_comment(repo, record, number, repository, Terminal(), not no_inline, not no_status)])
+        request = Request(debate is not None, number, repository, inline=not no_inline, status=not no_status)
+        print_lines([post_comment(repo, record, request, Terminal())])
 
 
 def action(step: str) -> None:
