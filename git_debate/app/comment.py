@@ -3,14 +3,12 @@
 import dataclasses
 import os
 from collections.abc import Iterator, Sequence
-
 from itertools import islice
 
 from msgspec import Struct
-from git_debate.app.debates import latest_first
-from git_debate.store import Store
 from msgspec.structs import replace
 
+from git_debate.app.debates import latest_first
 from git_debate.app.evidence import with_known_blockers
 from git_debate.app.fates import Fates
 from git_debate.app.frontend import Frontend
@@ -30,6 +28,7 @@ from git_debate.repo.git import Repository
 from git_debate.repo.revisions import changed_paths, tree_of
 from git_debate.repo.targets import lookup
 from git_debate.repo.trees import all_present, fingerprint, is_ancestor
+from git_debate.store import Store
 
 _MAX_DEBATES = 10  # among which one on the head is looked for
 _MAX_COMMITS = 100  # among which the base of a rebased change is looked for
@@ -141,11 +140,14 @@ def _as_pushed(repo: Repository, debates: Sequence[Record], pull: Pull, start: s
 def _bearing_on(repo: Repository, debates: Sequence[Record], head: str, bases: Sequence[str] = ()) -> Record | None:
     """The first that has judged this commit's change. A pass that rests on applied revisions holds only with them."""
     for record in debates:
+        # A commit that was debated from another base may make the same change from this one.
+        is_the_very_change = head in record.heads and record.topic.change.base in bases
+        equal = None if is_the_very_change else _for_equal_change(repo, record, head, bases)
+        if equal and equal.recalled_for and (head not in record.heads or equal.recalled_for.base in bases):
+            return equal
         if head in record.heads:
             unapplied = record.applied and head != record.applied.commit
             return policy.as_submitted(record) if unapplied else record
-        if equal := _for_equal_change(repo, record, head, bases):
-            return equal
     return None
 
 

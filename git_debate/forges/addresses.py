@@ -9,9 +9,10 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from git_debate import process
-from git_debate.secrets import without_keys
+from git_debate.core.errors import CallFailed
 from git_debate.forges.base import Kind
 from git_debate.repo.git import Repository
+from git_debate.secrets import without_keys
 
 _SCP_FORM = re.compile(r"(?:[^/@]*@)?(?P<host>\[[\da-fA-F:]+\]|\w[\w.-]*):(?!//)(?P<path>.+)")
 _SSH_TIMEOUT = 10
@@ -88,9 +89,12 @@ def without_alias(address: Address) -> Address:
     """With the host that the user's ssh configuration gives for it. `ssh -G` connects to nothing."""
     if address.is_web or not (ssh := shutil.which("ssh")):
         return address
-    done = process.run([ssh, "-G", address.host], cwd=Path("/"), env=without_keys(os.environ), timeout=_SSH_TIMEOUT)
-    found = re.search(rb"^hostname (\S+)", done.stdout, re.MULTILINE)
-    real = read_address(f"ssh://{os.fsdecode(found[1])}/{address.path}") if found else None
+    try:
+        done = process.run([ssh, "-G", address.host], cwd=Path("/"), env=without_keys(os.environ), timeout=_SSH_TIMEOUT)
+    except CallFailed:
+        return address
+    found = re.search(r"^hostname (\S+)", done.stdout, re.MULTILINE)
+    real = read_address(f"ssh://{found[1]}/{address.path}") if found else None
     return real or address
 
 

@@ -137,6 +137,14 @@ class TestComment:
         comment()
         assert github.statuses == [(github.head, "success")]
 
+    def test_a_last_commit_that_makes_the_whole_change_passes_the_whole(self, world, github, comment):
+        world.git("revert", "--no-edit", "HEAD")
+        world.commit({"notes.txt": "more\n"})
+        github.push()
+        world.debate({"reviewer": AGREE}, "--quick")
+        comment()
+        assert github.statuses == [(github.head, "success")]
+
     def test_a_status_that_is_refused_or_is_anothers_failure_loses_no_comment(self, world, github, comment):
         world.debate({"reviewer": AGREE}, "--quick")
         github.fail(Call.SET_STATUS, 403)

@@ -45,6 +45,7 @@ def test_a_thread_is_resolved_by_a_fix_and_opened_when_the_fault_comes_back(worl
 def test_a_fault_that_is_taken_out_is_fixed_only_once_the_whole_is_judged(world, post):
     post(CONCEDED)
     world.git("revert", "--no-edit", "HEAD")
+    world.commit({"other.txt": "new\n"})
     world.commit({"notes.txt": "more\n"})
     assert post({"reviewer": AGREE}, target="HEAD") == [(None, False)]
     assert post({"reviewer": "no verdict"}, "--quick", "--no-cache") == [(None, False)]
