@@ -5,7 +5,9 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-_LINE_MARKER = re.compile(r"<!-- git-debate (?P<kind>objection|suggestion) (?P<digest>\S+)(?P<fields>( \w+=\S+)*) -->")
+from git_debate.forges.base import MARKER_START
+
+_LINE_MARKER = re.compile(rf"{MARKER_START}(?P<kind>objection|suggestion) (?P<digest>\S+)(?P<fields>( \w+=\S+)*) -->")
 
 
 class Ending(StrEnum):
@@ -41,7 +43,7 @@ class LineMarker(Struct, frozen=True):
 
 
 def marker(key: str) -> str:
-    return f"<!-- git-debate {key} -->"
+    return f"{MARKER_START}{key} -->"
 
 
 def marker_of(body: str) -> str:
