@@ -64,6 +64,7 @@ class ForgeHost(ABC):
     token: str  # the maintainer's. It may do all that we need
     read_only_token: str  # it may read all that we need, and write nothing
     can_resolve: bool  # whether the API can resolve a thread
+    page_size = 100  # the most items that it gives at once
     routes: dict  # for each Call, its method and a pattern that the end of its path matches
 
     def __init__(self):

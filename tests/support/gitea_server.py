@@ -150,6 +150,7 @@ class GiteaServer:
 
 class GiteaHost(ForgeHost):
     can_resolve = False
+    page_size = PAGE_SIZE
     routes = {  # noqa: RUF012 (nothing changes it)
         Call.PULL: ("GET", r"/pulls/\d+"),
         Call.NOTES: ("GET", r"/issues/\d+/comments"),

@@ -235,7 +235,7 @@ class GitHub(ForgeHost):
             "/user": lambda: {"login": LOGINS[token]},
             "pulls": lambda: [self.pull, *self.other_pulls],
             f"pulls/{NUMBER}": lambda: self.pull,
-            f"pulls/{NUMBER}/files": lambda: [{"filename": name, "patch": text} for name, text in self._patches()],
+            f"pulls/{NUMBER}/files": lambda: list(self._files()),
             f"pulls/{NUMBER}/comments": lambda: self.inline,
             f"issues/{NUMBER}/comments": lambda: self.comments,
             f"issues/{NUMBER}/events": lambda: self.history,
@@ -276,12 +276,17 @@ class GitHub(ForgeHost):
         self.sarifs.append(body)
         return 202, {"id": "1"}
 
-    def _patches(self):
-        for name in self.git("diff", "-z", "--name-only", f"main...{self.head}").split("\0")[:-1]:
-            yield name, "".join(self.git("diff", f"main...{self.head}", "--", name).partition("@@")[1:])
+    def _files(self):
+        change = f"main...{self.head}"
+        fields = iter(self.git("diff", "-z", "--name-status", change).split("\0")[:-1])
+        for status in fields:
+            renamed = {"previous_filename": next(fields)} if status.startswith("R") else {}
+            names = {**renamed, "filename": next(fields)}
+            yield {**names, "patch": "".join(self.git("diff", change, "--", *names.values()).partition("@@")[1:])}
 
     def _check_anchor(self, comment):
-        heads = re.findall(r"(?m)^@@ \S+ \+(\d+)(?:,(\d+))?", dict(self._patches()).get(comment["path"], ""))
+        patch = next((file["patch"] for file in self._files() if file["filename"] == comment["path"]), "")
+        heads = re.findall(r"(?m)^@@ \S+ \+(\d+)(?:,(\d+))?", patch)
         hunks = [range(int(start), int(start) + int(size or 1)) for start, size in heads]
         last, first = comment["line"], comment.get("start_line")
         if (first and first >= last) or not any(last in hunk and (first or last) in hunk for hunk in hunks):
