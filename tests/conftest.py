@@ -48,6 +48,17 @@ def github(world, schemas):
     github.close()
 
 
+@pytest.fixture
+def gitlab(world):
+    """The world's last commit is a merge request there."""
+    from tests.support.gitlab_server import GitLabHost
+
+    gitlab = GitLabHost(world)
+    gitlab.push(base=world.base)
+    yield gitlab
+    gitlab.close()
+
+
 @pytest.fixture(scope="session")
 def gitea_server(unavailable):
     from tests.support.gitea_server import GiteaServer, missing
