@@ -120,6 +120,7 @@ def test_from_a_linked_worktree_a_revision_stops_the_push_until_it_is_applied(wo
     before = world.user_state()
     result = push(world, "origin", "topic:main", cwd=top)
     assert (result.code, "git debate apply" in result.err, remote_main(world)) == (1, True, world.base), result.err
+    assert len(result.err.splitlines()) < 14, result.err  # no reply is quoted
     assert world.user_state() == before
     calls = len(world.calls)
     assert push(world, "origin", "topic:main", cwd=top).code == 1
