@@ -1,6 +1,6 @@
 """What is asked or said of a pull request besides comments, on any forge."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from git_debate.core.errors import UsageError
 from git_debate.core.policy import outstanding_blockers
@@ -33,7 +33,9 @@ def number_at(open_heads: Iterable[tuple[int, str]], heads: list[str]) -> int:
 
 def set_status(forge: Forge, pull: Pull, state: State, description: str, url: str) -> None:
     """A run that a comment started has no check on the pull request, so this carries the result."""
-    forge.set_status(pull, CommitStatus(pull.context, state, one_line(description, _MAX_DESCRIPTION), url))
+    status = CommitStatus(pull.context, state, one_line(description, _MAX_DESCRIPTION), url)
+    if status != next(_our_statuses(forge, pull), None):
+        forge.set_status(pull, status)
 
 
 def status_line(record: Record) -> str:
@@ -52,15 +54,17 @@ def standing_failure(forge: Forge, pull: Pull) -> str | None:
 
 
 def failed_status(forge: Forge, pull: Pull) -> CommitStatus | None:
-    try:
-        for status in forge.statuses(pull):
-            if status.context != pull.context:
-                continue
-            if status.state is State.PENDING or status.description.startswith(_UNJUDGED):
-                continue
+    for status in _our_statuses(forge, pull):
+        if status.state is not State.PENDING and not status.description.startswith(_UNJUDGED):
             return None if status.state is State.SUCCESS else status
+    return None
+
+
+def _our_statuses(forge: Forge, pull: Pull) -> Iterator[CommitStatus]:
+    """Newest first."""
+    try:
+        yield from (status for status in forge.statuses(pull) if status.context == pull.context)
     except ForgeError as error:
         # A token that cannot read statuses cannot replace one either.
         if error.status not in (403, 404):
             raise
-    return None

@@ -143,6 +143,7 @@ class TestComment:
         github.push()
         world.debate({"reviewer": AGREE}, "--quick")
         comment()
+        comment()
         assert github.statuses == [(github.head, "success")]
 
     def test_a_status_that_is_refused_or_is_anothers_failure_loses_no_comment(self, world, github, comment):
