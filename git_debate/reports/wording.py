@@ -23,6 +23,7 @@ from git_debate.core.values import (
 )
 from git_debate.reports.objections import came_with_a_fix
 
+GOES_ON = "The review goes on by itself, and nothing is lost."
 _MAX_COMMANDS = 4
 _PRESETS = {
     Preset.QUICK: "an AGREE in round 1 binds",
@@ -54,6 +55,12 @@ def no_model_notice(topic: Topic) -> str | None:
     if topic.author.is_checks:
         return "No model took part: this is static analysis by the built-in checks seat."
     return "No model reviewed this change: the reviewer is static analysis by the built-in checks seat."
+
+
+def notices_for_a_push(record: Record) -> list[str]:
+    """A push takes no flags, so a notice about one is of no use there."""
+    every = (no_model_notice(record.topic), *(() if record.cached else record.topic.notices))
+    return [notice for notice in every if notice and "--no-cache" not in notice]
 
 
 def describe(objection: Objection) -> str:

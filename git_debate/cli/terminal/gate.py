@@ -14,8 +14,6 @@ from git_debate.reports import plain, wording
 if TYPE_CHECKING:
     from git_debate.cli.terminal.frontend import PushTerminal
 
-GOES_ON = "The review goes on by itself, and nothing is lost."
-
 
 def report_push(results: Iterable[PushResult], frontend: "PushTerminal") -> int:
     """Gives the exit status. What is said of the changes that may go waits, since a later one can stop them all."""
@@ -47,7 +45,7 @@ def _why_it_goes(result: PushResult, told: Sequence[str]) -> Iterator[str]:
     if result.nothing:
         yield f"nothing to review: {result.nothing}"
     elif record and record.outcome.finished:
-        yield from notices(record)
+        yield from wording.notices_for_a_push(record)
         yield from _why_it_passes(record)
     else:
         if result.error:
@@ -69,13 +67,7 @@ def _why_it_passes(record: Record) -> Iterator[str]:
 
 def _why_unreviewed(result: PushResult) -> str:
     if result.goes_on:
-        return GOES_ON
+        return wording.GOES_ON
     if result.record:
         return f"The review did not finish. {result.record.outcome.detail}"
     return "The review could not start."
-
-
-def notices(record: Record) -> list[str]:
-    """A push takes no flags, so a notice about one is of no use here."""
-    every = (wording.no_model_notice(record.topic), *(() if record.cached else record.topic.notices))
-    return [notice for notice in every if notice and "--no-cache" not in notice]

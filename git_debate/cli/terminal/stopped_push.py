@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from git_debate.app.push import PushResult
 from git_debate.cli.terminal.faults import account_here, answer_row, detail_rows, fault_row
-from git_debate.cli.terminal.gate import GOES_ON, notices
 from git_debate.cli.terminal.output import is_terminal
 from git_debate.cli.terminal.rows import BLANK, Row, step_rows
 from git_debate.cli.terminal.screen import as_many_as_fit, fitted, height
@@ -18,6 +17,7 @@ from git_debate.core.values import Claim
 from git_debate.reports.next_step import NextStep
 from git_debate.reports.plain import Account, Answer, Fault
 from git_debate.reports.spending import spent
+from git_debate.reports.wording import GOES_ON, notices_for_a_push
 
 _STOPPED = Row.of("git debate: The push is stopped. GIT_DEBATE_SKIP=1 skips this gate.")
 _REVOKE = "Revoke the secret, and {}. If it is no real secret, put `gitleaks:allow` on its line"
@@ -83,7 +83,7 @@ def _review(result: PushResult, record: Record, room: int) -> list[Row]:
     room -= height(faults)
     change = record.recalled_for or record.topic.change
     cost = fitted(Row.of(f"{change.branch or change.head[:12]}: {spent(record)}", "dim"), 2)
-    extras = as_many_as_fit([BLANK, cost, *_notice_rows(notices(record))], room)
+    extras = as_many_as_fit([BLANK, cost, *_notice_rows(notices_for_a_push(record))], room)
     return [*first, *faults, *asked, *extras, *last]
 
 
