@@ -49,7 +49,7 @@ PASSWORD_HASH_ALGO = pbkdf2$1$16
 MAX_RESPONSE_ITEMS = {page_size}
 DEFAULT_PAGING_NUM = {page_size}
 [queue]
-TYPE = immediate
+TYPE = channel
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [cron.update_checker]
