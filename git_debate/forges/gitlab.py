@@ -166,7 +166,7 @@ class GitLab:
 
     @cached_property
     def _statuses(self) -> Statuses:
-        return Statuses(self.client, self._project["id"])
+        return Statuses(self.client, self._project)
 
     def _path(self, pull: Pull) -> str:
         """By the project's id, since the old name of one that has moved can be read but not written."""
@@ -203,7 +203,7 @@ class GitLab:
         """An open project can keep its issues to its members. Who reads it without a token is not told these fields."""
         project = self._project
         is_open = project.get("visibility") != "private" and project.get("merge_requests_access_level") != "private"
-        return is_open and project.get("issues_access_level") == "private"
+        return bool(is_open and project.get("issues_access_level") == "private")
 
 
 def _login(thing: Any) -> str:  # noqa: ANN401 (JSON)
@@ -211,13 +211,12 @@ def _login(thing: Any) -> str:  # noqa: ANN401 (JSON)
 
 
 def _note(pull: Pull, note: Any, thread: str = "") -> Note:  # noqa: ANN401
-    created = datetime.fromisoformat(note["created_at"]).timestamp()
     return Note(
         id=str(note["id"]),
         author=_login(note),
         body=note["body"] or "",
         url=f"{pull.url}#note_{note['id']}",
-        at=created,
+        at=datetime.fromisoformat(note["created_at"]).timestamp(),
         edited=note["updated_at"] != note["created_at"],
         thread=thread,
         resolved=bool(note.get("resolved")),

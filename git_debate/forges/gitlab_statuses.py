@@ -16,6 +16,7 @@ from git_debate.forges.client import Client
 _NAMES = {State.PENDING: "pending", State.SUCCESS: "success", State.FAILURE: "failed"}
 _STATES = {name: state for state, name in _NAMES.items()}
 _UNDER_WAY = ("pending", "running")
+_STAGE = "external"  # that of every status. The jobs of GitLab's own CI have others
 _MAX_URL = 255
 _TRIES = 3
 
@@ -26,19 +27,25 @@ class _Place(Struct, frozen=True):
     ref: str
     pipeline: int | None  # None while there is none
 
+    def holds(self, job: Any) -> bool:  # noqa: ANN401 (JSON)
+        """Older releases do not tell a job's pipeline."""
+        is_in_another = self.pipeline and job.get("pipeline_id", self.pipeline) != self.pipeline
+        return job["ref"] == self.ref and not is_in_another
+
 
 class Statuses:
-    def __init__(self, client: Client, project: int) -> None:
+    def __init__(self, client: Client, project: Any) -> None:  # noqa: ANN401 (JSON)
         self._client = client
-        self._project = project
+        self._project: int = project["id"]
+        self._pipelines_must_succeed = bool(project.get("only_allow_merge_if_pipeline_succeeds"))
         self._parents: dict[str, list[str]] = {}
 
     def read(self, pull: Pull) -> Iterator[CommitStatus]:
         """Newest first. Those in a fork are left out, since the fork's owner can write whatever they like there."""
-        merges = [place.commit for place in self._pipelines(pull) if place.project == self._project]
+        commits = [place.commit for place in self._pipelines(pull) if place.project == self._project]
         jobs = []
-        for commit in dict.fromkeys([pull.head, *merges]):
-            jobs += self._jobs(self._project, commit, all="true")
+        for commit in dict.fromkeys([pull.head, *commits]):
+            jobs += self._jobs(self._project, commit, stage=_STAGE, all="true")
         for job in sorted(jobs, key=lambda job: job["id"], reverse=True):
             # One that was cancelled or skipped has judged nothing.
             state = _STATES.get(job["status"], State.PENDING)
@@ -47,11 +54,26 @@ class Statuses:
     def set(self, pull: Pull, status: CommitStatus) -> None:
         place = next(self._pipelines(pull), None) or self._new_pipeline(pull)
         try:
+            if status.state is State.SUCCESS and self._would_stand_in_for_ci(place, status):
+                raise ForgeError(
+                    f"The project's CI has not run on {pull.head[:12]}, and a success would let it merge without that.",
+                    "Run a pipeline for the merge request, and post again.",
+                )
             self._post(place, status)
         except ForgeError as error:
             if place.project != self._project and error.status in (403, 404):
                 raise _in_a_fork(pull, error.status) from error
             raise
+
+    def _would_stand_in_for_ci(self, place: _Place, status: CommitStatus) -> bool:
+        """A pipeline that was skipped, is invalid or does not exist has no jobs. With ours alone it would succeed."""
+        if not self._pipelines_must_succeed:
+            return False
+        jobs = self._jobs(place.project, place.commit)
+        if any(place.holds(job) and job["name"] != status.context for job in jobs):
+            return False
+        latest = self._client.get(f"/projects/{self._project}/pipelines", per_page=100)
+        return any(pipeline["source"] != "external" for pipeline in latest)
 
     def _post(self, place: _Place, status: CommitStatus) -> None:
         fields: dict[str, str | int] = {
@@ -78,9 +100,8 @@ class Statuses:
 
     def _is_set(self, place: _Place, fields: dict[str, str | int]) -> bool:
         """Repeating a result would add a job, and GitLab refuses to make one pending that is already under way."""
-        jobs = self._jobs(place.project, place.commit, name=fields["name"], ref=place.ref)
-        if place.pipeline:
-            jobs = [job for job in jobs if job.get("pipeline_id", place.pipeline) == place.pipeline]
+        jobs = self._jobs(place.project, place.commit, stage=_STAGE, name=fields["name"])
+        jobs = [job for job in jobs if place.holds(job)]
         if not jobs:
             return False
         newest = max(jobs, key=lambda job: job["id"])
@@ -90,9 +111,8 @@ class Statuses:
         return bool(newest["status"] == fields["state"] and has_its_words)
 
     def _jobs(self, project: int, commit: str, **query: str | int) -> list[Any]:
-        """Without the stage, the list would have the jobs of GitLab's own CI too."""
         path = f"/projects/{project}/repository/commits/{commit}/statuses"
-        return list(self._client.pages(path, None, stage="external", **query))
+        return list(self._client.pages(path, None, **query))
 
     def _pipelines(self, pull: Pull) -> Iterator[_Place]:
         """Those of the head. GitLab lists first the one that the merge request heeds."""

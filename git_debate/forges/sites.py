@@ -25,9 +25,11 @@ def connect_to(env: Mapping[str, str], site: Site, writing: bool = True) -> Forg
     """What is public can be read without a token."""
     token = token_for(env, site)
     if writing and not token:
+        needs = "The token must be one that may write to pull requests."
+        if site.kind is Kind.GITLAB:
+            needs = "It must be an access token with the api scope: CI_JOB_TOKEN cannot write comments."
         raise UsageError(
-            f"No token is set for {pages_of(site.kind, site.api)}.",
-            f"Set {how_to_sign_in(site)}. The token must be one that may write to pull requests.",
+            f"No token is set for {pages_of(site.kind, site.api)}.", f"Set {how_to_sign_in(site)}. {needs}"
         )
     if site.kind is Kind.GITLAB:
         from git_debate.forges.gitlab import GitLab

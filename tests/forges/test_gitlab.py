@@ -2,10 +2,10 @@
 
 import hashlib
 
-import httpx
 import pytest
 
 from git_debate.core.errors import UsageError
+from git_debate.forges import sites
 from git_debate.forges.base import CommitStatus, ForgeError, Issue, Kind, LineDraft, Site, State
 from git_debate.forges.client import Client
 from git_debate.forges.gitlab import GitLab
@@ -97,6 +97,28 @@ class TestStatuses:
         assert list(forge.statuses(pull)) == [FAILED]
         forge.set_status(pull, FAILED)
         assert gitlab.merge_check() == "failed"
+
+    @pytest.mark.parametrize("pipeline", ["none", "without jobs"])
+    def test_a_success_does_not_stand_in_for_a_ci_that_has_not_run(self, world, gitlab, forge, pipeline):
+        gitlab.settings["only_allow_merge_if_pipeline_succeeds"] = True
+        with_tests(gitlab, gitlab.add_pipeline("push", "main", sha=world.base), "success")
+        if pipeline != "none":
+            gitlab.add_pipeline()
+        pull = forge.pull(gitlab.number)
+        forge.set_status(pull, FAILED)
+        with pytest.raises(ForgeError, match="CI has not run"):
+            forge.set_status(pull, PASSED)
+        assert gitlab.merge_check() == "failed"
+        with_tests(gitlab, gitlab.add_pipeline(), "success")
+        forge.set_status(pull, PASSED)
+        assert (gitlab.merge_check(), next(forge.statuses(pull))) == ("success", PASSED)
+
+    def test_in_a_project_without_ci_a_success_is_the_whole_pipeline(self, gitlab, forge):
+        gitlab.settings["only_allow_merge_if_pipeline_succeeds"] = True
+        pull = forge.pull(gitlab.number)
+        forge.set_status(pull, FAILED)
+        forge.set_status(pull, PASSED)
+        assert gitlab.merge_check() == "success"
 
     def test_a_pass_never_goes_to_the_pipeline_of_another_head(self, world, gitlab, forge, pull):
         old = gitlab.add_merged_results_pipeline()
@@ -233,7 +255,11 @@ class TestAccess:
         with pytest.raises(UsageError, match="CI_JOB_TOKEN") as refusal:
             GitLab(gitlab.site, JOB_TOKEN)
         assert "access token with the api scope" in refusal.value.way_out
-        assert httpx.get(f"{gitlab.api}/user", headers={"PRIVATE-TOKEN": JOB_TOKEN}, trust_env=False).status_code == 401
+
+    def test_a_job_without_a_token_of_ours_is_told_that_its_own_will_not_do(self, gitlab):
+        with pytest.raises(UsageError, match="No token") as refusal:
+            sites.connect({**gitlab.job_env(), "GITLAB_TOKEN": ""})
+        assert "api scope: CI_JOB_TOKEN cannot write" in refusal.value.way_out
 
     def test_a_reporter_can_comment_and_is_told_what_a_status_takes(self, gitlab, pull):
         forge = GitLab(gitlab.site, OF_THE_READER)

@@ -111,7 +111,7 @@ class GitLabHost(ForgeHost):
         for login, role in ((MAINTAINER, MAINTAINER_LEVEL), (READER, REPORTER), (BOT, DEVELOPER)):
             self.add_user(login, role)
         self.settings = {"visibility": "private", "issues_access_level": "enabled"}
-        self.settings["merge_requests_access_level"] = "enabled"
+        self.settings |= {"merge_requests_access_level": "enabled", "only_allow_merge_if_pipeline_succeeds": False}
         self.old_names = []  # of the project, before it was moved
         self.title, self.description, self.state, self.base_branch = "Simplify mean", None, "opened", "main"
         self.source_project = PROJECT_ID
@@ -598,6 +598,11 @@ class GitLabHost(ForgeHost):
     @endpoint("GET", rf"{_PROJECT}/repository/commits/(?P<sha>\w+)", role=REPORTER, anonymous=True)
     def _get_commit(self, request):
         return self._commit(request)
+
+    @endpoint("GET", f"{_PROJECT}/pipelines", role=REPORTER)
+    def _list_pipelines(self, request):
+        listed = [each for each in reversed(self.pipelines) if each["project_id"] == request.project]
+        return [{**_shown(each), "status": self._state_of(each)} for each in listed]
 
     @endpoint("GET", f"{_REQUEST}/pipelines", role=REPORTER)
     def _list_request_pipelines(self, request):
