@@ -12,7 +12,7 @@ from git_debate.forges.steps import Run, next_step
 from git_debate.reports.documents import verdict_document
 from git_debate.reports.html import Patches, page
 from git_debate.reports.overview import overview
-from tests.support import outcomes
+from tests.support import formats, outcomes
 from tests.support.table import FILES
 from tests.support.world import DISAGREE
 
@@ -98,3 +98,20 @@ def test_a_fix_that_is_not_shown_exactly_is_not_offered_as_a_command(line):
 
 def test_a_pass_asks_for_nothing():
     assert next_step(outcomes.passed(), Patches(), RUN) == ""
+
+
+def test_analysers_are_not_shown_to_argue(world):
+    world.commit({"app.py": "print(undefined_name)\n"})
+    assert world.run("review", "HEAD", "--reviewer", "checks").code == 1
+    for command in (("show", "--format", "html"), ("comment", "--dry-run")):
+        text = world.run(*command).out
+        assert "undefined_name" in text
+        assert not re.search("concede|Round 2", text)
+
+
+def test_another_format_has_a_page(world):
+    world.run(*formats.command(world, "plan"))
+    text = world.run("show", "--format", "html").out
+    assert in_order(
+        text, "Finished:", "the plan is built", "git debate apply", "<h2>The plan</h2>", "Task 1: Guard mean"
+    )
