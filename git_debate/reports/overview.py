@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from git_debate.core.record import Record
 from git_debate.core.text import place
-from git_debate.core.values import Argument, Disposition, Objection, State, Status
+from git_debate.core.values import Argument, Disposition, Objection, State
 from git_debate.reports import plain, points, wording
 from git_debate.reports.next_step import NextStep, next_command
 from git_debate.reports.objections import came_with_a_fix, in_the_change
@@ -74,7 +74,7 @@ class Point(Struct, frozen=True):
 
 
 class Overview(Struct, frozen=True):
-    answer: str
+    answer: Answer
     why: str  # the rest of the first sentence
     more: list[str]
     tone: Tone
@@ -113,11 +113,9 @@ def overview(record: Record, ready_fix: ReadyFix | None = None) -> Overview:
 
 
 def _of_another_format(record: Record, tone: Tone) -> Overview:
-    outcome = record.outcome
-    undecided = {Status.ESCALATED: Answer.ASKS, Status.WAITING: Answer.WAITING, Status.INCOMPLETE: Answer.UNFINISHED}
-    answer = Answer.RUNNING if outcome.reason == "running" else undecided.get(outcome.status, "Finished")
-    why = "there is no result yet" if outcome.status in undecided else wording.headline(record)
-    return Overview(answer, why, [outcome.detail], tone, next_command(record))
+    answer = plain.answer_of(record)
+    why = wording.headline(record) if answer is Answer.FINISHED else "there is no result yet"
+    return Overview(answer, why, [record.outcome.detail], tone, next_command(record))
 
 
 def _may_have_earlier_fixes(account: plain.Account) -> bool:
