@@ -21,7 +21,10 @@ def rounds(record: Record) -> dict[int, list[Turn]]:
     found: dict[int, list[Turn]] = {}
     waiting: dict[str, tuple[Started, int]] = {}
     ran: dict[str, list[SeatRan]] = {}
+    failed = {failure.key for failure in record.of(Failed)}
     for event in record.events:
+        if isinstance(event, Started) and event.silent and event.key not in failed:
+            continue  # Analysers make no speech when they fix or check again.
         if isinstance(event, Started) and event.key not in waiting:
             turns = found.setdefault(event.round, [])
             waiting[event.key] = event, len(turns)
