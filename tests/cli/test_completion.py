@@ -58,6 +58,9 @@ def offered(world, line, **options):
         ("panel --about ma", {"main"}, set()),
         ("show ", {"kept", HOSTILE_DEBATE}, {"two", "lines", "\x1b[2J", "--yes"}),
         ("rule -m 'two words' kept --dismiss ", {"O1"}, {"kept"}),
+        ("tri", {"triage"}, set()),
+        ("triage ", {"kept"}, {"main"}),
+        ("apply kept --only ", {"O1"}, {"kept"}),
         ("move --key ", {"r1/reviewer"}, set()),
     ],
 )
