@@ -1,17 +1,19 @@
-"""The second step, which has the models' keys and no GitHub token: review, resume or rule."""
+"""The second step, which has the models' keys and no token of the forge: review, resume or rule."""
 
 import json
 import os
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from git_debate import config, trust
 from git_debate.action import inputs, tools
-from git_debate.action.job import Job, results
+from git_debate.action.job import Job, Order
 from git_debate.action.log import say
+from git_debate.action.systems.base import System
 from git_debate.app.frontend import Frontend
 from git_debate.app.reports import read_patches
 from git_debate.app.resume import resume
@@ -22,6 +24,7 @@ from git_debate.app.target import ResolvedTarget, Target, resolve_target
 from git_debate.app.topic import TopicBuilder
 from git_debate.config import Config
 from git_debate.core.errors import UsageError
+from git_debate.core.events import Closed
 from git_debate.core.policy import Step, could_be_a_lucky_retry
 from git_debate.core.record import Record
 from git_debate.core.topic import Proofs
@@ -39,26 +42,22 @@ SARIF = "debate.sarif"
 # Where a seat could leave commands for the later steps, which have the token.
 _RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
 _CLOCK_SLACK = 5
+_NEWER = "The debate is newer than this command.", "Read its verdict, then comment again."
 
 
 class _Refusal(UsageError):
     """In the Action's own words, which quote no seat."""
 
 
-def debate(frontend: Frontend) -> int:
-    job = Job.load()
-    if job.problem:
+def debate(ci: System, frontend: Frontend) -> int:
+    job = Job.load(ci.scratch())
+    if job.problem or not job.has_work:
         return 0
     for name in _RUNNER_FILES:
         os.environ.pop(name, None)
     repo = Repository.find()
     try:
-        flags = inputs.settings(repo.top)
-        sealed = _trust_the_base(repo, flags)
-        if job.command.verb == "review":
-            record = _review(repo, job, flags, sealed, frontend)
-        else:
-            record = _go_on(repo, job, flags, frontend)
+        record = _do_as_asked(repo, job, frontend)
     except UsageError as error:
         job.refuse(_fit_to_post(error, repo, job))
     else:
@@ -68,11 +67,31 @@ def debate(frontend: Frontend) -> int:
             if new and (new.base, new.head) != (old.base, old.head):
                 job.recalled_for = new
                 job.revised = bool(record.applied)
-            _write_results(repo, job, record)
+            _write_results(repo, job, record, ci.results())
             job.debate = record.id
             job.outcome = record.outcome
-    job.save()
+    job.save(ci.scratch())
     return 0
+
+
+def _do_as_asked(repo: Repository, job: Job, frontend: Frontend) -> Record | None:
+    """The commands in their order. Where none of them gives a verdict, the head is reviewed as on a push."""
+    flags = inputs.settings(repo.top)
+    sealed = _trust_the_base(repo, flags)
+    record = None
+    for order in (order for order in job.orders if not order.refusal):
+        try:
+            if order.command.verb == "review":
+                record = _review(repo, job, order, flags, sealed, frontend)
+            elif record and job.earlier and record.id != job.earlier:
+                raise _Refusal(*_NEWER)
+            else:
+                record = _go_on(repo, job, order, flags, frontend)
+        except UsageError as error:
+            order.refuse(_fit_to_post(error, repo, job))
+    if record or job.only_orders:
+        return record
+    return _review(repo, job, None, flags, sealed, frontend)
 
 
 def _fit_to_post(error: UsageError, repo: Repository, job: Job) -> UsageError:
@@ -103,9 +122,12 @@ def _trust_the_base(repo: Repository, flags: Config) -> tuple[str, ...]:
     return sealed
 
 
-def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...], frontend: Frontend) -> Record | None:
+def _review(
+    repo: Repository, job: Job, order: Order | None, flags: Config, sealed: tuple[str, ...], frontend: Frontend
+) -> Record | None:
     target = resolve_target(repo, Target(f"{job.base}..{job.pull.head}"))
-    builder = TopicBuilder(repo, _confined(target, sealed), replace(flags, no_cache=job.command.no_cache or None))
+    afresh = bool(order and order.command.no_cache)
+    builder = TopicBuilder(repo, _confined(target, sealed), replace(flags, no_cache=afresh or None))
     if any(entry.sightings for entry in History(repo).entries()):
         tools.install_sandbox(builder.review(seated=False))  # their proofs are run before anything is planned
     named = builder.settings.reviewer or builder.settings.author
@@ -118,13 +140,13 @@ def _review(repo: Repository, job: Job, flags: Config, sealed: tuple[str, ...], 
     if any(seat.is_me for seat in review.topic.seats):
         raise _Refusal("Nobody can take the seat `me` in a workflow.", "Name others in `author` and `reviewer`.")
     plan = review.plan()
-    if job.standing and not job.comment and could_be_a_lucky_retry(plan):
+    if job.standing and not order and could_be_a_lucky_retry(plan):
         raise _Refusal(
             f"This commit has failed its debate ({job.standing}), and that stands.",
             f"Push a fix, or have a maintainer comment {review_line(job.pull)}.",
         )
     if plan.step not in (Step.REPEAT, Step.SETTLE):
-        if job.pull.fork and not job.comment and not all(seat.is_checks for seat in review.topic.seats):
+        if job.pull.fork and not order and not all(seat.is_checks for seat in review.topic.seats):
             raise _Refusal(
                 "This pull request comes from a fork, so it gets no model's key and no model has read it.",
                 f"A maintainer can start the debate by commenting {review_line(job.pull)}.",
@@ -152,18 +174,20 @@ def _confined(target: ResolvedTarget, sealed: tuple[str, ...]) -> ResolvedTarget
     return replace(target, settings=loaded)
 
 
-def _go_on(repo: Repository, job: Job, flags: Config, frontend: Frontend) -> Record:
+def _go_on(repo: Repository, job: Job, order: Order, flags: Config, frontend: Frontend) -> Record:
     if not job.earlier:
         raise _Refusal(
             "No run that can be believed has left a debate on the current head.",
             f"Comment {review_line(job.pull, '--no-cache')} first.",
         )
-    command = job.command
+    command = order.command
     limits = _limits(flags.over(config.load(repo).config))
     with Store(repo).open(job.earlier) as opened:
         record = opened.record
-        if record.opened.at > job.commented_at + _CLOCK_SLACK:  # its O1 is another than the maintainer read
-            raise _Refusal("The debate is newer than this command.", "Read its verdict, then comment again.")
+        # A command from before the first verdict is about another debate, whose O1 is not this one's.
+        ended = next((event for event in record.events if isinstance(event, Closed)), record.opened)
+        if ended.at > order.at + _CLOCK_SLACK:
+            raise _Refusal(*_NEWER)
         if command.verb != "rule":
             if not record.outcome.finished:
                 tools.install(record.topic)
@@ -175,8 +199,8 @@ def _go_on(repo: Repository, job: Job, flags: Config, frontend: Frontend) -> Rec
         return run(repo, opened, frontend, limits, ruling)
 
 
-def _write_results(repo: Repository, job: Job, record: Record) -> None:
-    folder, patches = results(), read_patches(repo, record)
+def _write_results(repo: Repository, job: Job, record: Record, folder: Path) -> None:
+    patches = read_patches(repo, record)
     shutil.copytree(repo.top / record.folder, folder)
     (folder / "debate.html").write_text(page(record, patches))
     (folder / SARIF).write_text(json.dumps(sarif(record, patches.change), indent=2))

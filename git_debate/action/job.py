@@ -1,7 +1,6 @@
 """What one step leaves for the next, outside the checkout."""
 
 import json
-import os
 from pathlib import Path
 
 import msgspec
@@ -16,24 +15,23 @@ from git_debate.forges.base import Pull
 from git_debate.forges.commands import Command
 
 
-def scratch() -> Path:
-    return Path(os.environ["RUNNER_TEMP"], "git-debate")
+class Order(Struct):
+    """A /debate command of somebody with write access."""
 
+    id: str  # of the comment
+    at: float
+    text: str
+    command: Command = Command()
+    refusal: str | None = None  # why it is not carried out
 
-def results() -> Path:
-    """It becomes the artifact."""
-    return scratch() / "debate"
-
-
-def run_url() -> str:
-    return "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}".format_map(os.environ)
+    def refuse(self, error: UsageError) -> None:
+        self.refusal = self.refusal or f"{error.cause} {error.way_out}"
 
 
 class Job(Struct):
     pull: Pull
-    command: Command = Command()
-    comment: int | None = None  # the maintainer's, if one started this run
-    commented_at: float = 0.0
+    orders: list[Order] = []
+    only_orders: bool = False  # a comment started this run, so without its command there is nothing to do
     tolerated: tuple[Obstacle, ...] = ()  # what does not fail the check
     inline: bool = False
     sarif: bool = False
@@ -53,11 +51,18 @@ class Job(Struct):
     problem: tuple[str, str] | None = None  # why no debate took place
 
     @classmethod
-    def load(cls) -> "Job":
-        return msgspec.convert(json.loads((scratch() / "job.json").read_bytes()), cls)
+    def load(cls, folder: Path) -> "Job":
+        return msgspec.convert(json.loads((folder / "job.json").read_bytes()), cls)
 
-    def save(self) -> None:
-        write_atomically(scratch() / "job.json", json.dumps(msgspec.to_builtins(self)).encode())
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / "job.json", json.dumps(msgspec.to_builtins(self)).encode())
+
+    @property
+    def has_work(self) -> bool:
+        return not self.only_orders or any(not order.refusal for order in self.orders)
 
     def refuse(self, error: UsageError) -> None:
         self.problem = error.cause, error.way_out
+        for order in self.orders:
+            order.refuse(error)

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from git_debate import config
-from git_debate.action import log
 from git_debate.action.debate import SARIF
-from git_debate.action.job import Job, results, run_url
+from git_debate.action.job import Job
+from git_debate.action.systems.base import System
 from git_debate.app.evidence import known_without_a_debate
 from git_debate.app.fates import Fates
 from git_debate.app.reports import read_patches
@@ -19,7 +19,7 @@ from git_debate.core.record import Record
 from git_debate.core.topic import Change
 from git_debate.core.values import Decision, Outcome, Status
 from git_debate.forges import body, pulls, sites
-from git_debate.forges.annotations import annotation, annotations
+from git_debate.forges.annotations import annotations
 from git_debate.forges.base import Forge, State
 from git_debate.forges.github import GitHub
 from git_debate.forges.posting import Poster
@@ -36,6 +36,7 @@ from git_debate.reports.public import public
 from git_debate.reports.sarif import sarif
 from git_debate.store import Store
 
+_REFUSED = 2
 _INCOMPLETE = 4
 _CRASHED = "The run ended before the debate did.", "Its log says why."
 
@@ -50,37 +51,40 @@ class _Report:
     patches: Patches = field(default_factory=Patches)
 
 
-def publish() -> int:
-    job, forge = Job.load(), sites.connect(os.environ)
+def publish(ci: System) -> int:
+    job, forge = Job.load(ci.scratch()), sites.connect(os.environ)
     try:
-        if job.comment and job.problem:
-            return _answer(forge, job, " ".join(job.problem))
-        return _publish(forge, job, _judged(job, job.debate) if job.debate else _unjudged(job))
+        _answer(ci, forge, job)
+        if not job.has_work:
+            return _REFUSED
+        return _publish(ci, forge, job, _judged(ci, forge, job, job.debate) if job.debate else _unjudged(job))
     finally:
         if job.checkout:
-            with _warning("The checkout stays at the base."):
+            with _warning(ci, "The checkout stays at the base."):
                 remotes.check_out(Repository.find(), job.checkout)
 
 
 @contextmanager
-def _warning(what: str) -> Iterator[None]:
+def _warning(ci: System, what: str) -> Iterator[None]:
     """What cannot be posted changes no verdict, and does not hold up the rest."""
     try:
         yield
     except UsageError as error:
-        log.issue([annotation("warning", f"{what} {error.cause}")])
+        ci.report("warning", f"{what} {error.cause}")
 
 
-def _answer(forge: Forge, job: Job, why: str) -> int:
+def _answer(ci: System, forge: Forge, job: Job) -> None:
     """A command that is refused leaves the verdict and the status as they were."""
-    text = f"The command was not carried out. {words(why, 1000)}"
-    log.summarise(text)
-    log.issue([annotation("error", why)])
-    Poster(forge, job.pull).keep(text, f"answer {job.comment}")
-    return 2
+    for order in job.orders:
+        if order.refusal:
+            text = f"The command was not carried out. {words(order.refusal, 1000)}"
+            ci.summarise(text)
+            ci.report("error", order.refusal)
+            with _warning(ci, "The command is not answered."):
+                Poster(forge, job.pull).keep(text, f"answer {order.id}")
 
 
-def _publish(forge: Forge, job: Job, report: _Report) -> int:
+def _publish(ci: System, forge: Forge, job: Job, report: _Report) -> int:
     outcome = report.outcome
     record = report.record
     pull = job.pull
@@ -88,22 +92,22 @@ def _publish(forge: Forge, job: Job, report: _Report) -> int:
     blocked = None if outcome.finished else _is_blocked(job)
     fails = not may_go(outcome, blocked, job.tolerated)
     standing = job.standing if not record and not outcome.finished else None  # no verdict must not replace one
-    folder, file = (results(), results() / SARIF) if record else ("", "")
-    log.set_outputs(status=outcome.status, decision=outcome.decision, reason=outcome.reason, folder=folder, sarif=file)
-    log.summarise(report.text)
+    folder, file = (ci.results(), ci.results() / SARIF) if record else ("", "")
+    ci.set_outputs(status=outcome.status, decision=outcome.decision, reason=outcome.reason, folder=folder, sarif=file)
+    ci.summarise(report.text)
     if exit_code:
-        log.issue([annotation("error" if fails else "warning", report.detail, title="git-debate")])
-    log.issue(annotations(record, report.patches.change) if record else ())
+        ci.report("error" if fails else "warning", report.detail, title="git-debate")
+    ci.annotate(annotations(record, report.patches.change) if record else ())
     if not standing:
-        with _warning("The verdict is not on the pull request."):
-            _comment(forge, job, report)
+        with _warning(ci, "The verdict is not on the pull request."):
+            _comment(ci, forge, job, report)
     # An empty upload would close the alerts.
     if record and job.sarif and outcome.finished and isinstance(forge, GitHub):
-        with _warning("The SARIF is not uploaded."):
+        with _warning(ci, "The SARIF is not uploaded."):
             forge.upload_sarif(pull, sarif(record, report.patches.change, dismissed=False))
-    with _warning("The commit status is not set."):
+    with _warning(ci, "The commit status is not set."):
         state = State.FAILURE if fails else State.SUCCESS
-        pulls.set_status(forge, pull, state, standing or report.headline, run_url())
+        pulls.set_status(forge, pull, state, standing or report.headline, ci.run_url())
     return exit_code if fails else 0
 
 
@@ -124,14 +128,14 @@ def _is_blocked(job: Job) -> bool | None:
         return None
 
 
-def _comment(forge: Forge, job: Job, report: _Report) -> None:
+def _comment(ci: System, forge: Forge, job: Job, report: _Report) -> None:
     now = forge.pull(job.pull.number)
     if (now.head, now.base_branch) != (job.pull.head, job.pull.base_branch):
         raise UsageError("It has another head or base by now.", "The run for that one comments.")
     poster = Poster(forge, job.pull)
     poster.keep(report.text)
     if report.record and job.inline:
-        with _warning("The objections are not on their lines."):
+        with _warning(ci, "The objections are not on their lines."):
             fates = Fates(Repository.find(), report.record, job.pull.head, whole=True)
             poster.inline(report.record, report.patches, fates, add=not job.revised)  # revisions move the lines
 
@@ -147,7 +151,7 @@ def _unjudged(job: Job) -> _Report:
     return _Report(outcome, headline, f"{headline}. {outcome.detail}", body.not_reviewed(job.pull.head, *problem))
 
 
-def _judged(job: Job, name: str) -> _Report:
+def _judged(ci: System, forge: Forge, job: Job, name: str) -> _Report:
     repo = Repository.find()
     record = Store(repo).read(name)
     if job.revised:
@@ -155,18 +159,18 @@ def _judged(job: Job, name: str) -> _Report:
     closed = Closed(job.outcome or record.outcome)
     record = replace(record, events=[*record.events, closed], recalled_for=job.recalled_for)
     patches = read_patches(repo, record)
-    text = body.verdict(record, patches, run=Run(run_url(), _push_the_fix(repo, job, record)))
+    text = body.verdict(record, patches, run=Run(ci.run_url(), _push_the_fix(ci, forge, repo, job, record)))
     summary = overview(public(record))
     detail = " ".join([f"{summary.headline}.", *summary.more])
     return _Report(record.outcome, pulls.status_line(record), detail, text, record, patches)
 
 
-def _push_the_fix(repo: Repository, job: Job, record: Record) -> str | None:
+def _push_the_fix(ci: System, forge: Forge, repo: Repository, job: Job, record: Record) -> str | None:
     """Gives the branch. Never for a fork: on a branch here, its code would run with this repository's secrets."""
     if job.push and record.to_apply and not job.pull.fork and not job.recalled_for:
         branch = f"debate/pr-{job.pull.number}-{record.to_apply.commit[:12]}"
-        with _warning("The revisions are not pushed."):
-            git = remotes.signed_in(repo, os.environ["GITHUB_SERVER_URL"], os.environ["GITHUB_TOKEN"])
+        with _warning(ci, "The revisions are not pushed."):
+            git = ci.sign_in(repo, forge)
             remotes.push_branch(git, pushable(repo, record), branch)
             return branch
     return None

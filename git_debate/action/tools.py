@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from git_debate import process
-from git_debate.action.job import scratch
 from git_debate.action.log import say
+from git_debate.action.systems import scratch
 from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.topic import Topic
 from git_debate.seats.agents import AGENTS

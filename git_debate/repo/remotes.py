@@ -40,8 +40,9 @@ def fetch_pull(git: Git, base_branch: str, head: str) -> tuple[str, str]:
     return base, merge_base
 
 
-def touches(repo: Repository, base: str, head: str, folder: str) -> bool:
-    return bool(repo.git.run("diff-tree", "-r", "--name-only", base, head, "--", f":(literal,icase){folder}"))
+def changed_paths(repo: Repository, base: str, head: str) -> list[str]:
+    listed = repo.git.run("diff-tree", "-r", "-z", "--name-only", "--ignore-submodules=none", base, head)
+    return [os.fsdecode(path) for path in listed.split(b"\0")[:-1]]
 
 
 def checked_out(repo: Repository) -> str:

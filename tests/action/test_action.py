@@ -188,7 +188,7 @@ def test_the_workflows_fit_the_action_and_pin_what_they_use():
 
 
 def test_its_steps_refuse_to_run_outside_a_workflow(world):
-    assert world.run("action", "prepare").refused("GitHub Action")
+    assert world.run("action", "prepare").refused("CI job")
 
 
 LENIENT = "changes-needed, escalated"
