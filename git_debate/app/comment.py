@@ -68,7 +68,7 @@ def post_comment(repo: Repository, record: Record, request: Request, frontend: F
         try:
             poster.inline(record, patches, fates, add=lines_are_the_same)
         except ForgeError as error:
-            frontend.tell(f"The objections are in that comment, but not on their lines. {error}")
+            frontend.tell(f"The objections are in that comment, but not all on their lines. {error}")
     if request.status:
         try:
             _set_status(forge, pull, record, whole, address)

@@ -23,6 +23,8 @@ _NOTICES = {
     Ending.WITHDRAWN: "**Withdrawn** by the reviewer.",
     Ending.OUTDATED: "**Out of date** as of {commit}.",
 }
+# As in "(major; fix ready, not applied)", at the end of a comment's first line.
+_STANDING = re.compile(r"\A(.* \((?:critical|major|minor)); .*\)$", re.MULTILINE)
 _SUGGESTION_FENCE = re.compile(r"^(`{3,})suggestion\S*$", re.MULTILINE)
 
 
@@ -137,4 +139,6 @@ class Threads:
         if marker.is_suggestion:
             # A button must not offer to commit it any more.
             text = _SUGGESTION_FENCE.sub(r"\1text", text, count=1)
+        else:
+            text = _STANDING.sub(r"\1)", text)
         return Edit(note, f"{marker}\n{notice}\n\n{text}", resolve=None if note.resolved else True)

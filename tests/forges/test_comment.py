@@ -70,7 +70,7 @@ class TestComment:
         world.debate({"reviewer": BLOCKER + "[major] notes.txt:2 — stale\n\n" + DISAGREE}, "--rounds", "1")
         github.fail(Call.ADD_LINE_NOTES, 422)
         run = comment()
-        assert (run.code, github.inline, "not on their lines" in run.err) == (0, [], True)
+        assert (run.code, github.inline, "not all on their lines" in run.err) == (0, [], True)
         assert "stale" in github.comments[0]["body"]
         comment()
         assert [(c["path"], c["line"]) for c in github.inline] == [("stats.py", 2)]

@@ -73,6 +73,7 @@ def test_a_suggestion_that_is_taken_can_no_longer_be_committed(world, github, po
     assert post(REVISED, "--rounds", "2") == [(None, False)] * 2
     world.run("apply")
     assert post() == [("fixed", True), ("outdated", True)]
+    assert "empty list. (major)\n" in github.inline[0]["body"]
     assert "```suggestion" not in github.inline[1]["body"]
 
 
