@@ -85,11 +85,22 @@ def _earlier_reviews(repo: Repository, latest: Record) -> list[Record]:
 def _number_of(repo: Repository, latest: Record, debates: Sequence[Record], forge: Forge) -> int:
     open_heads = list(forge.open_heads())
     heads = latest.heads
+    pushed = {head for _, head in open_heads}
     here = lookup(repo, "HEAD")
-    is_found = any(head in heads for _, head in open_heads)
-    if here and not is_found and _bearing_on(repo, debates, here):
+    if pushed.isdisjoint(heads) and here and here in pushed and _bearing_on(repo, debates, here):
         heads.append(here)
+    # A colleague's head is not checked out. Only the latest debate counts for it, or any old one could be posted.
+    if pushed.isdisjoint(heads):
+        heads += [head for head in pushed if _has_its_files(repo, latest, head) and _bearing_on(repo, [latest], head)]
     return pulls.number_at(open_heads, heads)
+
+
+def _has_its_files(repo: Repository, record: Record, head: str) -> bool:
+    """A cheap test that rules out most of a busy repository's pull requests."""
+    change = record.topic.change
+    if not all_present(repo, [change.base, head]):
+        return False
+    return not set(changed_paths(repo, change.base, head)).isdisjoint(file.path for file in change.files)
 
 
 def _start_of(repo: Repository, forge: Forge, pull: Pull) -> str:

@@ -136,9 +136,8 @@ class Threads:
         marker = replace(thread.marker, ended=ending, resolved=not note.resolved)
         notice = _NOTICES[ending].format(commit=code(self._head[:12]))
         _, _, text = note.body.replace("\r\n", "\n").partition("\n")
+        text = _STANDING.sub(r"\1)", text)
         if marker.is_suggestion:
             # A button must not offer to commit it any more.
             text = _SUGGESTION_FENCE.sub(r"\1text", text, count=1)
-        else:
-            text = _STANDING.sub(r"\1)", text)
         return Edit(note, f"{marker}\n{notice}\n\n{text}", resolve=None if note.resolved else True)
