@@ -209,7 +209,9 @@ def test_with_no_model_findings_and_fixes_come_in_one_step(empty, flags):
     transcript = empty.read("transcript.md")
     assert (result.code, result.json["rounds"], transcript.count("## Round")) == (1, 1, 1)
     assert ("### Automatic fixes" in transcript) == ("--no-revise" not in flags)
-    for text in (transcript, result.err, empty.run("show").out):
+    page = empty.run("show", "--format", "html").out.partition("</style>")[2]
+    assert "missing" in page
+    for text in (transcript, result.err, empty.run("show").out, empty.read("verdict.md"), page):
         assert ("concede" in text, "round 2" in text.lower()) == (False, False), text
     assert empty.run("rule", "-m", "Look again.", "--json").json["rounds"] == 2
 
