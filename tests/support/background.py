@@ -28,9 +28,9 @@ def activities(world):
     return Activities(world.repo / ".git/debate").all()
 
 
-def until_quiet(world, seconds=90):
+def until_quiet(world, seconds=90, apart_from=()):
     """Until no process of this world is left. One that starts another may end just as that is looked for."""
-    wait_for(lambda: not world.processes() and not world.processes(), seconds)
+    wait_for(lambda: all(set(world.processes()) <= set(apart_from) for _ in range(2)), seconds)
 
 
 def outcomes(world):
