@@ -118,10 +118,10 @@ class Gitea:
 
     def _hides_issues(self) -> bool:
         """No single issue can be made private, but a team can be shown the pull requests and not the issues."""
-        shut_out = any(
-            _access(team, "repo.pulls") != "none" and _access(team, "repo.issues") == "none" for team in self._teams()
-        )
-        return shut_out and bool(self.client.get("")["private"])
+        if not self.client.get("")["private"]:
+            return False
+        readers = [team for team in self._teams() if _access(team, "repo.pulls") != "none"]
+        return any(_access(team, "repo.issues") == "none" for team in readers)
 
     def diffs(self, pull: Pull) -> list[FileDiff]:
         """Its list of files has no patches, so the diff is read whole."""

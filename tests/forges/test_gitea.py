@@ -67,6 +67,17 @@ def test_a_pull_request_that_a_reader_opens_without_a_branch_counts_as_a_forks(w
     assert (own.fork, theirs.fork, theirs.author, theirs.head) == (False, True, READER, world.head)
 
 
+def test_a_forks_pull_request_on_a_public_repository_is_read_without_a_token(world, gitea):
+    issue = gitea.add_issue("Crash", "")
+    gitea.call("PATCH", "", {"private": False})
+    gitea.call("POST", "forks", {}, READER)
+    number = gitea.call("POST", "pulls", {"head": f"{READER}:topic", "base": "main", "title": "Mine"}, READER)["number"]
+    forge = Gitea(gitea.site, "")
+    pull = forge.pull(number)
+    assert (pull.fork, pull.head, forge.merge_base(pull)) == (True, world.head, world.base)
+    assert (forge.issue(issue), forge.issue(number)) == (Issue(issue, "Crash", ""), None)
+
+
 def test_a_token_that_cannot_say_whose_it_is_is_told_the_scope(gitea):
     forge, _ = connect(gitea, gitea.server.make_token(MAINTAINER, "write:repository", "write:issue"))
     with pytest.raises(ForgeError) as refusal:
