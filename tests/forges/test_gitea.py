@@ -7,7 +7,7 @@ import pytest
 from git_debate.forges import sites
 from git_debate.forges.base import MARKER_START, CommitStatus, ForgeError, Issue, LineDraft, State
 from git_debate.forges.gitea import Gitea
-from tests.support.forge_host import MAINTAINER, READER, Call, Fault
+from tests.support.forge_host import MAINTAINER, READER, Call
 from tests.support.gitea_server import JOB_LOGIN, OWNER, PAGE_SIZE
 from tests.support.world import DISAGREE
 
@@ -89,8 +89,14 @@ def test_what_a_failed_review_left_pending_is_not_posted_twice(gitea):
     forge, pull = connect(gitea)
     gitea.leave_pending(MAINTAINER, draft("a").body)
     assert list(forge.line_notes(pull)) == []
-    gitea.fail(Call.ADD_LINE_NOTES, Fault.LOST)
-    post(forge, pull, draft("a"), draft("b", 1))
+
+    def only_half_arrived(first):
+        gitea.leave_pending(MAINTAINER, first.body)
+        return False
+
+    gitea.fail(Call.ADD_LINE_NOTES, 500)
+    forge.add_line_notes(pull, [draft("a"), draft("b", 1)], only_half_arrived)
+    assert [method for method, _ in gitea.requests].count("DELETE") == 2
     assert [(comment.body, comment.line) for comment in gitea.read_line_comments()] == [
         (draft("a").body, 2),
         (draft("b").body, 1),
