@@ -64,11 +64,22 @@ def project_of(repo: Repository, topic: Topic | None = None) -> Project:
 
     @cache
     def in_base(path: Path) -> str:
-        (blob,) = repo.blobs([f"{change.base}:{located(path)[1]}"], follow_links=True) if change else [None]
+        return in_commit(change.pull.base_tip if change.pull else change.base, path) if change else ""
+
+    def in_commit(commit: str, path: Path) -> str:
+        (blob,) = repo.blobs([f"{commit}:{located(path)[1]}"], follow_links=True)
         return (blob or b"").decode("utf-8-sig", errors="replace")
 
+    def in_work_tree(path: Path) -> str:
+        """A pull request gives no settings, even while it is checked out."""
+        text = read_text(path)
+        if not (text and change and change.pull and is_tracked(path)):
+            return text
+        before, after = in_commit(change.base, path), in_commit(change.head, path)
+        return before if text.split() == after.split() else text
+
     changed = tuple(name for file in (change.files if change else ()) for name in (file.path, file.old_path) if name)
-    return Project(tuple(dict.fromkeys(folders)), tops, repo.common_dir, changed, is_tracked, in_base)
+    return Project(tuple(dict.fromkeys(folders)), tops, repo.common_dir, changed, is_tracked, in_base, in_work_tree)
 
 
 def bans_of(repo: Repository, topic: Topic) -> dict[str, Bans]:
@@ -79,6 +90,8 @@ def bans_of(repo: Repository, topic: Topic) -> dict[str, Bans]:
 def established_bans(repo: Repository, topic: Topic) -> dict[str, Bans]:
     """Without those that the change itself brings, unless the user has accepted them."""
     project, change = project_of(repo, topic), topic.change
+    if change.pull:
+        return _bans_in(project, topic)
     accepted = _accepted(repo)
 
     @cache

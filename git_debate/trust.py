@@ -12,9 +12,6 @@ from git_debate.core.topic import Topic
 from git_debate.files import write_atomically
 from git_debate.repo.git import Repository
 
-# Among the seals, it says that the checked-out settings and rules apply, whatever a change does to them.
-CHECKOUT_RULES = "checkout-rules"
-
 
 def seal(name: str, content: bytes) -> str:
     return hashlib.sha256(os.fsencode(name) + b"\0" + content.replace(b"\r\n", b"\n")).hexdigest()
@@ -46,6 +43,7 @@ def named_files(repo: Repository, commands: Sequence[Sequence[str]]) -> tuple[st
 
 def require_sealed(repo: Repository, topic: Topic) -> None:
     """Trusting `cmd:./review.sh` would mean little if the next branch checked out could rewrite review.sh."""
+    _require_none_from_a_pull_request(repo, topic)
     trusted = seals(repo)
     for file in topic.sealed:
         # A program is run from the work tree. Its arguments are looked up in the scratch checkout.
@@ -55,6 +53,31 @@ def require_sealed(repo: Repository, topic: Topic) -> None:
                 f"A command in .debate.toml uses {one_line(_name(repo, file), 80)}, which is not as it was trusted.",
                 "Check out that version and read it, then run `git debate trust`.",
             )
+
+
+def _require_none_from_a_pull_request(repo: Repository, topic: Topic) -> None:
+    """A seat's command runs outside the sandbox, whoever named it. No trust makes the head's files fit for that."""
+    change = topic.change
+    if not change.pull:
+        return
+    # A debate that was adopted from a CI job may come without the tip.
+    tip = change.pull.base_tip if repo.commits_among([change.pull.base_tip]) else change.base
+    for file in named_files(repo, [seat.argv for seat in topic.seats if seat.argv]):
+        name = _name(repo, file)
+        approved, before, after = (_as_text(each) for each in repo.files(name, tip, change.base, change.head))
+        if os.path.isabs(file):
+            is_the_heads = before != after and _as_text(_on_disk(repo, file)) not in (None, approved, before)
+            way_out = "Check out the base branch, or choose another seat."
+        else:
+            is_the_heads = after not in (None, approved)
+            way_out = "Have it rebased if it is only behind, or choose a seat whose files are outside the repository."
+        if is_the_heads:
+            cause = f"A seat's command uses {one_line(name, 80)}, which the pull request does not have as its base does."
+            raise UsageError(cause, way_out)
+
+
+def _as_text(content: bytes | None) -> bytes | None:
+    return content and content.replace(b"\r\n", b"\n")
 
 
 def _name(repo: Repository, file: str) -> str:

@@ -12,6 +12,7 @@ from git_debate.app.debates import latest_first
 from git_debate.app.evidence import with_known_blockers
 from git_debate.app.fates import Fates
 from git_debate.app.frontend import Frontend
+from git_debate.app.pull_memory import pull_of
 from git_debate.app.reports import read_patches
 from git_debate.core import policy
 from git_debate.core.dismissals import undismissed
@@ -20,7 +21,7 @@ from git_debate.core.record import Record
 from git_debate.core.text import one_line
 from git_debate.core.topic import Change
 from git_debate.forges import body, pulls, sites
-from git_debate.forges.base import Forge, ForgeError, Pull, State
+from git_debate.forges.base import Forge, ForgeError, Kind, Pull, Site, State
 from git_debate.forges.posting import Poster
 from git_debate.history import History
 from git_debate.repo import leaks
@@ -49,7 +50,12 @@ def comment_text(repo: Repository, record: Record) -> str:
 
 def post_comment(repo: Repository, record: Record, request: Request, frontend: Frontend) -> str:
     """Gives the comment's address. What cannot be posted beside the comment is told, and is no error."""
-    forge = sites.connect(os.environ, repo, request.repository)
+    reviewed = pull_of(repo, record)
+    if reviewed and not request.repository and request.number in (None, reviewed.number):
+        forge = sites.connect_to(os.environ, Site(Kind(reviewed.forge), reviewed.api, reviewed.repository))
+        request = replace(request, number=reviewed.number)
+    else:
+        forge = sites.connect(os.environ, repo, request.repository)
     # A review that repeats an earlier debate leaves no new one, so the latest need not be the one that is meant.
     debates = [record] if request.named else [record, *_earlier_reviews(repo, record)]
     pull = forge.pull(request.number or _number_of(repo, record, debates, forge))
@@ -142,10 +148,10 @@ def _is_whole(repo: Repository, record: Record, pull: Pull, start: str) -> bool:
 def _as_pushed(repo: Repository, debates: Sequence[Record], pull: Pull, start: str) -> Record:
     if record := _bearing_on(repo, debates, pull.head, [start]):
         return record
-    raise UsageError(
-        f"{debates[0].id} did not judge {pull.head[:12]}, the head of pull request {pull.number}.",
-        "Push what was debated, or review that commit with --no-cache.",
-    )
+    way_out = "Push what was debated, or review that commit with --no-cache."
+    if debates[0].topic.change.pull:
+        way_out = f"Run `git debate review --pr {pull.number}`, which reads what is new."
+    raise UsageError(f"{debates[0].id} did not judge {pull.head[:12]}, the head of pull request {pull.number}.", way_out)
 
 
 def _bearing_on(repo: Repository, debates: Sequence[Record], head: str, bases: Sequence[str] = ()) -> Record | None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from git_debate import __version__, config
+from git_debate.app.pull_memory import faults_of_pull_requests
 from git_debate.core import policy
 from git_debate.core.code import Comparison
 from git_debate.core.coverage import ABSENT, Progress, Search
@@ -25,7 +26,7 @@ from git_debate.core.record import Record
 from git_debate.core.replay import ScriptRun
 from git_debate.core.sites import Site, is_touched, presence
 from git_debate.core.source_text import can_prove_a_fix, is_cosmetic, only_reads, rests_on_text
-from git_debate.core.topic import Change, Topic
+from git_debate.core.topic import Change, Proofs, Topic
 from git_debate.core.trials import Retrial, is_steady, run_for_fix, try_fault, try_fix
 from git_debate.core.values import Claim, Decision, Dismissal, Objection, Proof, Result
 from git_debate.history import Entry, History
@@ -59,6 +60,7 @@ class Blockers:
         self._had = had or [change.base]
         self._proving = proving
         self._stop = threading.Event()
+        self._confined: set[str] = set()  # the faults whose proofs get a sandbox, although the user wants none
 
     def standing(
         self, entries: Sequence[Entry], stored: Sequence[Dismissal], skip: Sequence[str] = ()
@@ -67,6 +69,8 @@ class Blockers:
         faults = [fault for fault in policy.known_faults(sightings) if fault.key not in skip]
         if not faults:
             return []
+        if self._proving and self._proving.proofs is Proofs.UNSANDBOXED:
+            self._confined = faults_of_pull_requests(self._repo, entries)
         paths = {path for fault in faults for path in fault.paths} | {each.path for each in stored}
         comparisons = {base: self._compare(base, paths) for base in self._had}
         first = comparisons[self._had[0]]
@@ -81,6 +85,10 @@ class Blockers:
         with self._pool() as pool:
             found = pool.map(lambda pair: self._examine(pair[0], pair[1], first), suspects)
             return sorted(filter(None, found), key=lambda blocker: blocker.fault.objection.weight)
+
+    def are_confined(self, blockers: Sequence[Standing]) -> bool:
+        """Whether a debate that takes these over must use the sandbox, against the user's settings."""
+        return any(blocker.fault.key in self._confined for blocker in blockers)
 
     def _compare(self, base: str, paths: set[str]) -> Comparison:
         return versions.compare_change(self._repo, replace(self._change, base=base), self._change.head, paths)
@@ -107,7 +115,7 @@ class Blockers:
             if self._may_run(each) and not names_what_is_gone(each.script, fault, comparison.new)
         ]
         is_altered = cache(lambda: self._is_altered(fault, claim, comparison))
-        runs = _Runs(self._run)
+        runs = _Runs(self._run_sandboxed if fault.key in self._confined else self._run)
         at_head = _together([self._at_head(proof, claim, runs, is_altered) for proof in proofs], proofs)
         for base, traced in traces.items():
             # The base's run is made only where the answer depends on it.
@@ -180,13 +188,23 @@ class Blockers:
     def _run(self, wanted: ScriptRun) -> Tried:
         return self._scripts.run(wanted)
 
+    def _run_sandboxed(self, wanted: ScriptRun) -> Tried:
+        return self._sandboxed_scripts.run(wanted)
+
     @cached_property
     def _scripts(self) -> "ScriptRunner":
+        assert self._proving
+        return self._runner(self._proving)
+
+    @cached_property
+    def _sandboxed_scripts(self) -> "ScriptRunner":
+        assert self._proving
+        return self._runner(replace(self._proving, proofs=Proofs.SANDBOX))
+
+    def _runner(self, topic: Topic) -> "ScriptRunner":
         from git_debate.turns.diffs import Diffs
         from git_debate.turns.scripts import ScriptRunner
 
-        topic = self._proving
-        assert topic
         return ScriptRunner(self._repo, topic, Diffs(self._repo, topic), topic.timeout, self._stop)
 
     def _is_altered(self, fault: Fault, claim: Claim, comparison: Comparison) -> bool:

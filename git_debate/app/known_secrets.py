@@ -38,6 +38,7 @@ def topic_without_known(repo: Repository, topic: Topic) -> Topic:
         topic,
         title=clean(topic.title),
         goal=clean(topic.goal),
+        description=clean(topic.description),
         criteria=clean(topic.criteria),
         constraints=tuple(map(clean, topic.constraints)),
         background=clean(topic.background),

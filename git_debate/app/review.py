@@ -53,6 +53,9 @@ class Review:
         entries = self._history.entries() if topic.format == "review" else []
         standing = blockers.standing(entries, target.stored_dismissals)
         self.evidence = Evidence(tuple(standing), target.secrets, target.dismissals)
+        if blockers.are_confined(standing):
+            notice = "A blocker comes from a pull request, so proofs and tests run in the sandbox."
+            self.topic = topic = replace(topic, proofs=Proofs.SANDBOX, notices=(*topic.notices, notice))
         return self._plan_reading(topic)
 
     def needs_settling(self) -> bool:
@@ -73,7 +76,7 @@ class Review:
 
     def _plan_reading(self, topic: Topic) -> Plan:
         earlier = Earlier(self._repo, topic, [] if self._builder.settings.no_cache else self._history.entries())
-        usable = tuple(record for record in earlier.of_this_change() if not _would_send_more(record, topic))
+        usable = tuple(record for record in earlier.of_this_change() if _may_go_on(record, topic))
         self.evidence = replace(self.evidence, earlier=usable, read_by=())
         plan = policy.plan(topic, self.evidence, self._stop_early)
         if plan.record:
@@ -253,6 +256,11 @@ def review_of(repo: Repository, builder: TopicBuilder, stop_early: bool = False)
         builder.target = replace(builder.target, change=change, why_empty=" ".join([why, *builder.target.notices]))
         return None
     return review
+
+
+def _may_go_on(record: Record, new: Topic) -> bool:
+    """A debate keeps its settings through `resume` and `rule`, so only a confined one stands for a pull request."""
+    return not _would_send_more(record, new) and (record.topic.is_confined or not new.change.pull)
 
 
 def _would_send_more(record: Record, new: Topic) -> bool:

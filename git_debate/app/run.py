@@ -74,6 +74,9 @@ def start(
     topic = topic_without_known(repo, topic)
     store = Store(repo)
     with store.open(store.create(topic, given)) as debate:
+        if pull := topic.change.pull:  # no ref names these
+            keep(repo, debate.record.id, pull.base_tip)
+            keep(repo, debate.record.id, topic.change.head)
         repeated = History(repo).record(topic.repeats) if topic.repeats else None
         if repeated and repeated.tally.revisions:
             keep(repo, debate.record.id, repeated.tally.revisions[-1].commit)

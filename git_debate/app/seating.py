@@ -165,7 +165,8 @@ def _require_prices(topic: Topic) -> None:
 
 def _configured_now(repo: Repository, topic: Topic) -> Mapping[str, SeatSpec]:
     with suppress(UsageError):
-        return config.load(repo, topic.change.base, topic.change.head).config.seats
+        change = topic.change
+        return config.load(repo, change.base, change.head, change.pull).config.seats
     return {}
 
 

@@ -19,6 +19,7 @@ from git_debate.core.record import Record
 from git_debate.core.text import one_line, place
 from git_debate.core.topic import Change, Source
 from git_debate.history import History
+from git_debate.repo.apply import no_branch_of_the_users
 from git_debate.repo.git import Repository
 from git_debate.repo.targets import current_branch
 
@@ -69,6 +70,8 @@ def aimed_at(repo: Repository, holder: Record, work: Change, request: Request) -
     is_uncommitted = old.source in UNCOMMITTED and work.source in UNCOMMITTED
     if old == work or is_same_branch or is_uncommitted or request.here:
         return request
+    if work.pull:
+        raise no_branch_of_the_users(holder, work.pull)
     if work.branch and work.branch != current_branch(repo):
         raise UsageError(
             f"The fix is in {holder.id}, which did not review {work.branch}.",
@@ -91,7 +94,7 @@ def _carried_fixes(repo: Repository, record: Record, request: Request) -> dict[s
 
 def _may_mean_the_branch(repo: Repository, latest: Record, request: Request) -> bool:
     """The latest debate has nothing to offer, and another has fixed something."""
-    if request.only or (latest.to_apply and not latest.of(Applied)):
+    if request.only or latest.topic.change.pull or (latest.to_apply and not latest.of(Applied)):
         return False
     if request.patch or request.branch is not None or latest.topic.change.branch not in (None, current_branch(repo)):
         return False

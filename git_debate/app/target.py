@@ -35,6 +35,7 @@ class Target(Struct, frozen=True):
     worktree: bool = False
     patch: str | None = None
     paths: tuple[str, ...] = ()
+    pull: str | None = None
 
 
 class ResolvedTarget(Struct, frozen=True):
@@ -49,6 +50,7 @@ class ResolvedTarget(Struct, frozen=True):
     dismissals: tuple[Dismissal, ...] = ()  # the same, at the places that their code has in the head
     had: tuple[str, ...] = ()  # for a push, what its destination has already; otherwise that is the base
     masks: tuple[str, ...] = ()  # the secrets that its commit messages may repeat
+    description: str = ""  # a pull request's, with its title
 
 
 class _Contents(Struct, frozen=True):
@@ -65,6 +67,16 @@ class _Contents(Struct, frozen=True):
     alters: frozenset[str] = frozenset()  # the names of files that a patch in text changes
 
 
+def pull_request_in(target: Target) -> str | None:
+    """The number or the URL of the pull request that it names, if any. No revision has the form of a URL."""
+    _require_one(target)
+    is_url = target.name is not None and target.name.lower().startswith(("https://", "http://"))
+    name = target.name if is_url else target.pull
+    if name is not None and target.base:
+        raise UsageError("A pull request names its own base.", "Leave out --base.")
+    return name
+
+
 def resolve_target(repo: Repository, target: Target) -> ResolvedTarget:
     _require_one(target)
     specs = pathspecs.from_top(repo, target.paths)
@@ -79,13 +91,16 @@ def resolve_target(repo: Repository, target: Target) -> ResolvedTarget:
     return _resolved(repo, _read_trees(repo, span, specs, *targets.messages(repo, span)), ())
 
 
-def resolve_span(repo: Repository, span: targets.Span, had: tuple[str, ...] = ()) -> ResolvedTarget:
-    return _resolved(repo, _read_trees(repo, span, [], *targets.messages(repo, span)), had)
+def resolve_span(
+    repo: Repository, span: targets.Span, had: tuple[str, ...] = (), paths: tuple[str, ...] = ()
+) -> ResolvedTarget:
+    specs = pathspecs.from_top(repo, paths) if paths else []
+    return _resolved(repo, _read_trees(repo, span, specs, *targets.messages(repo, span)), had)
 
 
 def _resolved(repo: Repository, contents: _Contents, had: tuple[str, ...]) -> ResolvedTarget:
     span = contents.span
-    settings = config.load(repo, span.base, span.head)
+    settings = config.load(repo, span.base, span.head, span.pull)
     # A patch in text has no base here, so the rules that it alters may be its own already.
     ignore = () if config.PROJECT_FILE in contents.alters else settings.config.ignore or ()
     trusts_attributes = ".gitattributes" not in contents.alters
@@ -101,6 +116,7 @@ def _resolved(repo: Repository, contents: _Contents, had: tuple[str, ...]) -> Re
         branch=span.branch,
         paths=contents.paths,
         patch=contents.patch,
+        pull=span.pull,
     )
     changed_lines = sum((file.added or 0) + (file.removed or 0) for file in change.files if not file.skipped)
     if changed_lines > MAX_DIFF_LINES:
@@ -139,6 +155,7 @@ def _require_one(target: Target) -> None:
         "--staged": target.staged,
         "--worktree": target.worktree,
         "--patch": target.patch is not None,
+        "--pr": target.pull is not None,
     }
     names = [name for name, present in given.items() if present]
     if len(names) > 1:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from git_debate.app.bans import without_banned
 from git_debate.app.target import ResolvedTarget
 from git_debate.config import Config, Named
+from git_debate.config.confinement import confined, notices_of_confining
 from git_debate.config.guidance import Guidance, own_templates
 from git_debate.config.settings import PRESETS
 from git_debate.core.diffs import size
@@ -98,7 +99,9 @@ class TopicBuilder:
         self._repo = repo
         self.given_files = list(given_files)  # as the user named them; - is stdin
         self.target = target
-        self.settings = flags.over(target.settings.config)
+        wanted = flags.over(target.settings.config)
+        self.settings = confined(wanted) if target.change.pull else wanted
+        self._confining = notices_of_confining(wanted) if target.change.pull else []
 
     @cached_property
     def project(self) -> Project:
@@ -139,7 +142,7 @@ class TopicBuilder:
         topic = without_banned(self._repo, Topic(**common | fields))
         deaf = dict.fromkeys(seat.name for seat in topic.seats if settings.search and not (seat.search or seat.is_me))
         unsearched = [f"--search does nothing for {', '.join(deaf)}."] if deaf else []
-        others = (*target.settings.notices, *self._guidance.notices, *target.notices)
+        others = (*target.settings.notices, *self._confining, *self._guidance.notices, *target.notices)
         return replace(topic, notices=(*notices, *unsearched, *others))
 
     def review(self, seated: bool = True, usual: Preset = Preset.QUICK) -> Topic:
@@ -161,6 +164,7 @@ class TopicBuilder:
             title=self.masked(target.title),
             goal=self.masked(goal or target.goal),
             goal_given=bool(goal),
+            description="" if goal else self.masked(target.description),
             criteria=_CRITERIA,
             author=author,
             reviewers=reviewers,

@@ -14,6 +14,7 @@ from git_debate.config.parse import File, read_file
 from git_debate.config.settings import Config, Named
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
+from git_debate.core.topic import PullRequest
 from git_debate.core.values import Dismissal
 from git_debate.files import write_atomically
 from git_debate.repo.git import Repository
@@ -69,20 +70,32 @@ def trust_project(repo: Repository) -> tuple[list[str], list[str]]:
     return list(seals), config.powers
 
 
-def load(repo: Repository, base: str | None = None, head: str | None = None) -> Loaded:
+def load(repo: Repository, base: str | None = None, head: str | None = None, pull: PullRequest | None = None) -> Loaded:
     """The settings that apply to the change between these two or, without them, to the work tree."""
-    here = file = _project_file(repo)
-    notices, trusted = [], trust.seals(repo)
     altered = (
         base and head and repo.git.run("diff-tree", "--name-only", base, head, "--", f":(top,icase){PROJECT_FILE}")
     )
-    if base and altered and trust.CHECKOUT_RULES not in trusted and not (here and _seal(here) in trusted):
-        (data,) = repo.files(PROJECT_FILE, base)
-        file = None if data is None else File(f"The base's {PROJECT_FILE}", data, repo.top)
+    if pull:
+        notices = [f"This change alters {PROJECT_FILE}, and the base's version applies."] if altered else []
+        where = f" in a checkout of {pull.base_tip[:12]}, the tip of the base branch"
+        return _loaded(repo, _base_file(repo, pull.base_tip), notices, where)
+    here = file = _project_file(repo)
+    notices = []
+    if base and altered and not (here and _seal(here) in trust.seals(repo)):
+        file = _base_file(repo, base)
         notices.append(f"This change alters {PROJECT_FILE}, so the base's version applies until `git debate trust`.")
+    return _loaded(repo, file, notices, "" if here or not base else f" in a checkout of {base[:12]}")
+
+
+def _base_file(repo: Repository, base: str) -> File | None:
+    (data,) = repo.files(PROJECT_FILE, base)
+    return None if data is None else File(f"The base's {PROJECT_FILE}", data, repo.top)
+
+
+def _loaded(repo: Repository, file: File | None, notices: list[str], where: str) -> Loaded:
+    """`where` tells the user in which checkout this file can be trusted."""
     project = _parse_project(file)
-    if file and project.powers and _seal(file) not in trusted:
-        where = "" if here or not base else f" in a checkout of {base[:12]}"
+    if file and project.powers and _seal(file) not in trust.seals(repo):
         raise UsageError(
             f"{file.name} would {one_line(project.powers[0], 100)}, and is not trusted as it reads.",
             f"Read {PROJECT_FILE}, then run `git debate trust`{where}.",

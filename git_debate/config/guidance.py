@@ -44,11 +44,14 @@ class Guidance:
         return (decoded(data) or "")[:MAX_RULES_BYTES].replace("\r\n", "\n")
 
     def _versions(self, paths: Sequence[str]) -> list[tuple[str, bytes]]:
-        """The work tree's, unless the change alters the file and the user has not trusted the new one."""
+        """The work tree's, unless the change alters the file and the user has not trusted the new one.
+
+        For a pull request they are the base branch's, whatever is checked out or trusted.
+        """
         repo, change, found = self._repo, self._change, []
-        if trust.CHECKOUT_RULES in trust.seals(repo):
-            checked_out = zip(paths, repo.blobs([f"HEAD:{path}" for path in paths], follow_links=True), strict=True)
-            return [(path, data) for path, data in checked_out if data is not None]
+        if change.pull:
+            in_base = repo.blobs([f"{change.pull.base_tip}:{path}" for path in paths], follow_links=True)
+            return [(path, data) for path, data in zip(paths, in_base, strict=True) if data is not None]
         committed = repo.blobs(
             [f"{end}:{path}" for path in paths for end in (change.base, change.head)], follow_links=True
         )

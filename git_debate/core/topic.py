@@ -200,6 +200,17 @@ class Source(StrEnum):
     TEXT = "text"  # a patch that does not apply here: base and head are both the commit that seats may read
 
 
+class PullRequest(Struct, frozen=True):
+    """It marks a change as somebody else's code, which gives no settings and runs only in the sandbox."""
+
+    number: int
+    forge: str  # its kind
+    api: str
+    repository: str
+    base_tip: str  # the commit whose settings, rules and templates apply
+    closed: bool = False
+
+
 class Change(Struct, frozen=True):
     target: str
     base: str  # a commit, or the empty tree
@@ -211,6 +222,7 @@ class Change(Struct, frozen=True):
     branch: str | None = None  # the local branch whose tip the head was, by its short name
     paths: tuple[str, ...] = ()  # pathspecs from the top of the work tree; empty is everything
     patch: str | None = None  # for TEXT, the id of the blob that holds the clean diff
+    pull: PullRequest | None = None
 
     @property
     def end(self) -> str:
@@ -272,6 +284,7 @@ class Topic(Struct, frozen=True):
     cross_checks: bool = False  # `test` is also run on the change itself, with the head's tests, and again if it fails
     subjects: tuple[str, ...] = ()  # of the project's latest commits before the change, whose style a fix follows
     default_reviewer: str | None = None  # the name of the seat that the tool chose, if the user named no reviewer
+    description: str = ""  # the part of the goal that is a pull request's own title and description
 
     @property
     def members(self) -> tuple[Member, ...]:
@@ -320,6 +333,11 @@ class Topic(Struct, frozen=True):
     @property
     def runs_proofs(self) -> bool:
         return self.proofs is not Proofs.OFF and self.preset is not Preset.CLASSIC
+
+    @property
+    def is_confined(self) -> bool:
+        """Whether it may be held on somebody else's code."""
+        return not (self.analysers or self.commit or self.proofs is Proofs.UNSANDBOXED)
 
     @property
     def seats_may_run(self) -> bool:

@@ -88,12 +88,16 @@ def _in_the_clone(record: Record) -> str:
 def _again(why: str, record: Record, run: Run | None) -> str:
     if run:
         return f"{why}, and push."
+    if (record.recalled_for or record.topic.change).pull:
+        return _command(f"{why}, push, then review again", _review(record))
     return _command(f"{why}, then review again in a checkout of this branch", _review(record))
 
 
 def _review(record: Record) -> str:
     """With the reader's own seats."""
     change = record.recalled_for or record.topic.change
+    if change.pull:
+        return f"git debate review --pr {change.pull.number}"
     return f"git debate review {change.base[:12]}..HEAD"
 
 

@@ -15,7 +15,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.events import Applied
 from git_debate.core.record import Record
 from git_debate.core.text import one_line, shown_path
-from git_debate.core.topic import Change, Source
+from git_debate.core.topic import Change, PullRequest, Source
 from git_debate.repo import leaks
 from git_debate.repo.copies import TRAILER, Ground, as_reviewed, stored_with
 from git_debate.repo.folding import RevisionLine
@@ -70,6 +70,8 @@ class Targets:
     def reviewed_branch(self) -> Target:
         """Or, where no local branch was reviewed, the one that plainly stands for the reviewed commit."""
         change = self.change
+        if change.pull:
+            raise no_branch_of_the_users(self.record, change.pull)
         if change.branch and self._tip(f"refs/heads/{change.branch}"):
             return self._branch(f"refs/heads/{change.branch}")
         tracking = self._tracking()
@@ -278,6 +280,15 @@ class Targets:
             f"Your local edits to {names} overlap the revisions, so nothing was changed.",
             stash if stashable else self.by_diff,
         )
+
+
+def no_branch_of_the_users(record: Record, pull: PullRequest) -> UsageError:
+    name = shlex.quote(record.id)
+    return UsageError(
+        f"Pull request {pull.number} is on no branch of yours, so nothing was changed.",
+        f"Run `git debate apply {name}` with --branch NAME for a new branch that has it and the fixes, "
+        "with --patch for a file, or with --here to put the fixes on the current branch.",
+    )
 
 
 def taken_in(repo: Repository, record: Record, line: RevisionLine, tip: str) -> frozenset[str]:

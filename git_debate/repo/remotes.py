@@ -20,12 +20,17 @@ def holds_credentials(repo: Repository) -> bool:
 
 
 def signed_in(repo: Repository, server: str, token: str) -> Git:
-    """The token goes through the environment, so that no file and no command line holds it."""
+    """The token goes through the environment, so that no file and no command line holds it.
+
+    Git would go on sending it to wherever the server redirects, so no redirect is followed.
+    """
     secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
     setting = {
-        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_COUNT": "2",
         "GIT_CONFIG_KEY_0": f"http.{server.rstrip('/')}/.extraheader",
         "GIT_CONFIG_VALUE_0": f"Authorization: Basic {secret}",
+        "GIT_CONFIG_KEY_1": f"http.{server.rstrip('/')}/.followRedirects",
+        "GIT_CONFIG_VALUE_1": "false",
     }
     return replace(repo.git, env={**repo.git.env, **setting})
 

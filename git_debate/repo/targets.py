@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
-from git_debate.core.topic import Source
+from git_debate.core.topic import PullRequest, Source
 from git_debate.repo.bases import HEADS, Branches, base_from, foundations, short
 from git_debate.repo.git import Repository
 from git_debate.repo.trees import is_ancestor
@@ -27,6 +27,7 @@ class Span(Struct, frozen=True):
     source: Source = Source.COMMITS
     title: str | None = None  # for a change of several commits
     notices: tuple[str, ...] = ()
+    pull: PullRequest | None = None
 
 
 def resolve(repo: Repository, target: str, base: str | None) -> Span:

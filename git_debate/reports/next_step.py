@@ -8,7 +8,7 @@ from msgspec import Struct
 from git_debate.core.budget import overspent
 from git_debate.core.events import Applied
 from git_debate.core.record import Record
-from git_debate.core.topic import Change, Source, Topic
+from git_debate.core.topic import Change, PullRequest, Source, Topic
 from git_debate.core.values import Decision, Status, Tests
 
 
@@ -25,6 +25,8 @@ def next_command(record: Record) -> NextStep:
         return _unfinished(record, name)
     if outcome.status is Status.ESCALATED:
         return _escalated(record, name)
+    if pull := (record.recalled_for or record.topic.change).pull:
+        return _for_a_pull_request(record, pull, name)
     if outcome.reason == "known-blocker" and not tally.blockers:
         return NextStep("See which they are", "git debate status")
     if faults := ",".join(objection.id for objection in record.against_applying):
@@ -48,6 +50,15 @@ def next_command(record: Record) -> NextStep:
         return NextStep("Rewrite the commits so that none holds the secret, and review again", _again(record.topic))
     commit = " commit," if record.topic.change.source is Source.COMMITS else ""
     return NextStep(f"Fix the blockers,{commit} and review again", _again(record.topic))
+
+
+def _for_a_pull_request(record: Record, pull: PullRequest, name: str) -> NextStep:
+    """Mending it is up to its author."""
+    if pull.closed:
+        return NextStep("Read the whole debate", f"git debate show {name} --format markdown")
+    own = record.topic.change.pull
+    which = "" if own and own.number == pull.number else f" --pr {pull.number}"
+    return NextStep(f"Post it on pull request {pull.number}", f"git debate comment {name}{which}")
 
 
 def apply_command(record: Record, now: Change | None) -> str:
@@ -113,6 +124,8 @@ def _again(topic: Topic, reviewer: str | None = None) -> str:
         Source.STAGED: ["--staged"],
         Source.WORKTREE: ["--worktree"],
     }.get(change.source, ["--patch", "FILE"])
+    if change.pull:
+        words = ["--pr", str(change.pull.number)]
     if not reviewer and topic.author != topic.reviewers[0]:
         words += ["--author", topic.author.name]
     words += [

@@ -263,9 +263,9 @@ _NOT_PASSED = {
 
 def _step(record: Record, faults: Sequence[Fault]) -> NextStep:
     holders = _holders(faults)
-    if answer_of(record) is not Answer.BLOCKED or not holders:
-        return next_command(record)
     now = record.recalled_for or record.topic.change
+    if answer_of(record) is not Answer.BLOCKED or not holders or now.pull:
+        return next_command(record)
     has_its_own = any(holder.id == record.id for holder in holders)
     command = apply_command(record if has_its_own else holders[0], now)
     if len(holders) > 1:
@@ -284,6 +284,8 @@ def _terminal_step(record: Record, faults: Sequence[Fault], step: NextStep) -> N
     answer = answer_of(record)
     if answer is Answer.ASKS:
         return NextStep("Decide", _triage_command(record))
+    if (record.recalled_for or record.topic.change).pull:
+        return step
     is_one_fix_for_all = all(fault.fixed_in for fault in faults) and len(_holders(faults)) == 1
     has_choices = any(not fault.is_secret and fault.fix is not FixState.APPLIED_TO_NEWER_WORK for fault in faults)
     is_in_the_files = record.topic.change.source is not Source.TEXT

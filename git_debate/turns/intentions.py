@@ -29,6 +29,9 @@ def _places(repo: Repository, topic: Topic, quote: Quote) -> Iterator[str]:
     has_mailed_messages = change.source in (Source.PATCH, Source.TEXT) and change.commits > 0
     if (topic.goal_given or topic.task or has_mailed_messages) and quote.is_in(topic.goal):
         yield _GOAL
+    # The maker's own words count as a commit message does. A linked issue is anybody's, and often describes the fault.
+    if quote.is_in(topic.description):
+        yield "the pull request's description"
     for commit, message in _messages(repo, topic):
         if quote.is_in(message):
             yield f"commit {commit[:7]}"

@@ -62,7 +62,7 @@ def _named(work: Change) -> str:
 def _way_on(repo: Repository, blockers: Sequence[Item], again: str) -> NextStep:
     """An edit counts once it is in the work that is reviewed."""
     first = blockers[0]
-    if first.record and first.work.source is Source.PATCH:
+    if first.record and (first.work.source is Source.PATCH or first.work.pull):
         return account(first.record).step
     if all(item.is_secret for item in blockers) and first.work.source is Source.COMMITS:
         start = "--root" if first.work.base == repo.empty_tree else first.work.base[:12]
@@ -113,6 +113,8 @@ def _push_command(repo: Repository, outlook: Outlook) -> str | None:
 
 
 def _after_a_clear_debate(record: Record) -> NextStep | None:
+    if record.topic.change.pull:
+        return account(record).step
     commands = {Source.STAGED: "git commit", Source.WORKTREE: "git add -A && git commit"}
     command = commands.get(record.topic.change.source)
     return NextStep("Commit it", command) if command else None

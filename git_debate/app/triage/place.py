@@ -61,7 +61,7 @@ def file_of(repo: Repository, item: Item) -> Path | None:
 def is_checked_out(repo: Repository, work: Change) -> bool:
     if work.source in (Source.PATCH, Source.TEXT):
         return False
-    if work.source is not Source.COMMITS or work.branch == current_branch(repo):
+    if work.source is not Source.COMMITS or (work.branch == current_branch(repo) and not work.pull):
         return True
     return all_present(repo, [work.head]) and is_ancestor(repo, work.head, "HEAD")
 

@@ -7,9 +7,11 @@ from enum import Enum
 from msgspec import Struct
 from msgspec.structs import replace
 
+from git_debate.app.pull_memory import faults_of_pull_requests
 from git_debate.app.target import resolve_span
 from git_debate.app.topic import TopicBuilder, read_flags
 from git_debate.app.triage.items import Item
+from git_debate.app.triage.place import is_checked_out
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Tried
 from git_debate.core.proofs import fails_as_predicted
@@ -18,6 +20,7 @@ from git_debate.core.source_text import can_prove_a_fix
 from git_debate.core.topic import Proofs, Source
 from git_debate.core.trials import Retrial, run_for_fix, try_fix
 from git_debate.core.values import Claim, Proof
+from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.targets import uncommitted
 from git_debate.repo.trees import all_present
@@ -49,10 +52,19 @@ def rerun_proof(repo: Repository, item: Item, tell: Callable[[str], None]) -> Re
     """Uncommitted edits count. A fault with several proofs is gone only if they all pass."""
     objection = item.objection
     assert objection
+    pull = item.work.pull
+    if pull and not is_checked_out(repo, item.work):
+        raise UsageError(
+            f"Your files are not those of pull request {pull.number}, so the proof would say nothing of it.",
+            f"To run it on a new push: git debate review --pr {pull.number}",
+        )
     stop = threading.Event()
     with leaving_no_objects(repo) as aside:
-        span = replace(uncommitted(aside, Source.WORKTREE, None), base=item.work.base)
+        span = replace(uncommitted(aside, Source.WORKTREE, None), base=item.work.base, pull=pull)
         topic = TopicBuilder(aside, resolve_span(aside, span), read_flags({})).review(seated=False)
+        is_unsandboxed = topic.proofs is Proofs.UNSANDBOXED
+        if is_unsandboxed and objection.fault_key in faults_of_pull_requests(repo, History(repo).entries()):
+            topic = replace(topic, proofs=Proofs.SANDBOX)
         proofs = [proof for proof in objection.proofs if proof.confirmed and (proof.test or topic.runs_proofs)]
         if not proofs:
             raise UsageError("Your settings turn proofs off.", 'Set proofs = "sandbox" to have them run.')

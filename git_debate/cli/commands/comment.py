@@ -12,7 +12,7 @@ def comment(
     debate: DebateName = None,
     number: Annotated[
         int | None,
-        typer.Option("--pr", metavar="N", min=1, help="The pull request. Default: that of the debated head."),
+        typer.Option("--pr", metavar="N", min=1, help="The pull request. Default: the reviewed one, or the head's."),
     ] = None,
     repository: Annotated[
         str | None,
@@ -29,12 +29,13 @@ def comment(
     """
     from git_debate.app.comment import Request, comment_text, post_comment
     from git_debate.app.debates import find_debate
+    from git_debate.app.pull_memory import debate_just_repeated
     from git_debate.app.reports import require_review
     from git_debate.cli.terminal.frontend import Terminal
     from git_debate.repo.git import Repository
 
     repo = Repository.find()
-    store, name = find_debate(repo, debate)
+    store, name = find_debate(repo, debate or debate_just_repeated(repo))
     with store.open(name) as opened:  # which refuses a debate that came with a commit
         record = opened.record
     require_review(record, "A pull-request comment")

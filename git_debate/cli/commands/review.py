@@ -33,8 +33,8 @@ def review(
         str | None,
         typer.Argument(
             metavar="[TARGET] [-- PATH...]",
-            help="A range (A..B), a branch or one commit. Default: the current branch, else the uncommitted work. "
-            "Paths after -- limit the review to those files.",
+            help="A range (A..B), a branch, one commit or a pull request's URL. Default: the current branch, else the "
+            "uncommitted work. Paths after -- limit the review to those files.",
         ),
     ] = None,
     base: Annotated[
@@ -43,10 +43,15 @@ def review(
     staged: Annotated[bool, _flag("--staged", "Review the index.")] = False,
     worktree: Annotated[bool, _flag("--worktree", "Review all uncommitted work, untracked files included.")] = False,
     patch: Annotated[str | None, _option("FILE", "Review a diff or a patch series; - reads stdin.")] = None,
+    pull: Annotated[
+        str | None, typer.Option("--pr", metavar="N|URL", help="Review a pull request, under its base's settings.")
+    ] = None,
     author: Annotated[str | None, _option("SEAT", f"Who defends: {_SEATS}")] = None,
     reviewer: Annotated[list[str] | None, _option("SEAT", "Who attacks. Repeat it for independent passes.")] = None,
     rounds: Annotated[int | None, _option("N", "The most rounds. Default: 4.", min=1, max=MAX_ROUNDS)] = None,
-    goal: Annotated[str | None, _option("TEXT", "What the change is for. Default: its commit messages.")] = None,
+    goal: Annotated[
+        str | None, _option("TEXT", "What the change is for. Default: its commit messages and its pull request's text.")
+    ] = None,
     constraint: Annotated[list[str] | None, _option("TEXT", "A hard constraint. Repeatable.")] = None,
     quick: Annotated[bool, _flag("--quick", "The default: a clean change costs one call.")] = False,
     thorough: Annotated[bool, _flag("--thorough", "Add the author's opening and a second reading.")] = False,
@@ -84,18 +89,29 @@ def review(
     # Verbs import their work late, so that help and usage errors are quick.
     from git_debate.app.following import turn_in_the_foreground
     from git_debate.app.notices import withdraw
+    from git_debate.app.pull_memory import note_review
     from git_debate.app.review import review_of
-    from git_debate.app.target import Target, resolve_target
+    from git_debate.app.target import Target, pull_request_in, resolve_target
     from git_debate.app.topic import TopicBuilder, read_flags
     from git_debate.cli.terminal.frontend import Terminal
     from git_debate.cli.terminal.scope import report_estimate
     from git_debate.cli.terminal.summary import report, report_nothing
+    from git_debate.config.confinement import require_confined
     from git_debate.repo.git import Repository
     from git_debate.repo.worktree import leaving_no_objects
 
     flags = read_flags(context.params)
-    repo = context.with_resource(leaving_no_objects(Repository.find())) if estimate else Repository.find()
-    resolved = resolve_target(repo, Target(target, base, staged, worktree, patch, context.meta["paths"]))
+    named = Target(target, base, staged, worktree, patch, context.meta["paths"], pull)
+    clone = Repository.find()
+    repo = context.with_resource(leaving_no_objects(clone)) if estimate else clone
+    if (name := pull_request_in(named)) is not None:
+        from git_debate.app.pull_request import fetch_submission, resolve_submission
+
+        require_confined(flags)
+        # A shallow clone that is deepened has to keep the objects, even for an estimate.
+        resolved = resolve_submission(repo, fetch_submission(clone, name), named.paths)
+    else:
+        resolved = resolve_target(repo, named)
     builder = TopicBuilder(repo, resolved, flags, [patch] if patch else [])
     wanted = review_of(repo, builder)
     if wanted is None:
@@ -105,5 +121,9 @@ def review(
     terminal = Terminal()
     with turn_in_the_foreground(repo, wanted.topic, terminal) as presence:
         record = wanted.carry_out(wanted.plan(), terminal, confirm=True, presence=presence)
-    withdraw(repo, wanted.topic.change.branch)
+    change = wanted.topic.change
+    if change.pull:
+        note_review(repo, change.pull, record)
+    else:
+        withdraw(repo, change.branch)
     raise report(record, as_json)

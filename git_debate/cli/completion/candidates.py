@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from git_debate.cli.completion.introspect import Parameter, Verb
-from git_debate.cli.completion.lookups import debates, keys, objections, remotes, revisions, roles, seats
+from git_debate.cli.completion.lookups import debates, keys, objections, pulls, remotes, revisions, roles, seats
 from git_debate.core.errors import UsageError
 
 
@@ -99,6 +99,8 @@ def _value(parameter: Parameter, verb: str, arguments: Sequence[str], text: str)
             return Offer(_safe(revisions()))
         case ["REMOTE"]:
             return Offer(_safe(remotes()))
+        case ["N", *_] if "--pr" in parameter.flags:
+            return Offer(pulls())
         case ["DEBATE"]:
             return Offer(_safe(debates()))
         case ["ID"]:

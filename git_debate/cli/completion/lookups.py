@@ -4,12 +4,15 @@ Each function imports what it needs itself, because one press of Tab calls few o
 """
 
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from git_debate.core.errors import UsageError
 
 if TYPE_CHECKING:
     from git_debate.core.record import Record
+
+_MAX_DEBATES = 30
 
 
 def revisions() -> dict[str, str]:
@@ -68,6 +71,19 @@ def debates() -> dict[str, str]:
 
     store = Store(Repository.find())
     return dict.fromkeys(reversed(store.names()), "")
+
+
+def pulls() -> dict[str, str]:
+    """Those that were reviewed here, since a press of Tab must not wait for a forge."""
+    from git_debate.app.debates import latest_first
+    from git_debate.repo.git import Repository
+    from git_debate.store import Store
+
+    found: dict[str, str] = {}
+    for record in islice(latest_first(Store(Repository.find())), _MAX_DEBATES):
+        if pull := record.topic.change.pull:
+            found.setdefault(str(pull.number), record.topic.title)
+    return found
 
 
 def objections(debate: str | None, verb: str) -> dict[str, str]:
