@@ -72,7 +72,7 @@ def _require_none_from_a_pull_request(repo: Repository, topic: Topic) -> None:
             is_the_heads = after not in (None, approved)
             way_out = "Have it rebased if it is only behind, or choose a seat whose files are outside the repository."
         if is_the_heads:
-            cause = f"A seat's command uses {one_line(name, 80)}, which the pull request does not have as its base does."
+            cause = f"A seat's command uses {one_line(name, 80)}, and the pull request has another version of it."
             raise UsageError(cause, way_out)
 
 

@@ -15,19 +15,18 @@ from git_debate.action.job import Job, Order
 from git_debate.action.log import say
 from git_debate.action.systems.base import System
 from git_debate.app.frontend import Frontend
+from git_debate.app.pull_request import resolve_submission
 from git_debate.app.reports import read_patches
 from git_debate.app.resume import resume
 from git_debate.app.review import review_of
 from git_debate.app.ruling import read_ruling
 from git_debate.app.run import Limits, run
-from git_debate.app.target import ResolvedTarget, Target, resolve_target
 from git_debate.app.topic import TopicBuilder
 from git_debate.config import Config
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Closed
 from git_debate.core.policy import Step, could_be_a_lucky_retry
 from git_debate.core.record import Record
-from git_debate.core.topic import Proofs
 from git_debate.forges import artifacts
 from git_debate.forges.commands import review_line
 from git_debate.history import History
@@ -77,12 +76,12 @@ def debate(ci: System, frontend: Frontend) -> int:
 def _do_as_asked(repo: Repository, job: Job, frontend: Frontend) -> Record | None:
     """The commands in their order. Where none of them gives a verdict, the head is reviewed as on a push."""
     flags = inputs.settings(repo.top)
-    sealed = _trust_the_base(repo, flags)
+    _trust_the_base(repo, flags)
     record = None
     for order in (order for order in job.orders if not order.refusal):
         try:
             if order.command.verb == "review":
-                record = _review(repo, job, order, flags, sealed, frontend)
+                record = _review(repo, job, order, flags, frontend)
             elif record and job.earlier and record.id != job.earlier:
                 raise _Refusal(*_NEWER)
             else:
@@ -91,7 +90,7 @@ def _do_as_asked(repo: Repository, job: Job, frontend: Frontend) -> Record | Non
             order.refuse(_fit_to_post(error, repo, job))
     if record or job.only_orders:
         return record
-    return _review(repo, job, None, flags, sealed, frontend)
+    return _review(repo, job, None, flags, frontend)
 
 
 def _fit_to_post(error: UsageError, repo: Repository, job: Job) -> UsageError:
@@ -113,21 +112,18 @@ def _commands(repo: Repository, job: Job) -> list[tuple[str, ...]]:
     return commands
 
 
-def _trust_the_base(repo: Repository, flags: Config) -> tuple[str, ...]:
-    """It is checked out. Gives the files that the inputs' commands name, which the change must leave alone."""
-    sealed = trust.named_files(repo, flags.commands)
-    trust.grant(repo, [trust.CHECKOUT_RULES], sealed)
+def _trust_the_base(repo: Repository, flags: Config) -> None:
+    """It is checked out."""
+    trust.grant(repo, [], trust.named_files(repo, flags.commands))
     if (repo.top / config.PROJECT_FILE).exists():
         config.trust_project(repo)
-    return sealed
 
 
-def _review(
-    repo: Repository, job: Job, order: Order | None, flags: Config, sealed: tuple[str, ...], frontend: Frontend
-) -> Record | None:
-    target = resolve_target(repo, Target(f"{job.base}..{job.pull.head}"))
+def _review(repo: Repository, job: Job, order: Order | None, flags: Config, frontend: Frontend) -> Record | None:
+    assert job.submission
+    target = resolve_submission(repo, job.submission)
     afresh = bool(order and order.command.no_cache)
-    builder = TopicBuilder(repo, _confined(target, sealed), replace(flags, no_cache=afresh or None))
+    builder = TopicBuilder(repo, target, replace(flags, no_cache=afresh or None))
     if any(entry.sightings for entry in History(repo).entries()):
         tools.install_sandbox(builder.review(seated=False))  # their proofs are run before anything is planned
     named = builder.settings.reviewer or builder.settings.author
@@ -159,19 +155,6 @@ def _review(
 
 def _limits(settings: Config) -> Limits:
     return Limits(None, settings.deadline, None, settings.max_calls, settings.max_tokens, settings.max_cost)
-
-
-def _confined(target: ResolvedTarget, sealed: tuple[str, ...]) -> ResolvedTarget:
-    """Without the settings that suit a user's own code: they would run the head's outside the sandbox."""
-    loaded = target.settings
-    settings = loaded.config
-    notices = list(loaded.notices)
-    if settings.analysers:
-        notices.append("Analysers are not run, as they could load the change's code outside the sandbox.")
-    proofs = Proofs.OFF if settings.proofs is Proofs.OFF else Proofs.SANDBOX
-    settings = replace(settings, analysers={}, proofs=proofs, commit=False)
-    loaded = config.Loaded(settings, notices, (*loaded.sealed, *sealed))
-    return replace(target, settings=loaded)
 
 
 def _go_on(repo: Repository, job: Job, order: Order, flags: Config, frontend: Frontend) -> Record:

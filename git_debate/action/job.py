@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from git_debate.app.pull_request import Submission
 from git_debate.core.errors import UsageError
 from git_debate.core.policy import Obstacle
 from git_debate.core.topic import Change
@@ -39,6 +40,7 @@ class Job(Struct):
     checkout: str | None = None  # to go back to
     base: str = ""  # the tip of the base branch
     merge_base: str = ""
+    submission: Submission | None = None  # with the linked issues, which only the first step can read
     restored: bool = False  # whether all that earlier runs have left is in the history
     earlier: str | None = None  # the debate on this change that an earlier run left
     standing: str | None = None  # the failure that this head has been given

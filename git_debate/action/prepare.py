@@ -7,6 +7,7 @@ from git_debate.action import inputs
 from git_debate.action.history import EarlierRuns
 from git_debate.action.job import Job, Order
 from git_debate.action.systems.base import System
+from git_debate.app.pull_request import submission_of
 from git_debate.core.errors import UsageError
 from git_debate.files import remove
 from git_debate.forges import artifacts, commands, pulls, sites
@@ -60,6 +61,7 @@ def _set_stage(ci: System, forge: Forge, repo: Repository, job: Job) -> None:
         )
     git = ci.sign_in(repo, forge)
     job.base, job.merge_base = remotes.fetch_pull(git, pull.base_branch, pull.head)
+    job.submission = submission_of(forge, pull, job.base, job.merge_base)
     job.checkout = remotes.checked_out(repo)
     remotes.check_out(repo, job.base)
     # On a runner that keeps its disk, any earlier job could have written the trust and the memory there.

@@ -151,7 +151,9 @@ def _as_pushed(repo: Repository, debates: Sequence[Record], pull: Pull, start: s
     way_out = "Push what was debated, or review that commit with --no-cache."
     if debates[0].topic.change.pull:
         way_out = f"Run `git debate review --pr {pull.number}`, which reads what is new."
-    raise UsageError(f"{debates[0].id} did not judge {pull.head[:12]}, the head of pull request {pull.number}.", way_out)
+    raise UsageError(
+        f"{debates[0].id} did not judge {pull.head[:12]}, the head of pull request {pull.number}.", way_out
+    )
 
 
 def _bearing_on(repo: Repository, debates: Sequence[Record], head: str, bases: Sequence[str] = ()) -> Record | None:

@@ -19,7 +19,6 @@ from git_debate.core.record import Record
 from git_debate.core.text import one_line, place
 from git_debate.core.topic import Change, Source
 from git_debate.history import History
-from git_debate.repo.apply import no_branch_of_the_users
 from git_debate.repo.git import Repository
 from git_debate.repo.targets import current_branch
 
@@ -71,6 +70,8 @@ def aimed_at(repo: Repository, holder: Record, work: Change, request: Request) -
     if old == work or is_same_branch or is_uncommitted or request.here:
         return request
     if work.pull:
+        from git_debate.repo.apply import no_branch_of_the_users
+
         raise no_branch_of_the_users(holder, work.pull)
     if work.branch and work.branch != current_branch(repo):
         raise UsageError(
