@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ from git_debate.core.text import one_line, shown_path
 from git_debate.core.titles import follow_up, title_of_commits
 from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Subproject, Topic
 from git_debate.languages import LANGUAGES, subprojects
+from git_debate.languages.dependencies import NewDependencies
 from git_debate.project import project_of, users_folder
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import recent_subjects
@@ -157,7 +158,7 @@ class TopicBuilder:
         preset = settings.preset or usual
         detects = not (test or proofs is Proofs.OFF or preset is Preset.CLASSIC)
         found, missing = self._subprojects() if applies else ((), ())
-        if proofs is not Proofs.OFF and not all(seat.is_checks for seat in reviewers):
+        if proofs is not Proofs.OFF and (test or not all(seat.is_checks for seat in reviewers)):
             notices += missing
         return self.topic(
             notices,
@@ -217,6 +218,7 @@ class TopicBuilder:
         files = TreeFiles(self._repo, change.head)
         found = subprojects(files, [file.path for file in change.files])
         missing = [LANGUAGES[each.language].missing(files, each) for each in found]
+        missing.append(NewDependencies.of(partial(TreeFiles, self._repo), change).notice)
         return found, tuple(dict.fromkeys(filter(None, missing)))
 
     def _subjects(self) -> tuple[str, ...]:

@@ -101,6 +101,7 @@ class Tried(_Event, frozen=True, tag="tried"):
     results: SuiteResults | None = None  # if it ended by itself, and left a report of its tests
     warning: str | None = None  # what may explain a failure, such as the last words of a build that failed
     took: float = 0.0  # in seconds, with the checkout and the build that `seconds` leaves out
+    lacks_dependency: bool = False  # it counts as not run for want of one that the change adds, which is no fault
 
     @property
     def printed(self) -> str:

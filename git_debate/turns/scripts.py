@@ -15,8 +15,10 @@ from git_debate.core.text import one_line
 from git_debate.core.topic import Topic
 from git_debate.languages import LANGUAGES
 from git_debate.languages.base import TestResult
+from git_debate.languages.dependencies import NewDependencies
 from git_debate.repo.git import Repository
 from git_debate.repo.labels import CannotUnmask
+from git_debate.repo.tree_files import TreeFiles
 from git_debate.sandbox import NotRun, Ran
 from git_debate.secrets import PLACEHOLDER
 from git_debate.turns.diffs import Diffs
@@ -48,6 +50,7 @@ class ScriptRunner:
         self._surveyor = cache(partial(Surveyor, repo, changed=[file.path for file in topic.change.files]))
         self._with_tests_of = cache(partial(with_tests_of, repo))
         self._with_suites_of = cache(partial(with_suites_of, repo, command=topic.test))
+        self._new_dependencies = cache(partial(NewDependencies.of, partial(TreeFiles, repo), topic.change))
 
     def survey(self, wanted: Surveying) -> Surveyed:
         surveyor = self._surveyor(wanted)
@@ -101,7 +104,12 @@ class ScriptRunner:
                     sandbox.build(commit, self._stop)
             ran = sandbox.run(script, commit, self._seconds(wanted), self._stop)
         except NotRun as cause:
-            return replace(asked, not_run=one_line(shown(str(cause)), 600))
+            lacking = self._lacking(wanted, str(cause))
+            why = one_line(shown(lacking or str(cause)), 600)
+            return replace(asked, not_run=why, lacks_dependency=bool(lacking))
+        printed = "\n".join([ran.output, ran.warning or "", *ran.reports.values()])
+        if ran.code and not ran.limit and (lacking := self._lacking(wanted, printed)):
+            return replace(asked, output=shown(ran.output), not_run=shown(lacking), lacks_dependency=True)
         return replace(
             asked,
             code=ran.code,
@@ -111,6 +119,11 @@ class ScriptRunner:
             results=_results(suite, ran, shown) if suite else None,
             warning=shown(ran.warning) if ran.warning else None,
         )
+
+    def _lacking(self, wanted: ScriptRun, printed: str) -> str | None:
+        if wanted.commit == self._topic.change.base:
+            return None
+        return self._new_dependencies().why_not_run(printed)
 
     def _sandbox_for(self, suite: Runnable | None) -> Sandbox:
         """A revision can reach into a subproject that the change leaves alone, and that is not built otherwise."""

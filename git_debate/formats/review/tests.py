@@ -65,6 +65,8 @@ class Tester:
         run = self._runs.run(head)
         if run.passed:
             return Tests.PASSED
+        if run.lacks_dependency:
+            return Tests.NOT_RUN
         if self._runs.run(base).passed and self._runs.steady({head.script}, head, base):
             return Tests.BROKEN
         if self._runs.best(head).passed:

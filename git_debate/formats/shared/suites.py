@@ -115,6 +115,8 @@ class RevisionJudge:
 
     def _cut_off(self, suite: FoundSuite, run: Tried) -> str | None:
         """What stopped the run, unless the suite is quick on the head. Then it has hung, which is a failure."""
+        if run.lacks_dependency:
+            return _not_run(run)
         if not run.limit or self._seconds is None:
             return None
         if suite.added:
@@ -139,7 +141,7 @@ class RevisionJudge:
                 self.evidence.append(run)
                 return None
             if run.not_run and not new:
-                return f"could not be run: {one_line(run.not_run, 300).rstrip('.')}"
+                return _not_run(run)
             if failed - new - failed_in(head_run):
                 return "fails, and it cannot be told whether it did so before"
             run = self.runs.best(own)
@@ -152,7 +154,7 @@ class RevisionJudge:
         found = self._found
         own_run = self.runs.best(own)
         crossed_run = self.runs.best(crossed)
-        if crossed_run.results and not own_run.limit:
+        if crossed_run.results and not (own_run.limit or own_run.lacks_dependency):
             found.removed |= vouched_in(crossed_run) - passed_in(own_run) - failed_in(own_run)
         if crossed_run.passed and not suite.reports:
             return None
@@ -200,6 +202,10 @@ class RevisionJudge:
         if failed_in(base_tests) - reported_in(head) - {suite.command}:
             held_before |= rewritten - passed_in(base_tests)
         return (rewritten - held_before) & failed_in(head_code)
+
+
+def _not_run(run: Tried) -> str:
+    return f"could not be run: {one_line(run.not_run or '', 300).rstrip('.')}"
 
 
 def _new_failures(suite: FoundSuite, run: Tried, head: Tried, crossed: Tried) -> set[str]:
