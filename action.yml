@@ -63,19 +63,25 @@ runs:
         python-version: "3.13"
         update-environment: false
 
-    # -I, because Python would otherwise import a pip.py or a venv.py from the checkout.
-    - name: Install git-debate
+    # That Python finds its library only below /opt/hostedtoolcache, and self-hosted and container jobs have it elsewhere.
+    # Its folder comes last, and for our steps alone, so that the project's own Python keeps its library.
+    - id: install
+      name: Install git-debate
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -I -m venv "$RUNNER_TEMP/git-debate/venv"
-        "$RUNNER_TEMP/git-debate/venv/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
+        if [[ $RUNNER_OS == Linux && $PYTHON != /opt/hostedtoolcache/* ]]; then
+          export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib"
+        fi
+        echo "libraries=${LD_LIBRARY_PATH-}" >>"$GITHUB_OUTPUT"
+        sh "$GITHUB_ACTION_PATH/ci-install.sh" "$PYTHON" "$RUNNER_TEMP/git-debate/venv"
 
     - id: prepare
       name: Fetch the pull request
       shell: bash
       env:
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_INLINE: ${{ inputs.inline }}
@@ -88,6 +94,7 @@ runs:
       if: steps.prepare.outputs.started == 'true'
       shell: bash
       env:
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         INPUT_AUTHOR: ${{ inputs.author }}
         INPUT_REVIEWER: ${{ inputs.reviewer }}
         INPUT_ROUNDS: ${{ inputs.rounds }}
@@ -98,10 +105,12 @@ runs:
         INPUT_DEADLINE: ${{ inputs.deadline }}
       run: |
         unset GITHUB_TOKEN GH_TOKEN GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN "${!ACTIONS_@}"
+        unset GITLAB_TOKEN GITLAB_ACCESS_TOKEN GITEA_TOKEN GITEA_SERVER_TOKEN FORGEJO_TOKEN
         exec "$RUNNER_TEMP/git-debate/venv/bin/git-debate" action debate
 
-    # Before the verdict is posted, so that a ruling on it finds the record. Enterprise Server refuses this version.
-    - name: Keep the debate
+    # Before the verdict is posted, so that a ruling on it finds the record.
+    - id: keep
+      name: Keep the debate
       if: steps.prepare.outputs.started == 'true'
       continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
@@ -111,10 +120,17 @@ runs:
         if-no-files-found: ignore
         overwrite: true
 
+    - name: Say that the debate is not kept
+      if: steps.keep.outcome == 'failure'
+      shell: bash
+      run: |
+        echo "::warning::The debate is not kept, so no ruling or later run can build on it. On Enterprise Server, add /enterprise before the @ in uses."
+
     - id: publish
       name: Post the verdict
       if: ${{ !cancelled() && steps.prepare.outputs.started == 'true' }}
       shell: bash
       env:
+        LD_LIBRARY_PATH: ${{ steps.install.outputs.libraries }}
         GITHUB_TOKEN: ${{ inputs.github-token }}
       run: exec "$RUNNER_TEMP/git-debate/venv/bin/git-debate" action publish

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from git_debate import process
 from git_debate.action.log import say
-from git_debate.action.systems import scratch
+from git_debate.action.systems import current, scratch
 from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.topic import Topic
 from git_debate.seats.agents import AGENTS
@@ -15,6 +15,7 @@ _RESTRICTION = "kernel.apparmor_restrict_unprivileged_userns"
 
 
 def install(topic: Topic) -> None:
+    current().require_keys(topic)
     missing = {AGENTS[s.kind].package for s in topic.seats if s.kind in AGENTS and not process.find_program(s.kind)}
     if missing:
         prefix = scratch() / "agents"

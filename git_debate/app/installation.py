@@ -8,12 +8,11 @@ from urllib.parse import unquote, urlsplit
 
 from msgspec import Struct
 
+from git_debate.forges.addresses import read_address, without_alias
 from git_debate.repo.git import Git
 
-_SCP_LIKE = re.compile(r"(?:[^/@]*@)?(?P<host>[^/:]+):(?!//)(?P<path>.*)")
 # These go into YAML and into shell commands as they are.
 _PLAIN_PATH = re.compile(r"\w[\w.-]*(/\w[\w.-]*)+", re.ASCII)
-_PLAIN_HOST = re.compile(r"[\w.-]+(:\d+)?", re.ASCII)
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
@@ -69,18 +68,7 @@ def _of_clone(folder: Path) -> Source | None:
 
 def _source(url: str, commit: str) -> Source | None:
     """It is put together from the host and the path alone, so no user, password or query gets into it."""
-    if short := _SCP_LIKE.fullmatch(url):
-        url = f"ssh://{short['host']}/{short['path'].removeprefix('/')}"
-    parts = urlsplit(url)
-    if parts.scheme in ("http", "https"):
-        scheme = parts.scheme
-        host = parts.netloc.rpartition("@")[2].lower()
-    elif parts.scheme in ("ssh", "git"):
-        scheme = "https"
-        host = parts.hostname or ""
-    else:
+    address = read_address(url)
+    if not address or not _PLAIN_PATH.fullmatch(address.path) or not _COMMIT.fullmatch(commit):
         return None
-    repository = parts.path.strip("/").removesuffix(".git")
-    if _PLAIN_HOST.fullmatch(host) and _PLAIN_PATH.fullmatch(repository) and _COMMIT.fullmatch(commit):
-        return Source(f"{scheme}://{host}", repository, commit)
-    return None
+    return Source(without_alias(address).origin, address.path, commit)

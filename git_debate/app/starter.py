@@ -8,6 +8,8 @@ from pathlib import Path
 
 import tomlkit
 
+from git_debate.app.action_name import with_action_named
+from git_debate.app.installation import installed_from
 from git_debate.app.subprojects import subprojects_here
 from git_debate.config import PROJECT_FILE
 from git_debate.core.errors import UsageError
@@ -69,7 +71,8 @@ def _workflow(repo: Repository) -> str:
         # GitHub would evaluate an expression in a folder's name.
         if script and "${{" not in script:
             steps += f"      - run: {json.dumps(script)}\n"
-    return _template("workflow.yml").replace(_ACTION_STEP, steps + _ACTION_STEP)
+    workflow = _template("workflow.yml").replace(_ACTION_STEP, steps + _ACTION_STEP)
+    return with_action_named(workflow, repo, installed_from())
 
 
 def _in_folder(folder: str, command: str) -> str:

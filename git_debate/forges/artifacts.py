@@ -49,6 +49,11 @@ def artifact_name(number: int) -> str:
     return f"git-debate-{number}"
 
 
+def _written_at(artifact: Any) -> str:  # noqa: ANN401 (JSON)
+    """On Enterprise Server a re-run writes into the artifact that is there. Either time may be null."""
+    return str(artifact.get("updated_at") or artifact["created_at"] or "")
+
+
 @dataclass
 class Archive:
     client: Client
@@ -67,7 +72,7 @@ class Archive:
         """Newest first, each with whether a comment started its run, which takes the default branch's workflow."""
         listed = self.client.pages("actions/artifacts", "artifacts", name=artifact_name(self.pull.number))
         # Ids are not given out in order of time.
-        candidates = sorted(filter(self._may_count, listed), key=lambda artifact: artifact["created_at"], reverse=True)
+        candidates = sorted(filter(self._may_count, listed), key=_written_at, reverse=True)
         for artifact in islice(candidates, _MAX_RUNS):
             run = self.client.get(f"actions/runs/{artifact['workflow_run']['id']}")
             if run["workflow_id"] == self._workflow and (run["event"] == "issue_comment" or self._untouched(run)):
@@ -111,4 +116,6 @@ class Archive:
         first = next(iter(told), None)
         if origin.pull != self.pull.number or not isinstance(first, events.Opened) or first.version > events.VERSION:
             return None
-        return Kept(Record(origin.debate, told), bundle, origin)
+        record = Record(origin.debate, told)
+        # On Enterprise Server a re-run adds its files to the earlier attempt's, which may have had revisions.
+        return Kept(record, bundle if bundle and record.tally.revisions else b"", origin)

@@ -60,6 +60,11 @@ def failed_status(forge: Forge, pull: Pull) -> CommitStatus | None:
     return None
 
 
+def last_result(forge: Forge, pull: Pull) -> CommitStatus | None:
+    """The status with which the last run on this head has ended."""
+    return next((status for status in _our_statuses(forge, pull) if status.state is not State.PENDING), None)
+
+
 def _our_statuses(forge: Forge, pull: Pull) -> Iterator[CommitStatus]:
     """Newest first."""
     try:

@@ -5,6 +5,7 @@ Scripts have no network, and run with what was installed for the work tree. In a
 
 import posixpath
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -119,7 +120,7 @@ class NewDependencies:
             name = failure[failure.lastgroup] if failure.lastgroup else ""
             if failure.lastgroup == "module":
                 # A distribution's name does not tell its modules', so all that is known is which are the project's.
-                is_theirs = not self._is_own_module(name)
+                is_theirs = name not in sys.stdlib_module_names and not self._is_own_module(name)
             else:
                 is_theirs = not name or any(entry.startswith(f"{name} ") for entry in self.wanted[manifest])
             if is_theirs:
@@ -128,8 +129,13 @@ class NewDependencies:
 
     def _is_own_module(self, name: str) -> bool:
         """The base's count too, since a change that deletes one and still imports it is at fault."""
-        sources = (path for files in (self.head, self.base) for path in files.paths if path.endswith(".py"))
-        return any(name in path.removesuffix(".py").split("/") for path in sources)
+        for files in (self.head, self.base):
+            for path in files.paths:
+                folder, found, _ = f"/{path.removesuffix('.py')}/".partition(f"/{name}/")
+                # Inside a package it has a longer name, and is often called after the dependency that it wraps.
+                if found and path.endswith(".py") and f"{folder}/__init__.py".removeprefix("/") not in files.paths:
+                    return True
+        return False
 
 
 def _kind_of(path: str) -> tuple[str, _Reader] | None:

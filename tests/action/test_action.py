@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 import yaml
 
 from tests.support.github_server import BOT, NUMBER, READ_ONLY, TOKEN
-from tests.support.workflow_runner import ACTION, Runner, comment_event, pull_event
+from tests.support.workflow_runner import ACTION, Runner, comment_event, pull_event, queue_event
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED, MINOR, REVISED, ROOT
 
 CONCEDED = {"reviewer": BLOCKER + DISAGREE, "author": "O1: concede — true"}
@@ -191,6 +192,73 @@ def test_its_steps_refuse_to_run_outside_a_workflow(world):
     assert world.run("action", "prepare").refused("CI job")
 
 
+def test_a_merge_group_passes_only_if_each_pull_request_in_it_has(github, runner):
+    ahead, group = "a" * 40, "b" * 40
+    github.other_pulls = [{**github.pull, "number": 8, "head": {**github.pull["head"], "sha": ahead}}]
+
+    def status_of_the_group(queue, *statuses):
+        github.queue = queue
+        github.described += [
+            (commit, {"context": "git-debate", "state": s, "description": ""}) for commit, s in statuses
+        ]
+        job = runner.run(queue_event(group))
+        commit, status = github.described[-1]
+        assert (commit, status["context"], job.failed) == (group, "git-debate", status["state"] == "failure"), job.log
+        return status["description"]
+
+    both = [(8, "c" * 40), (NUMBER, group), (9, None)]
+    assert "Pull request 8 is in this group" in status_of_the_group(both, (github.head, "success"))
+    assert status_of_the_group(both, (ahead, "success"), (ahead, "pending")).startswith("Passed")
+    assert f"Pull request {NUMBER} is" in status_of_the_group(both, (github.head, "failure"))
+    assert "not in the merge queue" in status_of_the_group(both[:1])
+    assert github.comments == []
+
+
+@pytest.mark.parametrize(("writer", "outcome"), [("maintainer", True), ("reader", False), ("an-app[bot]", False)])
+def test_only_a_writers_command_gets_as_far_as_the_concurrency_group(world, github, writer, outcome):
+    jobs = yaml.safe_load((ROOT / "templates/workflow.yml").read_text())["jobs"]
+    assert "concurrency" not in jobs["access"]
+    assert "needs.access.outputs.writes == 'true'" in jobs["debate"]["if"]
+    (world.bin / "curl").symlink_to(shutil.which("curl"))
+    output = world.root / "output"
+
+    def ask(token):
+        env = {**world.env, **github.job_env(), "TOKEN": token, "WRITER": writer, "GITHUB_OUTPUT": str(output)}
+        script = jobs["access"]["steps"][0]["run"]
+        return subprocess.run([shutil.which("bash"), "-eo", "pipefail", "-c", script], env=env).returncode
+
+    assert (ask("expired"), output.exists()) == (1, False)
+    assert (ask(TOKEN), output.exists()) == (0, outcome)
+
+
+def test_a_command_that_displaced_the_run_of_a_head_has_that_head_debated(world, github, runner):
+    job = runner.run(comment_event(github, "maintainer", "/debate nonsense"), reviewer=seat(world, CONCEDED))
+    assert (job.result, github.statuses[-1]) == (MUST_CHANGE, (github.head, "failure")), job.log
+    assert "is not a command" in ours(github)[0]
+
+
+def test_dependabot_is_told_where_its_key_goes(github, runner):
+    job = runner.run(reviewer="claude", env={"GITHUB_ACTOR": "dependabot[bot]", "ANTHROPIC_API_KEY": ""})
+    (comment,) = ours(github)
+    assert (job.result, "Dependabot secret" in comment, "auth login" in comment) == (UNREVIEWED, True, False)
+
+
+def test_each_step_finds_the_library_of_a_python_that_has_been_moved(world, github):
+    folder = world.root / "tool/Python"
+    (folder / "bin").mkdir(parents=True)
+    starts = f'[ "$LD_LIBRARY_PATH" = /theirs:{folder}/lib ] || {{ echo no libpython; exit 127; }}\n'
+    world.program("moved-python", f'{starts}exec {world.bin}/fake-python "$@"')
+    world.program("git-debate", f'{starts}exec {sys.executable} -P -m git_debate "$@"')
+    (folder / "bin/python").symlink_to(world.bin / "moved-python")
+    job = Runner(github, folder / "bin/python").run(env={"LD_LIBRARY_PATH": "/theirs"})
+    assert (job.result, "no libpython" in job.log) == (UNREVIEWED, False)
+
+
+def test_the_action_for_enterprise_server_is_up_to_date():
+    written = subprocess.run([ROOT / ".ci/enterprise"], capture_output=True, text=True, check=True).stdout
+    assert (ROOT / "enterprise/action.yml").read_text() == written
+
+
 LENIENT = "changes-needed, escalated"
 BROKEN = {"reviewer": {"exit": 1}}
 
@@ -295,6 +363,35 @@ class TestAFailureIsNotLost:
 
 @pytest.mark.slow
 class TestLessCommonRuns:
+    def test_on_enterprise_server_a_blocker_stands_and_can_be_ruled_on(self, world, github):
+        github.enterprise = True
+        runner = Runner(github, folder=ROOT / "enterprise")
+        assert runner.run(reviewer=seat(world, CONCEDED)).result == MUST_CHANGE
+        github.artifacts[0]["created_at"] = None
+        world.commit({"notes.txt": "more\n"})
+        github.push()
+        inputs = {"reviewer": seat(world, {**CONCEDED, "reviewer": AGREE})}
+        assert runner.run(**inputs).failed
+        assert runner.run(comment_event(github, "maintainer", "/debate rule --dismiss O1"), **inputs).result == PASSED
+        assert "add /enterprise" in Runner(github).run(**inputs).commands[0]
+
+    def test_a_failure_to_import_a_new_dependency_is_no_result(self, world, github, runner):
+        (world.bin / "bwrap").symlink_to(shutil.which("bwrap"))
+        (world.bin / "python3").symlink_to("/usr/bin/python3")
+        command = "python3 -c 'import stats'"
+        base = world.commit({".debate.toml": f'test = "{command}"\n', "stats.py": GUARDED})
+        github.push(
+            world.commit({"requirements.txt": "left-pad\n", "stats.py": f"{BUGGY}import left_pad\n"}), base=base
+        )
+        proof = f"```proof\n# expect: Error\n{command}\n```\n\n"
+        job = runner.run(reviewer=seat(world, {**CONCEDED, "reviewer": BLOCKER + proof + DISAGREE}))
+        comment = ours(github)[0]
+        assert comment.startswith("## Blocked: 1 fault") or "\n## Blocked: 1 fault" in comment, comment
+        assert "regression" not in comment
+        for text in (comment, " ".join(job.log.split())):
+            assert "alters dependencies in requirements.txt" in text
+            assert "merge the new dependencies first" in text
+
     def test_a_maintainer_has_a_fork_debated_and_rules_on_its_revision(self, world, github, runner):
         github.fork = True
         inputs = {"reviewer": seat(world, {**REVISED, "r1/reviewer": BLOCKER + MINOR + DISAGREE})}

@@ -55,6 +55,8 @@ class GitHub(ForgeHost):
         self.title, self.description, self.issues = "Simplify mean", None, {}
         self.resolved = set()  # the ids of the comments that begin those threads
         self.public = False
+        self.enterprise = False  # then it keeps to Enterprise Server's description of the API, and takes its uploads
+        self.queue = []  # the merge queue from its front: a pull request's number, and its group's commit or None
         self.may_resolve = True  # which takes `contents: write`
         self.fork, self.ids, self._blocked_until = False, count(100), 0
         self.base_branch, self.state, self.described, self._servers = "main", "open", [], []
@@ -169,7 +171,8 @@ class GitHub(ForgeHost):
         if path == "/api/graphql":
             return 200, self._graphql(body["query"], body["variables"], token), {}
         path = path.removeprefix("/api/v3")
-        schemas.check_request(method, path, query, body)
+        description = schemas.ENTERPRISE if self.enterprise else schemas.GITHUB
+        description.check_request(method, path, query, body)
         fault = self._fault(method, path)
         if method != "GET" and token == READ_ONLY:
             raise Refusal(403, "Resource not accessible by integration")
@@ -178,7 +181,7 @@ class GitHub(ForgeHost):
             return 302, {}, {"Location": f"{self._storage}/blob/{zipped[1]}"}
         status, answer = self._read(inner, query, token) if method == "GET" else self._write(inner, body, token)
         answer, headers = self._paged(answer, path, query)
-        schemas.check_answer(method, path, status, answer)
+        description.check_answer(method, path, status, answer)
         if fault is Fault.LOST:
             raise Refusal(502, "Server Error")
         return status, answer, headers
@@ -186,6 +189,12 @@ class GitHub(ForgeHost):
     def _graphql(self, query, variables, token):
         if query == "{ viewer { login } }":
             return {"data": {"viewer": {"login": LOGINS[token]}}}
+        if "mergeQueue" in query:
+            nodes = [
+                {"position": position, "headCommit": commit and {"oid": commit}, "pullRequest": {"number": number}}
+                for position, (number, commit) in enumerate(self.queue, 1)
+            ]
+            return {"data": {"repository": {"mergeQueue": {"entries": {"nodes": nodes}}}}}
         if mutation := re.search(r"\b(un)?resolveReviewThread", query):
             if token == READ_ONLY or not self.may_resolve:
                 return {"data": {mutation[0]: None}, "errors": [{"message": "Resource not accessible by integration"}]}
@@ -240,6 +249,7 @@ class GitHub(ForgeHost):
             f"issues/{NUMBER}/comments": lambda: self.comments,
             f"issues/{NUMBER}/events": lambda: self.history,
             "actions/artifacts": lambda: {"artifacts": [a for a in self.artifacts if a["name"] == query["name"]]},
+            **{f"pulls/{pull['number']}": pull.copy for pull in self.other_pulls if pull["number"] != NUMBER},
             **{f"issues/{number}": issue.copy for number, issue in self.issues.items()},
             **{f"actions/runs/{id_}": run.copy for id_, run in self.runs.items()},
             **{f"collaborators/{login}/permission": {"permission": p}.copy for login, p in PERMISSIONS.items()},

@@ -19,6 +19,7 @@ from tests.support.github_server import NUMBER, REPOSITORY, TOKEN
 from tests.support.world import ROOT
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+UPLOAD_V3 = "c24449f33cd45d4826c6702db7e49f7cdb9b551d"
 
 
 @dataclass
@@ -41,6 +42,11 @@ def pull_event(github):
     return {"action": "synchronize", "number": NUMBER, "pull_request": {**pull, "base": base, "title": "$(false)"}}
 
 
+def queue_event(commit):
+    group = {"head_sha": commit, "head_ref": "refs/heads/gh-readonly-queue/main/pr-7-0", "base_ref": "refs/heads/main"}
+    return {"action": "checks_requested", "merge_group": group, "repository": {"default_branch": "main"}}
+
+
 def comment_event(github, login, body):
     comment = {**github.say(login, body), "author_association": "MEMBER"}
     comment["created_at"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -48,7 +54,8 @@ def comment_event(github, login, body):
 
 
 class Runner:
-    def __init__(self, github, python=None):
+    def __init__(self, github, python=None, folder=ROOT):
+        self.folder, self.action = folder, yaml.safe_load((folder / "action.yml").read_text())
         self.github, self.world = github, github.world
         self.temp, self.workspace = self.world.root / "runner/temp", self.world.root / "runner/work"
         self.world.program("fake-python", '[ "$3" = venv ] && mkdir -p "$4/bin" || exit 0\n'
@@ -57,14 +64,14 @@ class Runner:
 
     def run(self, event=None, token=TOKEN, env=None, ref="main", before=None, **inputs):
         github, event = self.github, event or pull_event(self.github)
-        name = "issue_comment" if "comment" in event else "pull_request"
+        name = "issue_comment" if "comment" in event else "merge_group" if "merge_group" in event else "pull_request"
         self._check_out(ref)
         if before:
             before(self.workspace)
         (self.temp / "event.json").write_text(json.dumps(event))
         self._run = github.add_run(name)
         self._env = {
-            **self.world.env, "GITHUB_ACTIONS": "true", "GITHUB_ACTION_PATH": str(ROOT), "RUNNER_OS": "Linux",
+            **self.world.env, "GITHUB_ACTIONS": "true", "GITHUB_ACTION_PATH": str(self.folder), "RUNNER_OS": "Linux",
             "GITHUB_EVENT_NAME": name, "GITHUB_EVENT_PATH": str(self.temp / "event.json"),
             "GITHUB_API_URL": github.api, "GITHUB_SERVER_URL": github.url, "GITHUB_REPOSITORY": REPOSITORY,
             "GITHUB_RUN_ID": str(self._run["id"]), "RUNNER_TEMP": str(self.temp), "RUNNER_ENVIRONMENT": "self-hosted",
@@ -72,7 +79,7 @@ class Runner:
             **(env or {}),
         }  # fmt: skip
         self._context = {"github.token": token, "runner.temp": str(self.temp)}
-        for key, described in ACTION["inputs"].items():
+        for key, described in self.action["inputs"].items():
             given = inputs.pop(key.replace("-", "_"), described.get("default", ""))
             self._context[f"inputs.{key}"] = self._filled(given)
         assert not inputs
@@ -98,14 +105,21 @@ class Runner:
         return ("!cancelled()" in terms or not job.failed) and all(self._context.get(m[1]) == m[2] for m in equalities)
 
     def _steps(self, job):
-        for step in ACTION["runs"]["steps"]:
+        for step in self.action["runs"]["steps"]:
             if self._wanted(step, job):
+                if "upload-artifact" in step.get("uses", "") and not self._can_upload(step):
+                    self._context[f"steps.{step['id']}.outcome"] = "failure"
+                    continue
                 outputs = self._use(step) if "uses" in step else self._shell(step, job)
                 self._context |= {f"steps.{step.get('id')}.outputs.{name}": value for name, value in outputs.items()}
-        job.outputs = {name: self._filled(output["value"]) for name, output in ACTION["outputs"].items()}
+        job.outputs = {name: self._filled(output["value"]) for name, output in self.action["outputs"].items()}
         job.summary = (self.temp / "summary").read_text() if (self.temp / "summary").exists() else ""
         assert "a bug of ours" not in job.log, job.log
         return job
+
+    def _can_upload(self, step):
+        """Enterprise Server takes v3 alone, and github.com anything but that."""
+        return step["uses"].endswith(UPLOAD_V3) == self.github.enterprise
 
     def _use(self, step):
         if step["uses"].startswith("actions/setup-python@"):
@@ -128,8 +142,8 @@ class Runner:
         job.failed |= done.returncode != 0
         job.log += done.stdout + done.stderr
         job.commands += [*obeyed(done.stdout), *obeyed(done.stderr)]
-        written = re.findall(r"(?ms)^([\w-]+)<<(\w+)\n(.*?)\n\2$", (self.temp / "output").read_text())
-        return {name: value for name, _, value in written}
+        written = re.findall(r"(?ms)^([\w-]+)(?:<<(\w+)\n(.*?)\n\2|=(.*?))$", (self.temp / "output").read_text())
+        return {name: long or short for name, _, long, short in written}
 
 
 def obeyed(output):

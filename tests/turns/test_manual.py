@@ -215,7 +215,9 @@ def test_next_follows_no_link(world):
 )
 def test_init_installs_and_never_overwrites(empty, flag, path, template):
     assert empty.run("init", flag).code == 0
-    assert (empty.repo / path).read_bytes() == (ROOT / "templates" / template).read_bytes()
+    # How a workflow names the Action depends on where this installation came from.
+    start, _, _ = (ROOT / "templates" / template).read_text().partition("      # Replace this placeholder")
+    assert (empty.repo / path).read_text().startswith(start)
     empty.write({path: "mine"})
     assert f"{path} is already there" in empty.run("init", flag).out
     assert (empty.repo / path).read_text() == "mine"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from git_debate.action.job import Job
 from git_debate.action.log import say
+from git_debate.core.topic import Topic
 from git_debate.core.values import Dismissal
 from git_debate.forges.artifacts import Kept
 from git_debate.forges.base import Forge
@@ -45,6 +46,9 @@ class System(ABC):
         self, forge: Forge, repo: Repository, job: Job, changes: Changes
     ) -> tuple[list[Kept], tuple[Dismissal, ...]]:
         """What earlier runs have kept and can be believed, oldest first, and what maintainers have dismissed."""
+
+    def require_keys(self, topic: Topic) -> None:  # noqa: B027 (most give every run of a branch the same secrets)
+        """Raises UsageError where the system has kept from this run the keys that these seats need."""
 
     def keep_record(self, forge: Forge, job: Job) -> None:  # noqa: B027 (most leave it to the job's own file)
         """Store the results for later runs."""

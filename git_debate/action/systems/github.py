@@ -16,11 +16,13 @@ from git_debate.action.systems.actions import Actions
 from git_debate.action.systems.base import Changes
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
+from git_debate.core.topic import Topic
 from git_debate.core.values import Dismissal
-from git_debate.forges import artifacts, commands
+from git_debate.forges import artifacts, commands, merge_queue, pulls
 from git_debate.forges.base import Forge
 from git_debate.forges.github import GitHub
 from git_debate.repo.git import Repository
+from git_debate.secrets.keys import blanked_keys
 
 
 class GitHubActions(Actions):
@@ -32,7 +34,23 @@ class GitHubActions(Actions):
             return _for_a_push(forge, event)
         if name == "issue_comment":
             return _for_a_comment(forge, event)
-        raise UsageError(f"The Action cannot run on {one_line(name)}.", "Run it on pull_request and issue_comment.")
+        if name == "merge_group":
+            assert isinstance(forge, GitHub)
+            say(merge_queue.judge_group(forge, event, self.run_url()))
+            return None
+        way_out = "Run it on pull_request, issue_comment and merge_group."
+        raise UsageError(f"The Action cannot run on {one_line(name)}.", way_out)
+
+    def require_keys(self, topic: Topic) -> None:
+        """A secret that a run does not get is an empty variable."""
+        keys = {name: os.environ[name] for name in (*blanked_keys(), *topic.key_variables) if name in os.environ}
+        needs_one = any(not seat.is_checks and seat.kind != "cmd" for seat in topic.seats)
+        if os.environ.get("GITHUB_ACTOR") == "dependabot[bot]" and needs_one and keys and not any(keys.values()):
+            raise UsageError(
+                f"Dependabot started this run, so it gets none of the Actions secrets: {', '.join(keys)} is empty.",
+                "A maintainer can start the debate by commenting `/debate review`. To have all of Dependabot's pull "
+                "requests debated, store the key as a Dependabot secret too, under the same name.",
+            )
 
     def run_url(self) -> str:
         return "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}".format_map(os.environ)
@@ -42,6 +60,8 @@ class GitHubActions(Actions):
     ) -> tuple[list[artifacts.Kept], tuple[Dismissal, ...]]:
         assert isinstance(forge, GitHub)
         action = Path(os.environ["GITHUB_ACTION_PATH"]).resolve()
+        if not (action / "requirements.lock").exists():  # the one for Enterprise Server runs the code above it
+            action = action.parent
         folders = [".github", *([str(action.relative_to(repo.top))] if action.is_relative_to(repo.top) else [])]
 
         @cache
@@ -79,4 +99,7 @@ def _for_a_comment(forge: Forge, event: Any) -> Job | None:  # noqa: ANN401
         return None
     written = datetime.fromisoformat(comment["created_at"]).timestamp()
     order = Order(str(comment["id"]), written, comment["body"])
-    return Job(forge.pull(issue["number"]), [order], only_orders=True)
+    pull = forge.pull(issue["number"])
+    # This run may have taken the place of the head's own in the concurrency group, and then it does that one's work.
+    is_owed_a_run = not (pull.closed or pull.fork or pulls.last_result(forge, pull))
+    return Job(pull, [order], only_orders=not is_owed_a_run)
