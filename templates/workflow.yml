@@ -50,6 +50,7 @@ jobs:
     permissions:
       actions: read # earlier runs' records
       contents: read
+      issues: read # those that a pull request links to, for its goal
       pull-requests: write # the comments
       statuses: write # the git-debate status, which is the one to require
     steps:

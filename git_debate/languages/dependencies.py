@@ -99,10 +99,10 @@ class NewDependencies:
         if not self.wanted:
             return None
         return (
-            f"The change adds or alters dependencies in {_named(self.wanted)}, and they are not installed for it. "
-            "Proofs and tests ran with the earlier ones. Any that need the new ones could not run, and count neither "
-            "for the change nor against it. To have them run, merge the new dependencies first, or install them "
-            "before the review: in CI, in an earlier step of the job."
+            f"The change adds or alters dependencies in {_named(self.wanted)}. Nothing is downloaded for a change, so "
+            "proofs and tests use what was installed before. Those that lack a new dependency cannot run, and count "
+            "neither for the change nor against it. To have them run, merge the new dependencies first, or install "
+            "them before the review: in CI, in an earlier step of the job."
         )
 
     def why_not_run(self, printed: str) -> str | None:
