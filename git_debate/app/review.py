@@ -80,11 +80,23 @@ class Review:
         self.evidence = replace(self.evidence, earlier=usable, read_by=())
         plan = policy.plan(topic, self.evidence, self._stop_early)
         if plan.record:
+            # How much has been read is not worked out where a debate stands for the change. So nothing counts as read.
+            self._take_progress(Progress({}, (), tuple(file.path for file in topic.change.files)), earlier)
             return plan
-        self._progress = earlier.progress()
-        read_by = tuple(filter(None, map(earlier.record, self._progress.debates)))
-        self.evidence = replace(self.evidence, read_by=read_by, unread=self._progress.unread)
+        self._take_progress(earlier.progress(), earlier)
         return policy.plan(topic, self.evidence, self._stop_early)
+
+    def _take_progress(self, progress: Progress, earlier: Earlier) -> None:
+        self._progress = progress
+        read_by = tuple(filter(None, map(earlier.record, progress.debates)))
+        self.evidence = replace(self.evidence, read_by=read_by, unread=progress.unread)
+
+    def settle(self, frontend: Frontend) -> Record:
+        """Open a debate that takes over the blockers with no call, even where an earlier one stands for the change."""
+        self.plan()
+        earlier = Earlier(self._repo, self.topic, self._history.entries())
+        self._take_progress(earlier.progress(), earlier)
+        return self._settle(frontend)
 
     def concede(self, blockers: Sequence[Standing]) -> bool:
         """Have a new debate take these over as conceded. False, and nothing is done, if the author disputes any."""

@@ -305,3 +305,22 @@ def test_an_editor_is_known_through_a_link(tmp_path):
     shutil.copy(shutil.which("true"), tmp_path / "vim.basic")
     (tmp_path / "editor").symlink_to("vim.basic")
     assert editor_arguments(str(tmp_path / "editor"), Path("/a.py"), 7) == ["+7", "/a.py"]
+
+
+def test_asking_for_a_fix_does_not_make_unread_code_count_as_read(world):
+    gated(world)
+    world.program("seat", f"exec {world.env['GIT_DEBATE_REVIEWER'].removeprefix('cmd:')}")
+    world.env["GIT_DEBATE_REVIEWER"] = "cmd:seat"
+    world.seats(CONCEDED)
+    assert push(world).code == 1
+    world.commit({"unread.py": "UNREAD = 1\n"})
+    assert push(world).code == 1
+    world.git("commit", "-q", "--amend", "-m", "Reworded")
+    (world.bin / "seat").rename(world.bin / "gone")
+    triage = Triage(world)
+    triage.choose("f")
+    triage.says("d", "Nobody passes an empty list")
+    triage.finish()
+    (world.bin / "gone").rename(world.bin / "seat")
+    world.seats({"reviewer": AGREE})
+    assert (push(world).code, "+UNREAD = 1" in world.calls[-1]["brief"]) == (0, True)

@@ -20,7 +20,6 @@ from git_debate.app.triage.items import Item, same_fault
 from git_debate.config import Config
 from git_debate.core.dismissals import dismissal_of
 from git_debate.core.errors import UsageError
-from git_debate.core.policy import Plan, Step
 from git_debate.core.record import Record
 from git_debate.core.topic import Source
 from git_debate.core.values import Ruling, State
@@ -117,9 +116,7 @@ def _carried_to_the_present(repo: Repository, old: Record, frontend: Frontend) -
     topic = builder.review(seated=is_seated)
     if not is_seated:
         topic = replace(topic, author=old.topic.author, reviewers=old.topic.reviewers)
-    review = Review(repo, builder, topic, stop_early=True)
-    review.plan()
-    return review.carry_out(Plan(Step.SETTLE), frontend)
+    return Review(repo, builder, topic, stop_early=True).settle(frontend)
 
 
 def why_unfinished(record: Record) -> list[str]:
