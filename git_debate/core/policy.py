@@ -206,7 +206,8 @@ def _had_the_reviewers(record: Record, new: Topic) -> bool:
 def may_show_again(record: Record, new: Topic) -> bool:
     """Whether code that this debate read may be shown once the user has amended it away, perhaps as too private."""
     had_secrets = bool(record.opened.given.findings)
-    return not had_secrets and set(new.seats) <= set(record.topic.seats)
+    called = {record.topic.seat(started.role, started.index) for started, _ in record.moves}
+    return not had_secrets and all(seat in called or seat.is_me for seat in new.seats)
 
 
 def _same_rules(stored: Sequence[Rule], new: Sequence[Rule]) -> bool:

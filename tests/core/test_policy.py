@@ -424,7 +424,13 @@ def test_a_push_gives_no_other_author_a_second_try(outcome, early, step):
 
 @pytest.mark.parametrize(
     ("old", "new", "shown"),
-    [({}, {}, True), ({"given": Given((SECRET,))}, {}, False), ({}, {"author": OTHER}, False)],
+    [
+        ({}, {}, True),
+        ({"given": Given((SECRET,))}, {}, False),
+        ({}, {"author": OTHER}, False),
+        ({"author": OTHER}, {"author": OTHER}, False),
+        ({}, {"author": ME}, True),
+    ],
 )
 def test_code_that_was_amended_away_goes_only_to_seats_that_have_had_it(old, new, shown):
     assert policy.may_show_again(record(**old), replace(TOPIC, **new)) == shown
