@@ -93,6 +93,9 @@ class Debate:
     def write_documents(self) -> None:
         """Bring the Markdown files up to the events. After a crash they may be behind, or cut short."""
         with self._mutex:
+            # `git clean` may take the folder from under a background review. The memory will give it back.
+            if not os.fstat(self._file.fileno()).st_nlink:
+                return
             record = self.record
             if not isinstance(record.events[-1], Closed):
                 (self.folder / "verdict.md").unlink(missing_ok=True)  # it must not outlive a reopening

@@ -13,8 +13,9 @@ fi
 rebased=
 if ! ref="$(git symbolic-ref -q HEAD)"; then
     git_dir="$(git rev-parse --git-dir)"
+    commit="$(git rev-parse HEAD)"
     if [ "$hook" = post-rewrite ]; then
-        rebased="$(git rev-parse HEAD)"
+        rebased="$commit"
     elif [ -d "$git_dir/rebase-merge" ] || [ -d "$git_dir/rebase-apply" ]; then
         exit $status # The post-rewrite hook follows, when the rebase ends.
     fi
@@ -25,7 +26,7 @@ rebased_branch() {
     for _ in 1 2 3 4 5 6 7 8 9 10; do
         [ ! -d "$git_dir/rebase-apply" ] || sleep 1
     done
-    git for-each-ref --count=1 --format='%(refname)' --contains "$rebased" refs/heads
+    git for-each-ref --count=1 --format='%(refname)' --points-at "$rebased" refs/heads
 }
 
 # What earlier reviews found, where no desktop has shown it.
@@ -41,7 +42,7 @@ if find_debate; then
         exec </dev/null >/dev/null 2>&1
         trap '' HUP
         [ -z "$rebased" ] || ref="$(rebased_branch)"
-        debate hook commit "${ref:-HEAD}"
+        debate hook commit "${ref:-$commit}"
     ) &
 else
     echo "git debate: git-debate is not on PATH, so this commit is not reviewed. Install it again, or delete $0." >&2

@@ -21,17 +21,20 @@ if TYPE_CHECKING:
     from git_debate.repo.destination import Outgoing
 
 _DELAY = 5.0
+_RECENT_DEBATES = 50
 _PATIENCE = 3600  # seconds, after which a debate that waits for `me` is taken to be abandoned
 
 
 def request(repo: Repository, ref: str = "HEAD") -> None:
     """Start a worker for this branch, and return at once."""
     from git_debate.app.detached import AfterCommit, start
+    from git_debate.repo.targets import require_commit
     from git_debate.repo.unpushed import branch_of, note_what_is_old
 
-    note_what_is_old(repo, but_the_tip_of=ref)
+    commit = require_commit(repo, ref)
+    note_what_is_old(repo, but_the_tip_of=commit)
     _forget_the_commit()
-    start(repo, AfterCommit(branch_of(repo, ref)))
+    start(repo, AfterCommit(branch_of(repo, ref), commit))
 
 
 def review_soon(repo: Repository) -> None:
@@ -62,11 +65,11 @@ def delay(repo: Repository) -> float:
     return _DELAY
 
 
-def unpushed(repo: Repository, branch: str | None) -> "Outgoing | None":
+def unpushed(repo: Repository, branch: str | None, commit: str) -> "Outgoing | None":
     from git_debate.app.stopping import was_stopped_at
     from git_debate.repo.unpushed import unpushed_work
 
-    change = unpushed_work(repo, branch)
+    change = unpushed_work(repo, branch, commit)
     return None if change is None or was_stopped_at(repo, change.head) else change
 
 
@@ -76,7 +79,7 @@ def review(repo: Repository, change: "Outgoing", frontend: "Frontend", presence:
     from git_debate.app.outgoing import builder_for, planned
     from git_debate.core.policy import Step
 
-    if _is_being_debated_by_hand(repo, change.branch):
+    if _waits_for_somebody(repo, change):
         return None
     found = planned(repo, change, builder_for(repo, change, change.base), frontend)
     if not (found.review and found.plan):
@@ -111,16 +114,30 @@ def _failure_file(repo: Repository, branch: str | None) -> Path:
     return repo.state_dir / "failures" / hashlib.sha256(os.fsencode(branch or repo.top)).hexdigest()
 
 
-def _is_being_debated_by_hand(repo: Repository, branch: str | None) -> bool:
-    """An author in the seat `me` commits a fix before handing in the move, which then has that commit read."""
+def _waits_for_somebody(repo: Repository, change: "Outgoing") -> bool:
+    """Whether the branch's latest debate has to be answered first.
+
+    An author in the seat `me` commits a fix before handing in the move, which then has that commit read. And a seat's
+    question must not be lost to a new reading in which it happens not to ask.
+    """
     from git_debate.core.values import Status
     from git_debate.history import History
+    from git_debate.repo.trees import all_present
+    from git_debate.repo.versions import steps_between
 
     history = History(repo)
-    recent = [entry for entry in history.entries() if entry.at > time.time() - _PATIENCE]
-    records = filter(None, (history.record(entry.id) for entry in reversed(recent)))
-    latest = next((record for record in records if record.topic.change.branch == branch), None)
-    return latest is not None and latest.outcome.status is Status.WAITING
+    records = filter(None, (history.record(entry.id) for entry in reversed(history.entries()[-_RECENT_DEBATES:])))
+    latest = next((record for record in records if record.topic.change.branch == change.branch), None)
+    if latest is None:
+        return False
+    if latest.outcome.status is Status.WAITING:
+        return latest.events[-1].at > time.time() - _PATIENCE
+    asked_of = latest.topic.change
+    if latest.outcome.reason != "needs-user" or not all_present(repo, [asked_of.head]):
+        return False
+    paths = {file.path for file in asked_of.files}
+    is_unpushed = not paths.isdisjoint(steps_between(repo, change.base, change.head))
+    return is_unpushed and paths.isdisjoint(steps_between(repo, asked_of.head, change.head))
 
 
 def _worth_doing(review: "Review", plan: "Plan") -> "Plan | None":

@@ -36,7 +36,8 @@ _SECONDS_TO_END = 10
 
 
 class AfterCommit(Struct, frozen=True, tag="commit"):
-    branch: str | None  # None for a detached HEAD
+    branch: str | None  # which is reviewed as it stands by then; None for a detached HEAD
+    commit: str
 
 
 class ForPush(Struct, frozen=True, tag="push"):

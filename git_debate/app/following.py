@@ -33,8 +33,15 @@ def wait_for(repo: Repository, frontend: Frontend, debate: str | None = None, br
             return activity.debate == debate
         return is_in_earnest(activity) and activity.is_for(branch, str(repo.top))
 
-    while awaited := list(filter(is_awaited, activities.all())):
-        _follow(activities, max(awaited, key=lambda activity: bool(activity.folder)), frontend)
+    has_told = False
+    while awaited := list(filter(is_awaited, everything := activities.all())):
+        first = max(awaited, key=lambda activity: bool(activity.folder))
+        if not first.head and not all(map(is_in_earnest, everything)):
+            return  # it may be waiting for a command that stands at its prompt
+        if not (first.folder or has_told):
+            frontend.tell("Waiting for the review of your latest commit to begin.")
+        has_told = True
+        _follow(activities, first, frontend)
 
 
 def is_in_earnest(activity: Activity) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from git_debate import config
-from git_debate.activity import Activities, Cause
+from git_debate.activity import Cause
 from git_debate.app.allowance import today
 from git_debate.app.notices import forget_notices
 from git_debate.app.stopping import stop_reviews
@@ -162,11 +162,11 @@ def uninstall_hook(repo: Repository, background: bool = False) -> list[str]:
     for hook in unwanted:
         if caller := here.find_caller(hook):
             lines.append(f"{caller} still {_PURPOSES[hook.name]}. Take git-debate out of it to end that.")
-    if not background:
+    if background:
+        lines += stop_reviews(repo, [Cause.COMMIT])
+    else:
         lines += stop_reviews(repo)
         forget_path(repo)
-    elif any(activity.cause is Cause.COMMIT for activity in Activities(repo.state_dir).all()):
-        lines.append("A review is still under way. `git debate stop` ends it.")
     forget_notices(repo)
     forget_what_is_old(repo)
     return lines

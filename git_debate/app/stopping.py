@@ -1,5 +1,7 @@
 """Stopping the reviews that hooks have left running."""
 
+from collections.abc import Collection
+
 from git_debate.activity import Activities, Activity, Cause
 from git_debate.core.errors import UsageError
 from git_debate.files import write_atomically
@@ -9,13 +11,13 @@ from git_debate.repo.targets import lookup
 _SECONDS_TO_END = 20
 
 
-def stop_reviews(repo: Repository) -> list[str]:
+def stop_reviews(repo: Repository, causes: Collection[Cause] = (Cause.COMMIT, Cause.PUSH)) -> list[str]:
     """In every work tree of this clone. Gives a line for each that it has stopped."""
     activities = Activities(repo.state_dir)
     # The worker for a commit that has only just been made may not have entered itself yet.
     if repo.state_dir.is_dir():
         write_atomically(repo.state_dir / "stopped", (lookup(repo, "HEAD") or "").encode())
-    detached = [activity for activity in activities.all() if activity.cause is not Cause.COMMAND]
+    detached = [activity for activity in activities.all() if activity.cause in causes]
     # One that waits for another would begin as soon as that had ended.
     detached.sort(key=lambda activity: bool(activity.head))
     stuck = [activity for activity in detached if not activities.stop(activity, _SECONDS_TO_END)]

@@ -20,6 +20,9 @@ _POLL_SECONDS = 0.1
 
 
 def work(job: Job, channel: int | None) -> None:
+    # The shim's shell ignores these, and tests that inherited that could come out otherwise than in the foreground.
+    signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     relay = Relay(channel)
     repo = Repository.find()
     if isinstance(job, ForPush):
@@ -63,7 +66,7 @@ class _Worker:
             time.sleep(_POLL_SECONDS)
         claimed = None
         # The branch may be pushed, reset or deleted during the wait for a turn.
-        while (change := background.unpushed(self._repo, job.branch)) and change != claimed:
+        while (change := background.unpushed(self._repo, job.branch, job.commit)) and change != claimed:
             if not self._take_turn(change.base, change.head, lambda _: True):
                 return None
             claimed = change

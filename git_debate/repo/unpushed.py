@@ -15,16 +15,14 @@ _OLD = "old-commits"
 
 
 def branch_of(repo: Repository, ref: str) -> str | None:
-    """None for a detached HEAD."""
-    if ref == "HEAD":
-        ref = repo.git.ask("symbolic-ref", "-q", "HEAD") or ""
-    return ref.removeprefix(HEADS) or None
+    """None for a detached HEAD, or a commit."""
+    name = repo.git.ask("rev-parse", "--verify", "-q", "--symbolic-full-name", "--end-of-options", ref) or ""
+    return name.removeprefix(HEADS) if name.startswith(HEADS) else None
 
 
-def unpushed_work(repo: Repository, branch: str | None) -> Outgoing | None:
-    """For a background review. None if there is none, or the branch is gone. Without a branch it is that of HEAD."""
-    branch = branch or branch_of(repo, "HEAD")
-    head = lookup(repo, HEADS + branch if branch else "HEAD")
+def unpushed_work(repo: Repository, branch: str | None, commit: str = "HEAD") -> Outgoing | None:
+    """That of the branch or, without one, of the commit. None if there is none, or the branch is gone."""
+    head = lookup(repo, HEADS + branch if branch else commit)
     if head is None:
         return None
     remote, name = _usual_destination(repo, branch)
@@ -61,8 +59,9 @@ def forget_what_is_old(repo: Repository) -> None:
 
 def _since_the_first_request(repo: Repository, head: str, branch: str | None) -> Outgoing | None:
     path = repo.state_dir / _OLD
-    old = repo.commits_among(path.read_text().split()) if path.is_file() else set()
-    had = foundations(repo, head, old)
+    if not path.is_file():
+        return None
+    had = foundations(repo, head, repo.commits_among(path.read_text().split()))
     if had == [head]:
         return None
     return Outgoing(head, branch, base_from(repo, had), tuple(had) or (repo.empty_tree,))

@@ -225,7 +225,7 @@ def test_the_budget_can_be_one_of_tokens(world):
     assert len(world.calls) == 1
 
 
-@pytest.mark.parametrize("command", [("stop",), ("hook", "uninstall")])
+@pytest.mark.parametrize("command", [("stop",), ("hook", "uninstall"), ("hook", "uninstall", "--background")])
 def test_it_can_be_stopped_with_those_that_wait_for_it(world, command):
     in_the_background(world)
     world.seats({"reviewer": {"sleep": 100}})
@@ -344,3 +344,50 @@ def test_a_commit_is_left_to_a_debate_that_waits_for_its_author(world):
     world.commit({"stats.py": FIXED})
     until_quiet(world)
     assert len(world.calls) == 1
+
+
+def test_a_seats_question_is_not_lost_to_a_new_reading_after_the_next_commit(world):
+    in_the_background(world)
+    world.seats({"reviewer": "VERDICT: NEEDS-USER — This drops the orders table. Is that meant?"})
+    world.commit({"drop.sql": "DROP TABLE orders;\n"})
+    until_quiet(world)
+    world.seats(AGREES)
+    world.commit({"notes.txt": "more\n"})
+    until_quiet(world)
+    assert len(world.calls) == 1
+    world.commit({"drop.sql": "DROP TABLE old_orders;\n"})
+    until_quiet(world)
+    assert len(world.calls) == 2
+
+
+def test_a_commit_on_a_detached_head_is_what_is_read_wherever_the_user_goes_next(world):
+    gated(world, "HEAD")
+    world.git("switch", "-qc", "private")
+    world.commit({"private.txt": "private line\n"})
+    world.configure("background_delay = 1\n")
+    world.run("hook", "install", "--background")
+    world.git("switch", "-q", "--detach", "main")
+    world.commit({"a.txt": "detached line\n"})
+    world.git("switch", "-q", "private")
+    until_quiet(world)
+    assert ("+detached line" in shown(world), "private line" in shown(world)) == (True, False)
+
+
+def test_a_reply_is_kept_although_git_clean_takes_the_folder(world):
+    in_the_background(world)
+    world.seats({"reviewer": held(world, AGREE)})
+    world.commit({"a.txt": "x\n"})
+    wait_for(lambda: world.calls)
+    world.git("clean", "-qfdx")
+    release(world)
+    until_quiet(world)
+    assert (push(world).code, len(world.calls)) == (0, 1)
+
+
+def test_its_children_ignore_no_signal_that_the_shim_did(world):
+    in_the_background(world)
+    mortal = 'for s in HUP QUIT; do sh -c "ulimit -c 0; kill -$s \\$\\$; echo $s"; done'
+    world.seats({"reviewer": {"say": AGREE, "sh": f"({mortal}) > {world.root}/survived"}})
+    world.commit({"a.txt": "x\n"})
+    until_quiet(world)
+    assert (world.root / "survived").read_text() == ""

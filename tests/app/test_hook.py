@@ -85,7 +85,7 @@ def test_a_commit_and_an_amend_each_ask_for_one_review(world):
     assert asked(world) == ["refs/heads/main"]
     world.git("switch", "-q", "--detach")
     world.commit({"c.txt": "c\n"})
-    assert asked(world) == ["HEAD"]
+    assert asked(world) == [world.git("rev-parse", "HEAD")]
 
 
 def test_a_client_that_captures_output_does_not_wait_and_may_leave_the_branch(world):
@@ -105,7 +105,7 @@ def test_a_rebase_asks_for_one_review_at_its_end(world, backend, ref):
         world.git("switch", "-q", "--detach")
     install(world, "--background")
     world.git("rebase", backend, "main")
-    assert asked(world) == [ref]
+    assert asked(world) == [world.git("rev-parse", ref) if ref == "HEAD" else ref]
 
 
 def test_an_amend_in_the_middle_of_a_rebase_asks_for_nothing(world):
