@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from git_debate.action import systems
+from git_debate.action import systems, tokens
+from git_debate.action.checkout import checkout
 from git_debate.action.debate import debate
 from git_debate.action.prepare import prepare
 from git_debate.action.publish import publish
@@ -14,6 +15,7 @@ from git_debate.core.errors import UsageError
 
 def run_step(step: str, frontend: Frontend) -> int:
     steps: dict[str, Callable[[System], int]] = {
+        "checkout": checkout,
         "prepare": prepare,
         "debate": partial(debate, frontend=frontend),
         "publish": publish,
@@ -22,5 +24,7 @@ def run_step(step: str, frontend: Frontend) -> int:
     ci = systems.current()
     if step not in steps:
         raise UsageError(*systems.NOT_IN_A_JOB)
+    if step == "debate" and ci.gives_every_step_the_token:
+        tokens.start_again_without_tokens()
     ci.guard_log()
     return steps[step](ci)

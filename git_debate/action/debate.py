@@ -27,7 +27,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.events import Closed
 from git_debate.core.policy import Step, could_be_a_lucky_retry
 from git_debate.core.record import Record
-from git_debate.forges import artifacts
+from git_debate.forges import records
 from git_debate.forges.commands import review_line
 from git_debate.history import History
 from git_debate.repo.git import Repository
@@ -189,7 +189,7 @@ def _write_results(repo: Repository, job: Job, record: Record, folder: Path) -> 
     (folder / SARIF).write_text(json.dumps(sarif(record, patches.change), indent=2))
     # A ruling goes on from the change as it was submitted, so it cannot be given for the revised one.
     equal = (job.recalled_for.base, job.recalled_for.head) if job.recalled_for and not job.revised else None
-    origin = artifacts.Origin(job.pull.number, record.id, tuple(History(repo).dismissals()), equal)
-    (folder / artifacts.ORIGIN).write_text(json.dumps(msgspec.to_builtins(origin)))
+    origin = records.Origin(job.pull.number, record.id, tuple(History(repo).dismissals()), equal)
+    (folder / records.ORIGIN).write_text(json.dumps(msgspec.to_builtins(origin)))
     if record.tally.revisions:
-        write_bundle(repo, record.id, record.topic.change.head, folder / artifacts.BUNDLE)
+        write_bundle(repo, record.id, record.topic.change.head, folder / records.BUNDLE)

@@ -8,7 +8,7 @@ from git_debate.action.log import say
 from git_debate.action.systems.base import System
 from git_debate.core.errors import UsageError
 from git_debate.files import remove
-from git_debate.forges import artifacts
+from git_debate.forges import records
 from git_debate.forges.base import Forge
 from git_debate.history import History
 from git_debate.repo import remotes
@@ -40,10 +40,10 @@ class EarlierRuns:
             if record.opened.at in current:  # not by name, which two debates can share if one was out of reach
                 job.earlier = record.id
 
-    def _remember(self, kept: artifacts.Kept) -> None:
+    def _remember(self, kept: records.Kept) -> None:
         repo, record = self._repo, kept.record
         if kept.bundle:
-            (bundle := self._ci.scratch() / artifacts.BUNDLE).write_bytes(kept.bundle)
+            (bundle := self._ci.scratch() / records.BUNDLE).write_bytes(kept.bundle)
             remotes.read_bundle(repo, record.id, bundle)
         remove(repo.top / record.folder)  # one that an earlier job left
         Store(repo).restore(record)

@@ -10,7 +10,7 @@ from git_debate.app.pull_request import Submission
 from git_debate.core.errors import UsageError
 from git_debate.core.policy import Obstacle
 from git_debate.core.topic import Change
-from git_debate.core.values import Outcome
+from git_debate.core.values import Decision, Outcome
 from git_debate.files import write_atomically
 from git_debate.forges.base import Pull
 from git_debate.forges.commands import Command
@@ -24,6 +24,11 @@ class Order(Struct):
     text: str
     command: Command = Command()
     refusal: str | None = None  # why it is not carried out
+    waited: bool = False  # later runs will find it too, so it needs an answer even if it is carried out
+
+    @property
+    def answer_key(self) -> str:
+        return f"answer {self.id}"
 
     def refuse(self, error: UsageError) -> None:
         self.refusal = self.refusal or f"{error.cause} {error.way_out}"
@@ -42,6 +47,7 @@ class Job(Struct):
     merge_base: str = ""
     submission: Submission | None = None  # with the linked issues, which only the first step can read
     restored: bool = False  # whether all that earlier runs have left is in the history
+    last_record: int = 0  # the number of the last of those, where they are numbered
     earlier: str | None = None  # the debate on this change that an earlier run left
     standing: str | None = None  # the failure that this head has been given
     # How it ended. With none of these it crashed.
@@ -63,6 +69,10 @@ class Job(Struct):
     @property
     def has_work(self) -> bool:
         return not self.only_orders or any(not order.refusal for order in self.orders)
+
+    @property
+    def is_a_pass(self) -> bool:
+        return self.outcome is not None and self.outcome.decision is Decision.PASS
 
     def refuse(self, error: UsageError) -> None:
         self.problem = error.cause, error.way_out

@@ -1,6 +1,5 @@
 """The first step: who asks for what, the commits, the base's checkout, and what earlier runs have left."""
 
-import os
 from contextlib import suppress
 
 from git_debate.action import inputs
@@ -10,14 +9,15 @@ from git_debate.action.systems.base import System
 from git_debate.app.pull_request import submission_of
 from git_debate.core.errors import UsageError
 from git_debate.files import remove
-from git_debate.forges import artifacts, commands, pulls, sites
+from git_debate.forges import artifacts, commands, pulls
 from git_debate.forges.base import Forge, ForgeError, Pull, State
+from git_debate.forges.posting import Poster
 from git_debate.repo import remotes
 from git_debate.repo.git import Repository
 
 
 def prepare(ci: System) -> int:
-    forge = sites.connect(os.environ)
+    forge = ci.connect()
     if not (job := ci.asked(forge)):
         return 0
     job.standing = pulls.standing_failure(forge, job.pull)
@@ -25,6 +25,7 @@ def prepare(ci: System) -> int:
     try:
         for order in job.orders:
             _read_order(order, job.pull)
+            _take_up(ci, forge, job.pull, order)
         if job.has_work:
             _read_inputs(job)
             _set_stage(ci, forge, Repository.find(), job)
@@ -43,6 +44,15 @@ def _read_order(order: Order, pull: Pull) -> None:
         commands.require_head(order.command, pull)
     except UsageError as error:
         order.refuse(error)
+
+
+def _take_up(ci: System, forge: Forge, pull: Pull, order: Order) -> None:
+    """Before it is carried out, so that a run which breaks off cannot leave it to be carried out twice."""
+    if order.waited and not order.refusal:
+        try:
+            Poster(forge, pull).keep(f"[This run]({ci.run_url()}) has taken the command up.", order.answer_key)
+        except UsageError as error:
+            order.refuse(error)
 
 
 def _read_inputs(job: Job) -> None:

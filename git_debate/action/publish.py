@@ -1,6 +1,5 @@
 """The last step: the comment, the status, the summary and the outputs. Its exit status is the check's."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,7 @@ from git_debate.core.policy import as_applied, may_go
 from git_debate.core.record import Record
 from git_debate.core.topic import Change
 from git_debate.core.values import Decision, Outcome, Status
-from git_debate.forges import body, pulls, sites
+from git_debate.forges import body, pulls
 from git_debate.forges.annotations import annotations
 from git_debate.forges.base import Forge, State
 from git_debate.forges.github import GitHub
@@ -52,12 +51,13 @@ class _Report:
 
 
 def publish(ci: System) -> int:
-    job, forge = Job.load(ci.scratch()), sites.connect(os.environ)
+    job, forge = Job.load(ci.scratch()), ci.connect()
     try:
+        _keep(ci, forge, job)
         _answer(ci, forge, job)
         if not job.has_work:
             return _REFUSED
-        return _publish(ci, forge, job, _judged(ci, forge, job, job.debate) if job.debate else _unjudged(job))
+        return _publish(ci, forge, job, _judged(ci, forge, job, job.debate) if job.debate else _unjudged(ci, job))
     finally:
         if job.checkout:
             with _warning(ci, "The checkout stays at the base."):
@@ -73,6 +73,22 @@ def _warning(ci: System, what: str) -> Iterator[None]:
         ci.report("warning", f"{what} {error.cause}")
 
 
+def _keep(ci: System, forge: Forge, job: Job) -> None:
+    """Before the verdict is posted, so that a ruling on it finds the record."""
+    if not job.debate:
+        return
+    try:
+        ci.keep_record(forge, job)
+    except UsageError as error:
+        problem = UsageError(f"This run's record cannot be kept as the latest. {error.cause}", error.way_out)
+        if job.is_a_pass:
+            job.debate = None
+            job.restored = False
+            job.refuse(problem)
+        else:
+            ci.report("warning", problem.cause)
+
+
 def _answer(ci: System, forge: Forge, job: Job) -> None:
     """A command that is refused leaves the verdict and the status as they were."""
     for order in job.orders:
@@ -80,8 +96,12 @@ def _answer(ci: System, forge: Forge, job: Job) -> None:
             text = f"The command was not carried out. {words(order.refusal, 1000)}"
             ci.summarise(text)
             ci.report("error", order.refusal)
-            with _warning(ci, "The command is not answered."):
-                Poster(forge, job.pull).keep(text, f"answer {order.id}")
+        elif order.waited and (job.debate or job.nothing):
+            text = f"[This run]({ci.run_url()}) has carried the command out."
+        else:
+            continue
+        with _warning(ci, "The command is not answered."):
+            Poster(forge, job.pull).keep(text, order.answer_key)
 
 
 def _publish(ci: System, forge: Forge, job: Job, report: _Report) -> int:
@@ -140,7 +160,7 @@ def _comment(ci: System, forge: Forge, job: Job, report: _Report) -> None:
             poster.inline(report.record, report.patches, fates, add=not job.revised)  # revisions move the lines
 
 
-def _unjudged(job: Job) -> _Report:
+def _unjudged(ci: System, job: Job) -> _Report:
     if job.nothing:
         text = f"## Nothing to review\n\nAt {code(job.pull.head[:12])}, {words(job.nothing, 2000)}"
         outcome = Outcome(Status.CONSENSUS, Decision.PASS, "nothing-to-review", "")
@@ -148,7 +168,9 @@ def _unjudged(job: Job) -> _Report:
     problem = job.problem or _CRASHED
     outcome = Outcome.incomplete("not-reviewed", " ".join(problem))
     headline = f"{pulls.UNJUDGED} this is not a pass"
-    return _Report(outcome, headline, f"{headline}. {outcome.detail}", body.not_reviewed(job.pull.head, *problem))
+    then = ci.after_a_command(job.pull) if "/debate" in problem[1] else ""
+    text = body.not_reviewed(job.pull.head, *problem, then)
+    return _Report(outcome, headline, f"{headline}. {outcome.detail}", text)
 
 
 def _judged(ci: System, forge: Forge, job: Job, name: str) -> _Report:
@@ -159,7 +181,9 @@ def _judged(ci: System, forge: Forge, job: Job, name: str) -> _Report:
     closed = Closed(job.outcome or record.outcome)
     record = replace(record, events=[*record.events, closed], recalled_for=job.recalled_for)
     patches = read_patches(repo, record)
-    text = body.verdict(record, patches, run=Run(ci.run_url(), _push_the_fix(ci, forge, repo, job, record)))
+    fix_branch = _push_the_fix(ci, forge, repo, job, record)
+    run = Run(ci.run_url(), fix_branch, ci.has_artifacts, ci.after_a_command(job.pull))
+    text = body.verdict(record, patches, run=run)
     summary = overview(public(record))
     detail = " ".join([f"{summary.headline}.", *summary.more])
     return _Report(record.outcome, pulls.status_line(record), detail, text, record, patches)

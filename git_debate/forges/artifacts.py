@@ -3,46 +3,20 @@
 Any run can upload an artifact of any name and content, so only what GitHub says of the run decides.
 """
 
-import io
-import json
-import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Annotated, Any
+from typing import Any
 
-import msgspec
-from msgspec import Struct
-
-from git_debate.core import events
-from git_debate.core.record import Record
 from git_debate.core.values import Dismissal
 from git_debate.forges.base import Pull
 from git_debate.forges.client import Client
+from git_debate.forges.records import Kept, unpack
 
-ORIGIN, EVENTS, BUNDLE = "origin.json", "events.jsonl", "revisions.bundle"
 _MAX_BYTES = 200 * 1024 * 1024
 _MAX_RUNS = 50
 _RETARGETED = ("base_ref_changed", "automatic_base_change_succeeded")
-
-
-class Origin(Struct, frozen=True):
-    pull: int
-    debate: Annotated[str, msgspec.Meta(pattern=r"^\w[\w-]*\Z")]  # it names a folder and a ref
-    dismissals: tuple[Dismissal, ...] = ()
-    recalled_for: tuple[str, str] | None = None  # the base and the head of an equal change
-
-
-@dataclass(frozen=True)
-class Kept:
-    record: Record
-    bundle: bytes  # its revisions
-    origin: Origin
-
-    def is_for(self, base: str, head: str) -> bool:
-        change = self.record.topic.change
-        return (base, head) in ((change.base, change.head), self.origin.recalled_for)
 
 
 def artifact_name(number: int) -> str:
@@ -104,18 +78,4 @@ class Archive:
         return int(self.client.get(f"actions/runs/{self.run_id}")["workflow_id"])
 
     def _read(self, artifact: Any) -> Kept | None:  # noqa: ANN401
-        """Members are read by name and never unpacked. One that another release wrote may not be readable."""
-        data = self.client.fetch(f"actions/artifacts/{artifact['id']}/zip").content
-        try:
-            with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                origin = msgspec.convert(json.loads(archive.read(ORIGIN)), Origin)
-                told = [events.decode(line) for line in archive.read(EVENTS).split(b"\n")[:-1]]
-                bundle = archive.read(BUNDLE) if BUNDLE in archive.namelist() else b""
-        except (zipfile.BadZipFile, KeyError, ValueError):
-            return None
-        first = next(iter(told), None)
-        if origin.pull != self.pull.number or not isinstance(first, events.Opened) or first.version > events.VERSION:
-            return None
-        record = Record(origin.debate, told)
-        # On Enterprise Server a re-run adds its files to the earlier attempt's, which may have had revisions.
-        return Kept(record, bundle if bundle and record.tally.revisions else b"", origin)
+        return unpack(self.client.fetch(f"actions/artifacts/{artifact['id']}/zip").content, self.pull.number)

@@ -41,8 +41,8 @@ class _Room:
         return taken
 
 
-def not_reviewed(head: str, cause: str, way_out: str) -> str:
-    said = f"{words(cause, 1000)} {words(way_out, 1000)}"
+def not_reviewed(head: str, cause: str, way_out: str, then: str = "") -> str:
+    said = f"{words(cause, 1000)} {words(way_out, 1000)} {then}".rstrip()
     return f"## Not reviewed: this is not a pass\n\n{said}\n\nCommit {code(head[:12])}."
 
 
@@ -126,7 +126,7 @@ def _scope(record: Record, run: Run | None) -> Iterator[str]:
     reviewers = ", ".join(code(seat.name[:80]) for seat in topic.reviewers)
     spent = words(spending.spent(record)).removesuffix(".")
     yield f"{commits} ({wording.size(topic)}), defended by {author} against {reviewers}. {spent}."
-    if run:
+    if run and run.has_artifact:
         yield f"[The run]({run.url}) has the whole debate as an artifact."
     if equal := record.recalled_for:
         yield f"It stands for {code(equal.head[:12])}, which makes the same change."

@@ -151,7 +151,8 @@ class Client:
                 cause = f"{self._dialect.name} redirects a write to {url.host}, which the token is not for."
                 raise ForgeError(cause, "If the server has moved, name its new address.")
             headers = {"Authorization": f"Bearer {self._token}"} if is_ours and self._token else {}
-            response = self._http.request(method, url, json=body, headers=headers)
+            content, data = (body, None) if isinstance(body, bytes) else (None, body)
+            response = self._http.request(method, url, content=content, json=data, headers=headers)
             if response.next_request is None:
                 return response
             url = response.next_request.url

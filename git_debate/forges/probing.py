@@ -28,6 +28,16 @@ def probe(address: Address, kinds: Sequence[Kind] = tuple(Kind)) -> Server | Non
     return None
 
 
+def is_forgejo(address: Address) -> bool:
+    """Forgejo answers as Gitea does, and also at a path of its own."""
+    with httpx.Client(headers={"User-Agent": USER_AGENT}, timeout=_TIMEOUT, transport=Transport()) as http:
+        try:
+            answers = (http.get(f"{url}/api/forgejo/v1/version") for url in _possible_roots(address))
+            return any(_answers_as(Kind.GITEA, answer) for answer in answers)
+        except (httpx.HTTPError, httpx.InvalidURL):
+            return False
+
+
 def _possible_roots(address: Address) -> Iterator[str]:
     """A server may live below a sub-path. The last two folders are always the repository's."""
     folders = address.path.split("/")[:-2] if address.is_web else []

@@ -16,17 +16,19 @@ _MAX_UNFOLDED_LINES = 25
 
 
 class Run(Struct, frozen=True):
-    """The Action's run that posts the comment. Only where there is one does anything answer `/debate`."""
+    """The CI run that posts the comment. Only where there is one does anything answer `/debate`."""
 
     url: str
     fix_branch: str | None = None  # to which it has pushed the fix
+    has_artifact: bool = True
+    after_a_command: str = ""  # Markdown, where a comment alone starts nothing
 
 
 def next_step(record: Record, patches: Patches, run: Run | None) -> str:
     """It is Markdown, and empty if there is nothing to do."""
     outcome = record.outcome
     if not outcome.finished or outcome.status is Status.ESCALATED:
-        return _by_a_comment(record) if run else _in_the_clone(record)
+        return _by_a_comment(record, run) if run else _in_the_clone(record)
     faults = plain.account(record).faults
     if any(fault.is_secret for fault in faults):
         return _again("Revoke the secret, and rewrite the commits so that none holds it", record, run)
@@ -44,7 +46,7 @@ def next_step(record: Record, patches: Patches, run: Run | None) -> str:
     mend = "Mend the faults" if faults[1:] else "Mend the fault"
     if run and faults:
         why = f"{mend}, and push. If the review is wrong, a maintainer can comment"
-        return _command(why, f"/debate rule --dismiss {faults[0].id}", "text")
+        return _to_comment(why, f"/debate rule --dismiss {faults[0].id}", run)
     return _again(mend, record, run)
 
 
@@ -64,18 +66,22 @@ def _applying(why: str, patch: str) -> str:
     return f"{why}:\n\n{folded('The command, with the fix in it', script) if is_long else script}"
 
 
-def _by_a_comment(record: Record) -> str:
+def _by_a_comment(record: Record, run: Run) -> str:
     outcome = record.outcome
     if outcome.reason == "unreviewed":
         return "Have a model read it: name one in the workflow's input `reviewer`."
     if not outcome.finished:
         first = "Once the workflow's budget is raised, a" if outcome.reason == "budget" else "A"
-        return _command(f"{first} maintainer can go on by commenting", "/debate resume", "text")
+        return _to_comment(f"{first} maintainer can go on by commenting", "/debate resume", run)
     # A ruling in a comment takes the same options as one in a clone.
     step = plain.account(record).step
     options = step.command.partition(" --")[2]
     command = f"/debate rule --{options}" if options else '/debate rule -m "..."'
-    return _command(f"A maintainer decides in a comment. {words(step.why)}", command, "text")
+    return _to_comment(f"A maintainer decides in a comment. {words(step.why)}", command, run)
+
+
+def _to_comment(why: str, command: str, run: Run) -> str:
+    return f"{_command(why, command, 'text')}\n\n{run.after_a_command}".rstrip()
 
 
 def _in_the_clone(record: Record) -> str:

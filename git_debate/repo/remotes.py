@@ -24,15 +24,23 @@ def signed_in(repo: Repository, server: str, token: str) -> Git:
 
     Git would go on sending it to wherever the server redirects, so no redirect is followed.
     """
+    return replace(repo.git, env={**repo.git.env, **_sign_in(server, token)})
+
+
+def clone(folder: Path, server: str, repository: str, branch: str, token: str) -> None:
+    git = Git(folder, {**_sign_in(server, token), "GIT_LFS_SKIP_SMUDGE": "1"})
+    git.run("clone", "-q", "--single-branch", f"--branch={branch}", f"{server}/{repository}.git", ".")
+
+
+def _sign_in(server: str, token: str) -> dict[str, str]:
     secret = base64.b64encode(f"x-access-token:{token}".encode()).decode()
-    setting = {
+    return {
         "GIT_CONFIG_COUNT": "2",
         "GIT_CONFIG_KEY_0": f"http.{server.rstrip('/')}/.extraheader",
         "GIT_CONFIG_VALUE_0": f"Authorization: Basic {secret}",
         "GIT_CONFIG_KEY_1": f"http.{server.rstrip('/')}/.followRedirects",
         "GIT_CONFIG_VALUE_1": "false",
     }
-    return replace(repo.git, env={**repo.git.env, **setting})
 
 
 def fetch_pull(git: Git, base_branch: str, head: str) -> tuple[str, str]:

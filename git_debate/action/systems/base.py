@@ -7,10 +7,12 @@ from pathlib import Path
 
 from git_debate.action.job import Job
 from git_debate.action.log import say
+from git_debate.core.errors import UsageError
 from git_debate.core.topic import Topic
 from git_debate.core.values import Dismissal
-from git_debate.forges.artifacts import Kept
-from git_debate.forges.base import Forge
+from git_debate.forges import sites
+from git_debate.forges.base import Forge, Pull
+from git_debate.forges.records import Kept
 from git_debate.forges.servers import pages_of, token_for
 from git_debate.repo import remotes
 from git_debate.repo.git import Git, Repository
@@ -21,10 +23,27 @@ Changes = Callable[[str], list[str] | None]
 
 class System(ABC):
     records_need: str  # a sentence on the rights that it takes to read the records
+    without_a_token = ""  # the way out, if it is not the one for a clone
+    gives_every_step_the_token = False
+    has_artifacts = True  # whether the run's page gives out its record
+
+    def connect(self) -> Forge:
+        site = sites.find_site(os.environ)
+        if self.without_a_token and not token_for(os.environ, site):
+            raise UsageError("This job has no token, so nothing is reviewed. This is not a pass.", self.without_a_token)
+        return sites.connect_to(os.environ, site)
+
+    def number(self) -> int:
+        """That of the pull request, on a system where the job makes its own checkout."""
+        raise UsageError("This job has a checkout already.", "Leave this step out.")
 
     @abstractmethod
     def asked(self, forge: Forge) -> Job | None:
         """Who asks for what. None if this run has nothing to do, and then the log says why."""
+
+    def after_a_command(self, pull: Pull) -> str:
+        """What else it takes to have a command carried out, in Markdown."""
+        return ""
 
     @abstractmethod
     def scratch(self) -> Path:

@@ -21,6 +21,7 @@ from git_debate.core.values import Dismissal
 from git_debate.forges import artifacts, commands, merge_queue, pulls
 from git_debate.forges.base import Forge
 from git_debate.forges.github import GitHub
+from git_debate.forges.records import Kept
 from git_debate.repo.git import Repository
 from git_debate.secrets.keys import blanked_keys
 
@@ -57,7 +58,7 @@ class GitHubActions(Actions):
 
     def read_records(
         self, forge: Forge, repo: Repository, job: Job, changes: Changes
-    ) -> tuple[list[artifacts.Kept], tuple[Dismissal, ...]]:
+    ) -> tuple[list[Kept], tuple[Dismissal, ...]]:
         assert isinstance(forge, GitHub)
         action = Path(os.environ["GITHUB_ACTION_PATH"]).resolve()
         if not (action / "requirements.lock").exists():  # the one for Enterprise Server runs the code above it
