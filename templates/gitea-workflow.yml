@@ -44,9 +44,7 @@ jobs:
           git -C source init -q
           git -C source fetch -q --depth=1 "$GIT_DEBATE_SOURCE" "$GIT_DEBATE_COMMIT"
           git -C source checkout -q FETCH_HEAD
-          python3 -I -m venv venv
-          venv/bin/python -I -m pip install --quiet --require-hashes --only-binary :all: -r source/requirements.lock
-          venv/bin/python -I -m pip install --quiet --no-index --no-deps --no-build-isolation ./source
+          sh source/ci-install.sh python3 "$PWD/venv"
       - name: Check out the base
         env:
           GITEA_TOKEN: ${{ secrets.DEBATE_TOKEN }}

@@ -36,9 +36,7 @@ git-debate-review: # not git-debate, which is the name of its status
     - git -C source init -q
     - git -C source fetch -q --depth=1 "$GIT_DEBATE_SOURCE" "$GIT_DEBATE_COMMIT"
     - git -C source checkout -q FETCH_HEAD
-    - python3 -I -m venv venv
-    - venv/bin/python -I -m pip install --quiet --require-hashes -r source/requirements.lock --only-binary ":all:"
-    - venv/bin/python -I -m pip install --quiet --no-index --no-deps --no-build-isolation ./source
+    - sh source/ci-install.sh python3 "$PWD/venv"
     - cd base
     - ../venv/bin/git-debate action checkout
     # This is the base. Install here what its proofs need.

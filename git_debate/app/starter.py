@@ -8,6 +8,7 @@ from pathlib import Path
 
 import tomlkit
 
+from git_debate.app import ci_jobs
 from git_debate.app.action_name import with_action_named
 from git_debate.app.installation import installed_from
 from git_debate.app.subprojects import subprojects_here
@@ -27,10 +28,10 @@ _ACTION_STEP = "      # Replace this placeholder"
 _MAX_NAMED = 10
 
 
-def write_starters(repo: Repository, skill: bool, github: bool) -> Iterator[str]:
+def write_starters(repo: Repository, skill: bool, github: bool, gitlab: bool, gitea: bool) -> Iterator[str]:
     """Gives a line for each file as soon as it is written, since a later one may be refused."""
     top = repo.top
-    if not (skill or github):
+    if not (skill or github or gitlab or gitea):
         _, found = subprojects_here(repo, folder=".")
         yield from (f"Found {_described(subproject)}." for subproject in found[:_MAX_NAMED])
         advice = " Edit it, then check the set-up with `git debate doctor`."
@@ -41,6 +42,12 @@ def write_starters(repo: Repository, skill: bool, github: bool) -> Iterator[str]
     if github:
         advice = " Read it: it names the seats, and the secrets that they need."
         yield _write(top, _WORKFLOW, _workflow(repo), advice)
+    for wanted, job_for in ((gitlab, ci_jobs.gitlab_job), (gitea, ci_jobs.gitea_job)):
+        if wanted:
+            job = job_for(repo, _needs(repo))
+            is_new = not os.path.lexists(top / job.name)
+            yield _write(top, job.name, job.text)
+            yield from job.advice if is_new else ()
 
 
 def _template(name: str) -> str:
@@ -62,15 +69,20 @@ def _settings(found: Sequence[Subproject]) -> str:
     return text.replace("# FOUND\n", "".join(f"{line}\n" for line in lines))
 
 
-def _workflow(repo: Repository) -> str:
+def _needs(repo: Repository) -> ci_jobs.Needs:
     files, found = subprojects_here(repo, folder=".")
-    steps = ""
+    scripts = []
     for subproject in found[:_MAX_NAMED]:
         command = LANGUAGES[subproject.language].install(files, subproject)
         script = _in_folder(subproject.folder, command) if command else ""
-        # GitHub would evaluate an expression in a folder's name.
+        # The runner would evaluate an expression in a folder's name.
         if script and "${{" not in script:
-            steps += f"      - run: {json.dumps(script)}\n"
+            scripts.append(script)
+    return ci_jobs.Needs([subproject.language for subproject in found], scripts)
+
+
+def _workflow(repo: Repository) -> str:
+    steps = "".join(f"      - run: {json.dumps(script)}\n" for script in _needs(repo).scripts)
     workflow = _template("workflow.yml").replace(_ACTION_STEP, steps + _ACTION_STEP)
     return with_action_named(workflow, repo, installed_from())
 

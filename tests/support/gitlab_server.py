@@ -119,6 +119,7 @@ class GitLabHost(ForgeHost):
         self.notes, self.versions, self.pipelines, self.jobs, self.issues = [], [], [], [], {}
         self.requests, self.violations, self.quick_actions = [], [], []
         self._set_statuses = []
+        self.artifacts = {}  # the zip of each job that has one
         self._clock = 0
         self._blocked_until = 0
         self._lock = threading.RLock()
@@ -285,6 +286,10 @@ class GitLabHost(ForgeHost):
         job |= {"description": None, "target_url": None, "allow_failure": False, "created_at": self._now()}
         self.jobs.append(job)
         return job
+
+    def keep_artifacts(self, job, data):
+        self.artifacts[job["id"]] = data
+        job["artifacts_file"] = {"filename": "artifacts.zip", "size": len(data)}
 
     def merge_check(self):
         """The state of the pipeline that "Pipelines must succeed" looks at, or None if the head has none."""
@@ -609,6 +614,18 @@ class GitLabHost(ForgeHost):
         readable = [project for project, roles in self.roles.items() if self.public or request.login in roles]
         listed = [each for each in self._request_pipelines() if each["project_id"] in readable]
         return [{**_shown(each), "status": self._state_of(each)} for each in listed]
+
+    @endpoint("GET", rf"{_PROJECT}/pipelines/(?P<pipeline>\d+)/jobs", "include_retried", REPORTER)
+    def _list_jobs(self, request):
+        jobs = [job for job in reversed(self.jobs) if job["pipeline_id"] == int(request.parts["pipeline"])]
+        jobs = [job for job in jobs if request.params.get("include_retried") == "true" or not job["retried"]]
+        return [{"finished_at": None, **_shown(job)} for job in jobs if job["stage"] != "external"]
+
+    @endpoint("GET", rf"{_PROJECT}/jobs/(?P<job>\d+)/artifacts", role=DEVELOPER)
+    def _get_artifacts(self, request):
+        if int(request.parts["job"]) not in self.artifacts:
+            raise not_found()
+        return self.artifacts[int(request.parts["job"])]
 
     @endpoint("GET", rf"{_PROJECT}/repository/commits/(?P<sha>\w+)/statuses", "all name ref stage", REPORTER)
     def _list_statuses(self, request):

@@ -29,26 +29,28 @@ def definition(repo: Repository, commit: str, first: str) -> dict[str, bytes]:
 def _included(text: bytes) -> list[str]:
     try:
         documents = list(yaml.compose_all(text, yaml.SafeLoader))
+        includes = [value for name, value in _pairs(documents) if name == "include"]
+        return [pattern for include in includes for pattern in _patterns(include)]
     except (yaml.YAMLError, RecursionError):
         return ["*"]  # GitLab's parser may make more of it
-    patterns = []
-    for name, value in _pairs(documents):
-        if name != "include":
-            continue
-        for node in _below([value]):
-            if isinstance(node, yaml.ScalarNode):
-                patterns += _as_patterns(node)
-            elif node.tag == "!reference":
-                patterns.append("*")
-    return patterns
 
 
-def _as_patterns(node: yaml.ScalarNode) -> list[str]:
-    if node.value == "component":  # one of this project's own lies there
-        return ["templates/*"]
-    if not node.value.lower().endswith((".yml", ".yaml", "*")) and not _VARIABLE.fullmatch(node.value.split("/")[-1]):
-        return []
-    return [re.sub(r"^\.?/+", "", _VARIABLE.sub("*", node.value).replace("**/", "*"))]
+def _patterns(node: yaml.Node) -> Iterator[str]:
+    if node.tag == "!reference":
+        yield "*"
+    elif isinstance(node, yaml.ScalarNode):
+        path = _VARIABLE.sub("*", node.value).replace("**/", "*")
+        yield re.sub(r"^\.?/+", "", path)
+    elif isinstance(node, yaml.SequenceNode):
+        for item in node.value:
+            yield from _patterns(item)
+    else:
+        for key, value in node.value:
+            # `file` and `component` can name this very project, which keeps its components in that folder.
+            if key.value in ("local", "file", "<<"):
+                yield from _patterns(value)
+            elif key.value == "component":
+                yield "templates/*"
 
 
 def _pairs(roots: list[yaml.Node]) -> Iterator[tuple[object, yaml.Node]]:
