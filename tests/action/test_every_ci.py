@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sys
 
 import pytest
 import yaml
@@ -225,7 +224,8 @@ def test_proofs_run_and_a_seat_cannot_read_the_variables_of_the_jobs_shell(world
     if problem := sandbox_problem():
         unavailable(problem[0])
     (world.bin / "bwrap").symlink_to(shutil.which("bwrap"))
-    proof = f"```proof\n# expect: ZeroDivisionError\n{sys.executable} -Sc 'import stats; stats.mean([])'\n```\n\n"
+    python = shutil.which("python3", path=os.defpath)
+    proof = f"```proof\n# expect: ZeroDivisionError\n{python} -Sc 'import stats; stats.mean([])'\n```\n\n"
     seen = world.root / "seen"
     look = f"cat /proc/$JOB_SHELL/environ > {seen} 2>&1"
     world.seats({**CONCEDED, "reviewer": {"say": BLOCKER + proof + DISAGREE, "sh": look}})
