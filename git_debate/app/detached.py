@@ -5,6 +5,7 @@ The worker has a `Relay` for its frontend. It sends each call to the hook, for a
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -73,19 +74,24 @@ class GoesOn(Exception):
 
 
 def follow(repo: Repository, job: ForPush, frontend: Frontend) -> object:
-    """Gives the worker's answer, or raises its error. Whoever interrupts the hook stops the worker too."""
+    """Gives the worker's answer, or raises its error.
+
+    Ctrl-C stops the worker too. A client that ends the push for taking too long is only another deadline.
+    """
     ends = time.monotonic() + job.seconds
     ours, theirs = Pipe()
     with ours, ExitStack() as views:
         with theirs:
             worker = start(repo, job, theirs.fileno())
-        listener = _Listener(ours, frontend, views)
         try:
-            answer = listener.answer(ends)
-        except KeyboardInterrupt:
-            worker.terminate()
-            with suppress(GoesOn):
-                listener.answer(time.monotonic() + _SECONDS_TO_END)
+            answer = _Listener(ours, frontend, views).answer(ends)
+        except KeyboardInterrupt as interrupt:
+            # A message may have been read only in part, so no more are listened to.
+            ours.close()
+            if signal.SIGINT in interrupt.args:
+                worker.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    worker.wait(_SECONDS_TO_END)
             raise
     worker.wait()
     if isinstance(answer, BaseException):

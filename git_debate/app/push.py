@@ -91,6 +91,9 @@ class PushReview:
             answer = detached.follow(self._repo, job, self._frontend)
         except UsageError as error:
             return self._failed(error)
+        except KeyboardInterrupt:
+            self._frontend.tell(self._after_an_interrupt())
+            raise
         except detached.GoesOn as left:
             outcome = Outcome.incomplete("deadline", f"The hook's deadline of {allowed:g} s passed.")
             record = left.so_far and _so_far(left.so_far, outcome)
@@ -111,6 +114,12 @@ class PushReview:
             return replace(self._unfinished(found.outcome), record=found)
         goes = policy.may_go(found.outcome, None, tolerated=()) or self._is_clear_now()
         return PushResult(goes, found)
+
+    def _after_an_interrupt(self) -> str:
+        running = Activities(self._repo.state_dir).all()
+        if any(activity.is_for(self._change.branch, str(self._repo.top)) for activity in running):
+            return "Interrupted. The review that was under way goes on, and `git debate stop` ends it."
+        return "Interrupted. What the review has found is kept, and the next push goes on from there."
 
     def _failed(self, error: UsageError) -> PushResult:
         return replace(self._unfinished(Outcome.incomplete("not-reviewed", str(error))), error=error)

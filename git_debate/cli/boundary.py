@@ -33,11 +33,11 @@ def exit_after(command: Callable[[], int], failure_status: int | None = None) ->
         sys.exit(failure_status or status)
 
 
-def _interrupt(*_: object) -> NoReturn:
+def _interrupt(received: int, _frame: object) -> NoReturn:
     # One signal starts the clean-up; a second must not cut it short and leave a child running.
     for number in _STOPPING:
         signal.signal(number, lambda *_: None)
-    raise KeyboardInterrupt
+    raise KeyboardInterrupt(received)
 
 
 def _report(error: Exception) -> int:

@@ -1,5 +1,6 @@
 """Reviews after commits, and pushes that join them: no duplicate call, no stray process and no false pass."""
 
+import os
 import signal
 import subprocess
 import time
@@ -317,7 +318,9 @@ def test_interrupting_a_push_stops_the_review_that_it_began_but_not_one_that_it_
         for process in psutil.Process(pushing.pid).children(recursive=True):
             if process.cmdline()[-4:-3] == ["run"]:
                 process.send_signal(signal.SIGINT)
-        assert (finish(pushing).code != 0, len(activities(world))) == (True, left)
+        result = finish(pushing)
+        assert (result.code != 0, len(activities(world))) == (True, left)
+        assert ("under way goes on" if left else "the next push goes on") in " ".join(result.err.split())
         world.run("stop")
     until_quiet(world, 20)
 
@@ -391,3 +394,16 @@ def test_its_children_ignore_no_signal_that_the_shim_did(world):
     world.commit({"a.txt": "x\n"})
     until_quiet(world)
     assert (world.root / "survived").read_text() == ""
+
+
+def test_a_client_that_ends_a_slow_push_loses_no_call(world):
+    gated(world, "HEAD")
+    world.seats({"reviewer": held(world, AGREE)})
+    world.commit({"a.txt": "x\n"})
+    pushing = start_push(world)
+    wait_for(lambda: world.calls)
+    os.killpg(pushing.pid, signal.SIGTERM)
+    assert (finish(pushing).code != 0, is_pushed(world)) == (True, False)
+    release(world)
+    until_quiet(world)
+    assert (push(world).code, len(world.calls)) == (0, 1)
