@@ -105,8 +105,8 @@ class ScriptRunner:
             ran = sandbox.run(script, commit, self._seconds(wanted), self._stop)
         except NotRun as cause:
             lacking = self._lacking(wanted, str(cause))
-            why = one_line(shown(lacking or str(cause)), 600)
-            return replace(asked, not_run=why, lacks_dependency=bool(lacking))
+            said = one_line(shown(lacking or str(cause)), 600)
+            return replace(asked, not_run=said, lacks_dependency=bool(lacking))
         printed = "\n".join([ran.output, ran.warning or "", *ran.reports.values()])
         if ran.code and not ran.limit and (lacking := self._lacking(wanted, printed)):
             return replace(asked, output=shown(ran.output), not_run=shown(lacking), lacks_dependency=True)
