@@ -61,7 +61,7 @@ def test_a_folders_name_stays_text_in_what_init_writes(empty):
 
     assert tomllib.loads((empty.repo / ".debate.toml").read_text()) == {}
     assert "secrets.KEY" not in workflow
-    assert yaml.safe_load(workflow)["jobs"].keys() == {"debate"}
+    assert yaml.safe_load(workflow)["jobs"].keys() == {"access", "debate"}
 
 
 def test_the_workflow_installs_the_projects_dependencies_before_the_debate(empty):

@@ -420,3 +420,18 @@ def test_whatever_the_models_say_no_revision_is_accepted_against_the_evidence():
             assert ran[False, revision.commit] and ran[True, revision.commit], seed
             assert any(ask.role == "reviewer" and ask.commit == revision.commit for ask in table.asks.values()), seed
     assert accepted > 30
+
+
+@pytest.mark.parametrize(("lacking", "tests"), [(True, "not-run"), (False, "broken")])
+def test_tests_that_lack_a_new_dependency_are_not_broken_by_the_change_or_its_revision(lacking, tests):
+    def not_run_on(commit):
+        def runs(trial):
+            if trial.test:
+                return {"not_run": "no yaml", "lacks_dependency": lacking} if trial.commit == commit else PASSES
+            return failing_on("head")(trial)
+
+        script = {"r1/reviewer": PROVED, "r2/author": FIX, "reviewer": RESOLVES}
+        return Table(script, runs=runs, rounds=2, test="make test", cross_checks=True).record.tally
+
+    assert any(proof.test for each in not_run_on("head").objections for proof in each.proofs) != lacking
+    assert not_run_on(REVISION).revisions[-1].tests == tests
