@@ -37,10 +37,10 @@ class Submission(Struct, frozen=True):
     notices: tuple[str, ...] = ()
 
 
-def submission_of(forge: Forge, pull: Pull, base_tip: str, merge_base: str) -> Submission:
+def submission_of(forge: Forge, pull: Pull, base_tip: str, merge_base: str, in_ci: bool = True) -> Submission:
     """It reads the linked issues, so a CI job makes it in the step that has the token."""
     site = forge.site
-    stored = PullRequest(pull.number, site.kind.value, site.api, site.repository, base_tip, pull.closed)
+    stored = PullRequest(pull.number, site.kind.value, site.api, site.repository, base_tip, pull.closed, in_ci)
     return Submission(stored, merge_base, pull.head, read_purpose(forge, pull))
 
 
@@ -90,7 +90,7 @@ def fetch_submission(repo: Repository, name: str) -> Submission:
     if not start:
         raise UsageError(f"Pull request {number} shares no history with its base.", "Have it rebased on that branch.")
     notices = ("The clone was too shallow to have the merge base, so its history was fetched.",) if is_deepened else ()
-    return replace(submission_of(forge, pull, tip, start), notices=notices)
+    return replace(submission_of(forge, pull, tip, start, in_ci=False), notices=notices)
 
 
 def _locate(repo: Repository, name: str) -> tuple[Forge, int, str]:

@@ -249,7 +249,8 @@ class Review:
         )
 
     def _for_this_change(self, record: Record) -> Record:
-        same = record.topic.change.head == self.topic.change.head
+        old, new = record.topic.change, self.topic.change
+        same = (old.head, old.pull and old.pull.number) == (new.head, new.pull and new.pull.number)
         return record if same else dataclasses.replace(record, recalled_for=self.topic.change)
 
 

@@ -209,6 +209,7 @@ class PullRequest(Struct, frozen=True):
     repository: str
     base_tip: str  # the commit whose settings, rules and templates apply
     closed: bool = False
+    in_ci: bool = False  # the job posts the result itself
 
 
 class Change(Struct, frozen=True):

@@ -25,7 +25,8 @@ def next_command(record: Record) -> NextStep:
         return _unfinished(record, name)
     if outcome.status is Status.ESCALATED:
         return _escalated(record, name)
-    if pull := (record.recalled_for or record.topic.change).pull:
+    pull = (record.recalled_for or record.topic.change).pull
+    if pull and not pull.in_ci:
         return _for_a_pull_request(record, pull, name)
     if outcome.reason == "known-blocker" and not tally.blockers:
         return NextStep("See which they are", "git debate status")

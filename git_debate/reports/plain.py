@@ -264,7 +264,7 @@ _NOT_PASSED = {
 def _step(record: Record, faults: Sequence[Fault]) -> NextStep:
     holders = _holders(faults)
     now = record.recalled_for or record.topic.change
-    if answer_of(record) is not Answer.BLOCKED or not holders or now.pull:
+    if answer_of(record) is not Answer.BLOCKED or not holders or (now.pull and not now.pull.in_ci):
         return next_command(record)
     has_its_own = any(holder.id == record.id for holder in holders)
     command = apply_command(record if has_its_own else holders[0], now)

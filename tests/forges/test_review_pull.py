@@ -9,6 +9,8 @@ from git_debate.core.topic import Change, PullRequest, SeatSpec, Topic
 from git_debate.project import project_of
 from git_debate.repo.git import Repository
 from git_debate.sandbox import sandbox_problem
+from tests.cli.test_triage import Triage
+from tests.support.workflow_runner import Runner
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, REVISED, World
 
 AGREES = {"reviewer": AGREE}
@@ -154,6 +156,7 @@ def test_comment_follows_a_review_that_repeated_an_older_debate(me, github):
     assert me.review(CONCEDED).code == 1
     assert me.run("comment").code == 0
     assert "divides by zero" in github.read_comments()[0].body
+    assert me.run("__complete", "--", "zsh", "git-debate review --pr ").out.split("\n")[1:-1] == ["7\tSimplify mean"]
 
 
 def test_settings_and_rules_are_the_bases_although_the_head_is_checked_out_and_trusted(world, github):
@@ -226,6 +229,16 @@ def test_only_the_makers_visible_words_show_that_a_regression_was_meant(me, gith
     assert (run.code == 0, run.states["O1"] == "withdrawn") == (place == "description",) * 2
 
 
+@pytest.mark.slow
+def test_a_job_takes_its_goal_from_the_pull_request_too(world, github):
+    issue = github.add_issue("The guard is slow", "It shows in every profile.")
+    github.describe("Drop the guard", f"Nobody needs it. Fixes #{issue}")
+    job = Runner(github).run(reviewer=world.seats(AGREES)[1])
+    assert job.result == (False, "CONSENSUS", "pass"), job.log
+    assert all(words in world.brief("r1/reviewer") for words in ("Nobody needs it", "It shows in every profile"))
+    assert "git debate comment" not in job.log
+
+
 def test_a_given_goal_wins(me, github):
     github.describe("Drop the guard", "Nobody needs it.")
     assert me.review(AGREES, "--goal", "Keep mean safe").code == 0
@@ -253,3 +266,12 @@ def test_an_agent_cli_gets_no_settings_from_a_head_that_is_checked_out(world, mo
     monkeypatch.chdir(world.repo)
     project = project_of(Repository.find(), Topic("", "", "", change, SeatSpec("claude", "claude"), ()))
     assert {text for _, text in project.versions(name)} == {"the base's"}
+
+
+def test_triage_puts_no_fix_on_the_users_branch(me):
+    me.review(REVISED)
+    before = me.state()
+    triage = Triage(me, me.folders[0].name).choose("t")
+    assert "on no branch of yours" in " ".join(triage.asks().split())
+    triage.choose("q").process.wait(30)
+    assert me.state() == before
