@@ -11,7 +11,6 @@ from git_debate.app.pull_memory import faults_of_pull_requests
 from git_debate.app.target import resolve_span
 from git_debate.app.topic import TopicBuilder, read_flags
 from git_debate.app.triage.items import Item
-from git_debate.app.triage.place import is_checked_out
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Tried
 from git_debate.core.proofs import fails_as_predicted
@@ -52,15 +51,9 @@ def rerun_proof(repo: Repository, item: Item, tell: Callable[[str], None]) -> Re
     """Uncommitted edits count. A fault with several proofs is gone only if they all pass."""
     objection = item.objection
     assert objection
-    pull = item.work.pull
-    if pull and not is_checked_out(repo, item.work):
-        raise UsageError(
-            f"Your files are not those of pull request {pull.number}, so the proof would say nothing of it.",
-            f"To run it on a new push: git debate review --pr {pull.number}",
-        )
     stop = threading.Event()
     with leaving_no_objects(repo) as aside:
-        span = replace(uncommitted(aside, Source.WORKTREE, None), base=item.work.base, pull=pull)
+        span = replace(uncommitted(aside, Source.WORKTREE, None), base=item.work.base, pull=item.work.pull)
         topic = TopicBuilder(aside, resolve_span(aside, span), read_flags({})).review(seated=False)
         is_unsandboxed = topic.proofs is Proofs.UNSANDBOXED
         if is_unsandboxed and objection.fault_key in faults_of_pull_requests(repo, History(repo).entries()):
