@@ -113,7 +113,7 @@ def _commands(repo: Repository, job: Job) -> list[tuple[str, ...]]:
 
 
 def _trust_the_base(repo: Repository, flags: Config) -> None:
-    """It is checked out."""
+    """It is checked out. A stored debate may have sealed the files that the inputs' commands name."""
     trust.grant(repo, [], trust.named_files(repo, flags.commands))
     if (repo.top / config.PROJECT_FILE).exists():
         config.trust_project(repo)

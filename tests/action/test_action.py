@@ -440,7 +440,7 @@ class TestLessCommonRuns:
         world.commit({"review.sh": f"echo '{AGREE}'\n"})
         github.push(base=base)
         job = runner.run(reviewer="cmd:sh review.sh", quick="true")
-        assert (job.result, "review.sh, which is not as it was trusted" in job.log) == (UNREVIEWED, True)
+        assert (job.result, "review.sh, and the pull request has another" in job.log) == (UNREVIEWED, True)
         assert "review.sh" not in job.summary
 
     def test_a_token_in_the_checkout_stops_it(self, world, runner):
