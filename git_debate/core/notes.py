@@ -84,6 +84,8 @@ class Standing(Struct, frozen=True):
     scores: tuple[float, ...] = ()  # one for each judge who gave one
     fatal: bool = False
     goes_on: bool = False
+    reasons: tuple[str, ...] = ()  # what decided each of those scores, in the judge's words; empty where it gave none
+    flaw: str = ""  # a fatal one that a judge found for itself
 
     @property
     def score(self) -> float | None:
@@ -100,15 +102,26 @@ class Scored(_Note, frozen=True, tag="scored"):
     ideas: tuple[str, ...] = ()
 
 
+class Preference(Struct, frozen=True):
+    """One blind judge's comparison of a new answer, the champion, with an older one, the baseline."""
+
+    winner: Literal["champion", "baseline", "neither"]
+    champion: float | None = None  # its score, out of 100
+    baseline: float | None = None
+    reason: str = ""
+
+
 class Crowned(_Note, frozen=True, tag="crowned"):
     leader: str
     synthesis: bool  # whether the answer is a synthesis, and not the leader's own
     why: str
     attacks: tuple[Finding, ...] = ()  # the red team's, on the synthesis
+    judges: tuple[Preference, ...] = ()  # of the synthesis against the best answer before it
 
 
 class Compared(_Note, frozen=True, tag="compared"):
     winner: Literal["champion", "baseline", "neither"]
+    judges: tuple[Preference, ...] = ()
 
 
 Note = Remark | Missing | Document | Clarified | Attendance | Built | Raised | Dealt | Scored | Crowned | Compared
