@@ -98,7 +98,18 @@ def _unfinished(record: Record, name: str) -> NextStep:
     return NextStep("Go on from where it stopped", f"git debate resume {name}")
 
 
+def go_on(record: Record) -> NextStep:
+    """For a discussion or a panel that has ended. The command makes sense as it stands, since people paste it."""
+    if record.outcome.status is Status.CONSENSUS:
+        why, words = "For another round, with your own question or objection if you have one", "Test it once more."
+    else:
+        why, words = "For another round, with your own decision or the missing fact if you have it", "Settle the rest."
+    return NextStep(why, shlex.join(["git", "debate", "rule", record.id, "-m", words]))
+
+
 def _escalated(record: Record, name: str) -> NextStep:
+    if record.topic.format in ("discuss", "panel") and not record.topic.is_review:
+        return go_on(record)
     if record.outcome.reason == "declined":
         return NextStep("Rule on what was declined", f'git debate rule {name} -m "..."')
     questions = record.outcome.questions

@@ -1,11 +1,15 @@
 """Words for a format's notes. They are plain text: each caller escapes them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from git_debate.core import notes
 from git_debate.core.notes import Attack, Attendance, Built, Card, Clarified, Note, Raised, Scored, Standing
 from git_debate.core.parsed import Finding
+from git_debate.core.record import Record
 from git_debate.core.text import place
+
+Json = dict[str, object]
 
 COMPARED = {
     "champion": "A blind judge prefers the champion to the baseline.",
@@ -21,6 +25,7 @@ class Section:
     table: tuple[tuple[str, ...], ...] = ()  # its first row is the head
     quote: str = ""  # a seat's own words
     chief: bool = False  # the terminal's summary shows it too
+    command: str = ""  # one to copy, which follows the lines
 
     def __bool__(self) -> bool:
         return bool(self.lines or self.table[1:] or self.quote)
@@ -51,6 +56,16 @@ def told(note: Note) -> Section:
             return Section("Champion", (note.why,))
         case notes.Compared():
             return Section("Baseline", (COMPARED[note.winner],))
+
+
+def in_words(items: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def document_path(record: Record) -> str | None:
+    documents = record.notes(notes.Document)
+    return f"{record.folder}/{documents[-1].name}" if documents else None
 
 
 def clarified(note: Clarified) -> str:
@@ -89,11 +104,16 @@ def points(standing: Standing) -> str:
     return "none" if standing.score is None else f"{standing.score:g}"
 
 
+def stage_name(note: Scored) -> str:
+    return {"triage": "Triage", "match": f"Match {note.number}", "council": f"Council round {note.number}"}[note.stage]
+
+
 def scored(note: Scored) -> Section:
-    heading = {"triage": "Triage", "match": f"Match {note.number}", "council": f"Council round {note.number}"}
+    reasons = [f"{s.name}: {reason}" for s in note.standings for reason in dict.fromkeys(s.reasons) if reason]
+    reasons += [f"{s.name} has a fatal flaw: {s.flaw}" for s in note.standings if s.flaw]
     rows = [
         (s.name, points(s), " and ".join(f"{x:g}" for x in s.scores),
          ("goes on" if s.goes_on else "out") + ", fatal flaw" * s.fatal + ", not judged" * (not s.scores))
         for s in note.standings
     ]  # fmt: skip
-    return Section(heading[note.stage], table=(("Debater", "Score", "Judges", "Result"), *rows))
+    return Section(stage_name(note), tuple(reasons), table=(("Debater", "Score", "Judges", "Result"), *rows))

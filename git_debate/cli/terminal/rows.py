@@ -221,6 +221,8 @@ def section_rows(section: "Section") -> Iterator[Row]:
         yield from quoted_rows(section.quote, "blue", shorten=False)
     for line in section.lines:
         yield Row.of(one_line(line), lead="  - ")
+    if section.command:
+        yield Row((("    ", ""),), ((section.command, "bold cyan"),), whole=True)
     yield from _table_rows(section.table)
     yield BLANK
 

@@ -30,6 +30,11 @@ from git_debate.reports.spending import spent
 
 _SETTLED = "Settled"
 _MAX_FILES = 12
+_THE_REST = {
+    "discuss": "each turn's tokens and time",
+    "panel": "the positions in every round",
+    "tournament": "every score, reason and idea",
+}
 
 
 def report(record: Record, as_json: bool) -> typer.Exit:
@@ -138,8 +143,13 @@ def _results(record: Record, whole: bool) -> Iterator[Row]:
     from git_debate.cli.terminal.rows import section_rows
     from git_debate.reports.results import sections
 
-    for section in sections(record):
-        yield from section_rows(section) if whole or section.chief else ()
+    every = sections(record)
+    shown = [section for section in every if whole or section.chief]
+    for section in shown:
+        yield from section_rows(section)
+    if len(shown) < len(every):
+        rest = _THE_REST.get(record.topic.format, "the rest")
+        yield Row.of(f"`git debate show` and verdict.md add {rest}.", lead="More      ")
     for name in dict.fromkeys(document.name for document in record.notes(Document)):
         yield Row.of(f"{record.folder}/{name}", lead="Written   ")
 

@@ -1,0 +1,24 @@
+"""The summary with which a discussion or a panel ends."""
+
+from collections.abc import Iterator
+
+from git_debate.core.parsed import Summary
+from git_debate.core.record import Record
+from git_debate.reports.notes import Json, Section
+
+
+def closing(record: Record) -> Summary:
+    """A ruling reopens the debate, and the closing before it is then out of date."""
+    last = record.moves[-1][1] if record.moves and record.outcome.finished else None
+    return last.read_as(Summary) if last else Summary()
+
+
+def closing_sections(record: Record, *headings: str) -> Iterator[Section]:
+    summary = closing(record)
+    for heading, text in zip(headings, (summary.position, summary.agreed, summary.disputed), strict=True):
+        yield Section(heading, quote=text, chief=True)
+
+
+def closing_json(record: Record) -> Json:
+    summary = closing(record)
+    return {name: getattr(summary, name) or None for name in ("position", "agreed", "disputed")}
