@@ -19,7 +19,7 @@ def sections(record: Record) -> Iterator[Section]:
         # The author writes the summary, so the side that disagrees is also given in its own words.
         critiques = [move.text for started, move in record.moves if started.role is Role.REVIEWER]
         yield Section("The reviewer's last word", quote="".join(critiques[-1:]), chief=True)
-    rows = [tuple(str(value or "none").lower() for value in row.values()) for row in _stances(record)]
+    rows = [tuple(str(value or "none") for value in row.values()) for row in _stances(record)]
     yield Section("Stances", table=(("Round", "Author", "Reviewer"), *rows), chief=True)
     if record.outcome.status is Status.CONSENSUS:
         # After an agreement this is not the next step, since a program that follows those would never stop.
