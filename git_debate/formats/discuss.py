@@ -1,23 +1,25 @@
 """discuss: the author proposes, the reviewer takes a stance, and the author revises until it is supported."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
 
 from git_debate.core.events import Moved
 from git_debate.core.parsed import Stance, Stanced
 from git_debate.core.replay import Ask, BriefContext, Passage, Replay
-from git_debate.core.replies.lines import Line, split_lines
-from git_debate.core.replies.verdicts import unqualified
+from git_debate.core.replies.lines import split_lines, trimmed, without_pictures
+from git_debate.core.replies.verdicts import why_no_agreement
+from git_debate.core.text import one_line
 from git_debate.core.topic import Role, Topic
 from git_debate.core.values import Decision, Outcome, Ruling, Status
-from git_debate.formats.shared.replies import is_said, labelled, read_summary
+from git_debate.formats.shared.fields import Field, UnclearError, fields, is_said, the_one
+from git_debate.formats.shared.replies import read_summary
 from git_debate.formats.shared.retry import retry_of
 
-_STANCE = re.compile(r"[\[(\"']?(?P<word>SUPPORT|OPPOSE|UNCERTAIN)\b[\])\"']?(?P<rest>.*)", re.I)
-_HEDGE = re.compile(r"(?:but|only|provided|providing|unless|assuming|as long as|on (?:the )?condition)\b", re.I)
-_CHOICES = re.compile(r" ?(?:[|/,]|,? or ) ?(?:SUPPORT|OPPOSE|UNCERTAIN)\b", re.I)
-_NO_STANCE = Stanced(fault="It does not end on a STANCE line with one word and no condition.")
+_WORD = "(?:SUPPORT|OPPOSE|UNCERTAIN)"
+_STANCE = re.compile(rf"[\[(\"'“]?(?P<word>{_WORD})(?![\w?]|-\w)[\])\"'”]?(?P<rest>.*)", re.I)
+_CHOICES = re.compile(rf"[<\[(]?{_WORD} ?(?:[|/,]|,? or ) ?{_WORD}\b|<[^>]*>", re.I)
+_RETRACTION = re.compile(
+    r"(?-i:OPPOSE|UNCERTAIN)|^(?:but|only|provided|providing|unless|assuming|as long as|on (?:the )?condition)\b", re.I
+)
 
 
 def discuss(replay: Replay, topic: Topic) -> Outcome:
@@ -71,7 +73,8 @@ class _Discussion:
             if critique.fault:
                 critique = self._speak(retry_of(ask, 1, critique))
             if critique.fault:
-                return Outcome(Status.ESCALATED, Decision.UNDECIDED, "malformed", "The reviewer gave no usable stance.")
+                detail = f"The reviewer gave no usable stance, though asked twice. {critique.fault}"
+                return Outcome(Status.ESCALATED, Decision.UNDECIDED, "malformed", detail)
             if critique.read_as(Stanced).stance is Stance.SUPPORT:
                 return Outcome(Status.CONSENSUS, Decision.PASS, "agreed", "The reviewer supports the position.")
         detail = f"Round {cap} was the last, and the reviewer does not support the position."
@@ -112,39 +115,34 @@ class _Discussion:
 
 
 def read_stance(text: str) -> Stanced:
-    """The last stance line counts. Support with a condition is no support."""
+    """As with a review's AGREE, support with a condition or beside another stance is asked for again."""
     lines = split_lines(text)
-    match = _STANCE.fullmatch(_last_stance(lines))
-    if not match or _CHOICES.match(match["rest"]):
-        return _NO_STANCE
-    stance = Stance(match["word"].upper())
-    if stance is Stance.SUPPORT:
-        has_condition = unqualified(match["rest"], "because|since") is None
-        if has_condition or _hedges_afterwards(lines):
-            return _NO_STANCE
+    stated = [field for field in fields(lines, "stance") if field.plain and not _CHOICES.match(field.head)]
+    try:
+        stance = the_one(map(_stance_in, stated), "stance")
+    except UnclearError as error:
+        return Stanced(fault=str(error))
+    if not stance:
+        return Stanced(fault="It does not end on a STANCE line with one word: SUPPORT, OPPOSE or UNCERTAIN.")
     return Stanced(stance)
+
+
+def _stance_in(field: Field) -> Stance:
+    match = _STANCE.fullmatch(field.plain)
+    if not match:
+        raise UnclearError(f"Its stance is none of SUPPORT, OPPOSE and UNCERTAIN: {field.quoted}.")
+    stance = Stance(match["word"].upper())
+    if stance is not Stance.SUPPORT:
+        return stance
+    beside = without_pictures(field.head[match.start("rest") :].strip())
+    if why := why_no_agreement(beside, trimmed(match["rest"]), blocked=False):
+        raise UnclearError(f"Its SUPPORT {why}: {field.quoted}.")
+    for line in field.below:
+        if is_said(line) and _RETRACTION.search(line.plain):
+            raise UnclearError(f'It takes its SUPPORT back, or sets a condition: "{one_line(line.plain, 160)}".')
+    return stance
 
 
 def _read_position(text: str) -> Stanced:
     """The author's stance is shown, and decides nothing."""
     return Stanced(read_stance(text).stance)
-
-
-def _last_stance(lines: Sequence[Line]) -> str:
-    """What follows the last STANCE label, or else the line below the last STANCE heading."""
-    stances = [match["value"] for match in labelled(lines, "(?:my |final )*stance")]
-    if not stances:
-        for heading, below in pairwise(lines):
-            if is_said(heading) and heading.plain == "STANCE":
-                stances.append(below.plain)
-    return stances[-1] if stances else ""
-
-
-def _hedges_afterwards(lines: Sequence[Line]) -> bool:
-    """Whether a line below the last mention of a stance begins with a condition."""
-    for line in reversed(lines):
-        if "stance" in line.plain.lower():
-            break
-        if is_said(line) and _HEDGE.match(line.plain):
-            return True
-    return False

@@ -57,7 +57,7 @@ def test_a_ruling_reopens_it():
     [
         ("**Stance:** support", "SUPPORT"),
         ("## STANCE: SUPPORT — it holds", "SUPPORT"),
-        ("STANCE: SUPPORT\nOn reflection:\nSTANCE: OPPOSE", "OPPOSE"),
+        ("STANCE: SUPPORT\nOn reflection:\nSTANCE: OPPOSE", None),
         ("STANCE: OPPOSE unless it is bounded", "OPPOSE"),
         ("STANCE: SUPPORT if it is bounded", None),
         ("STANCE: SUPPORT, OPPOSE or UNCERTAIN", None),

@@ -2,7 +2,7 @@ from git_debate.core.events import Tried
 from git_debate.core.notes import Built, Document, Raised
 from git_debate.core.suites import FoundSuite, Survey
 from git_debate.formats.plan.replies import read_plan
-from git_debate.formats.shared.replies import read_findings
+from git_debate.formats.shared.findings import read_findings
 from git_debate.reports.documents import verdict_document
 from tests.support.formats import PLAN, keys, planning
 from tests.support.table import FAIL

@@ -58,7 +58,7 @@ def read_verdict(lines: list[Line], blocked: bool) -> tuple[Verdict | None, str,
         reason = " ".join([trimmed(rest) and line.after(trimmed(rest)), *wrapped]).strip()
         if not match:
             fault = f'has a verdict that is none of AGREE, DISAGREE and NEEDS-USER: "{one_line(value, 160)}"'
-        elif match[1].upper() == Verdict.AGREE and (why := _why_no_agreement(rest, reason, blocked)):
+        elif match[1].upper() == Verdict.AGREE and (why := why_no_agreement(rest, reason, blocked)):
             fault = f'has an AGREE that {why}: "{one_line(" ".join([value, *wrapped]), 160)}"'
         else:
             verdict = Verdict(re.sub("[_ ]", "-", match[1].upper()))
@@ -75,7 +75,7 @@ def _continues(line: Line) -> bool:
     return line.kind is Kind.SAID and not line.starts and not is_verdict(line) and not line.plain.startswith("[")
 
 
-def _why_no_agreement(rest: str, reason: str, blocked: bool) -> str:
+def why_no_agreement(rest: str, reason: str, blocked: bool) -> str:
     if UNFINISHED.search(reason or rest):
         return "is unfinished"
     runs_on = not re.match(rf"{_APART}|because\b|since\b", rest, re.I)

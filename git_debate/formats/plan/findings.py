@@ -7,7 +7,7 @@ from git_debate.core.notes import Raised
 from git_debate.core.parsed import Finding, Weight
 from git_debate.core.topic import Severity
 from git_debate.core.values import Claim
-from git_debate.formats.shared.replies import weight_rank
+from git_debate.formats.shared.findings import weight_rank
 
 _Group = dict[str, Finding]  # one point, as each debater who raised it put it
 

@@ -11,7 +11,8 @@ from git_debate.core.values import Decision, Outcome, Ruling, Status
 from git_debate.formats.plan.build import Builder
 from git_debate.formats.plan.findings import merge_findings
 from git_debate.formats.plan.replies import MAX_TASKS, read_plan
-from git_debate.formats.shared.replies import MAX_FINDINGS, format_finding, read_findings, read_prose, without_thinking
+from git_debate.formats.shared.findings import MAX_FINDINGS, format_finding, read_findings
+from git_debate.formats.shared.replies import read_prose, without_thinking
 from git_debate.formats.shared.retry import ask_required
 
 _USUAL_TASKS = 4

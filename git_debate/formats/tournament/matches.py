@@ -10,7 +10,7 @@ from git_debate.core.notes import Attack
 from git_debate.core.parsed import Defence, Fate, Findings, Judged, Weight
 from git_debate.core.replay import Passage
 from git_debate.core.topic import Role
-from git_debate.formats.shared.replies import format_finding
+from git_debate.formats.shared.findings import format_finding
 from git_debate.formats.shared.retry import ask_optional
 from git_debate.formats.tournament.replies import read_criticism, read_defence, read_scores
 from git_debate.formats.tournament.state import JUDGE_TRIES, Entry, TournamentState, lettered

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from git_debate.core.parsed import Defence, Fate, Findings, Judged
 from git_debate.core.replies.lines import Line, split_lines
-from git_debate.formats.shared.replies import is_none, join_lines, labelled, match_said, read_findings, values
+from git_debate.formats.shared.findings import read_findings
+from git_debate.formats.shared.replies import is_none, join_lines, labelled, match_said, values
 
 MAX_IDEAS = 5
 

@@ -10,7 +10,8 @@ from git_debate.core.parsed import Defence, Finding, Findings, Judged
 from git_debate.core.replay import Ask, Passage, Replay
 from git_debate.core.topic import Role, Topic, TournamentTerms
 from git_debate.core.values import Decision, Outcome, Status
-from git_debate.formats.shared.replies import format_finding, read_findings, read_prose, without_thinking
+from git_debate.formats.shared.findings import format_finding, read_findings
+from git_debate.formats.shared.replies import read_prose, without_thinking
 from git_debate.formats.shared.retry import ask_each, ask_optional, ask_quorum, ask_required
 from git_debate.formats.tournament.cards import deal, shuffled
 from git_debate.formats.tournament.replies import read_defence, read_preference
