@@ -92,6 +92,13 @@ class History:
             return Record(debate_id, found) if found and isinstance(found[0], events.Opened) else None
         return None
 
+    def latest(self, number: int) -> list[Record]:
+        """The records that were written last, without any that cannot be read."""
+        with suppress(OSError):
+            paths = sorted(self._folder.glob("[!.]*.jsonl"), key=lambda path: path.stat().st_mtime)
+            return [record for path in paths[-number:] if (record := self.record(path.stem))]
+        return []
+
     def dismissals(self) -> list[Dismissal]:
         try:
             return msgspec.convert(json.loads(self._dismissed.read_bytes()), list[Dismissal])

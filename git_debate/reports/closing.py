@@ -1,9 +1,11 @@
-"""The summary with which a discussion or a panel ends."""
+"""What the results of a discussion and a panel quote: the closing summary, and single turns."""
 
 from collections.abc import Iterator
 
+from git_debate.core.events import Moved
 from git_debate.core.parsed import Summary
 from git_debate.core.record import Record
+from git_debate.core.replies.lines import split_lines
 from git_debate.reports.notes import Json, Section
 
 
@@ -17,6 +19,11 @@ def closing_sections(record: Record, *headings: str) -> Iterator[Section]:
     summary = closing(record)
     for heading, text in zip(headings, (summary.position, summary.agreed, summary.disputed), strict=True):
         yield Section(heading, quote=text, chief=True)
+
+
+def own_words(move: Moved) -> str:
+    """Without the thinking that some models put before a reply."""
+    return "\n".join(line.text for line in split_lines(move.text)).strip()
 
 
 def closing_json(record: Record) -> Json:

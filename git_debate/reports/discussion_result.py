@@ -8,7 +8,7 @@ from git_debate.core.record import Record
 from git_debate.core.topic import Role
 from git_debate.core.values import Status
 from git_debate.reports import wording
-from git_debate.reports.closing import closing_json, closing_sections
+from git_debate.reports.closing import closing_json, closing_sections, own_words
 from git_debate.reports.next_step import go_on
 from git_debate.reports.notes import Json, Section
 
@@ -17,7 +17,7 @@ def sections(record: Record) -> Iterator[Section]:
     yield from closing_sections(record, "Final position", "Agreed", "Still disputed")
     if record.outcome.status is Status.ESCALATED:
         # The author writes the summary, so the side that disagrees is also given in its own words.
-        critiques = [move.text for started, move in record.moves if started.role is Role.REVIEWER]
+        critiques = [own_words(move) for started, move in record.moves if started.role is Role.REVIEWER]
         yield Section("The reviewer's last word", quote="".join(critiques[-1:]), chief=True)
     rows = [tuple(str(value or "none") for value in row.values()) for row in _stances(record)]
     yield Section("Stances", table=(("Round", "Author", "Reviewer"), *rows), chief=True)

@@ -110,7 +110,7 @@ def nothing_to_review(base: str, head: str, files: Sequence[ChangedFile], why: s
     }
 
 
-def estimate(topic: Topic, calls: Sequence[int], sent: Sequence[int], judged_by: str | None) -> Json:
+def estimate(topic: Topic, calls: Sequence[int], sent: Sequence[int], judged_by: str | None, forecast: Json) -> Json:
     names = ("min", "expected", "max")
     return {
         "schema": SCHEMA,
@@ -125,6 +125,7 @@ def estimate(topic: Topic, calls: Sequence[int], sent: Sequence[int], judged_by:
             "bytes": dict(zip(names, sent, strict=True)),
             "parts": [len(topic.parts_of(index)) or 1 for index in range(len(topic.reviewers))],
             "judged_by": judged_by,
+            **forecast,
         },
     }
 

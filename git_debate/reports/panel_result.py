@@ -10,7 +10,7 @@ from git_debate.core.parsed import Turn
 from git_debate.core.record import Record
 from git_debate.core.values import Status
 from git_debate.reports import notes
-from git_debate.reports.closing import closing_json, closing_sections
+from git_debate.reports.closing import closing_json, closing_sections, own_words
 from git_debate.reports.notes import Json, Section, in_words
 
 _MODERATOR = "moderator"
@@ -112,7 +112,7 @@ def _challenges(record: Record, voices: dict[str, list[_Spoken]]) -> Iterator[Se
         yield Section("Challenge", ("None was called, so no devil's advocate has tested the answer.",), chief=True)
     for order, started, move in made:
         heading = f"The {started.name}'s challenge, as devil's advocate in round {started.round}"
-        yield Section(heading, tuple(_effect(order, voices)), quote=move.text, chief=True)
+        yield Section(heading, tuple(_effect(order, voices)), quote=own_words(move), chief=True)
 
 
 def _is_a_challenge(started: Started, move: Moved) -> bool:

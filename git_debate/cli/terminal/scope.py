@@ -12,8 +12,7 @@ from git_debate.app.destinations import destination, exposure, with_addresses_cu
 from git_debate.app.estimate import Estimate
 from git_debate.cli.terminal.output import is_terminal, print_json
 from git_debate.cli.terminal.rows import BLANK, Row, print_rows
-from git_debate.core.record import BYTES_PER_TOKEN
-from git_debate.core.text import count, one_line, shown_path
+from git_debate.core.text import one_line, shown_path
 from git_debate.core.topic import SeatSpec, Topic
 from git_debate.formats import expected_calls
 from git_debate.project import project_of
@@ -25,7 +24,6 @@ from git_debate.seats.agents.project import NO_PROJECT
 
 FIELDS = ("Goal", "Success", "Constraints", "Author", "Reviewer", "Round cap", "Budget", "Format retry")
 MOVED = "That is another server or account than this debate began with."
-_ON_TOP = "What seats read for themselves comes on top."
 
 
 def scope_rows(topic: Topic, numbered: bool = False) -> list[Row]:
@@ -42,14 +40,19 @@ def going_on_rows(topic: Topic, moved: bool) -> list[Row]:
 
 
 def report_estimate(estimate: Estimate, as_json: bool) -> typer.Exit:
+    from git_debate.reports.estimate import as_json as forecast_json
+
     topic = estimate.topic
     if as_json:
-        print_json(json_result.estimate(topic, estimate.calls, estimate.sent, estimate.judged_by))
+        print_json(
+            json_result.estimate(
+                topic, estimate.calls, estimate.sent, estimate.judged_by, forecast_json(estimate.usual)
+            )
+        )
     elif topic.is_review:
         print_rows([*scope_rows(topic), *_file_rows(topic), BLANK, *_review_estimate(estimate)], sys.stdout)
     else:
-        sent = _labelled("Sent", f"{_bytes(estimate)}, more if replies are long. {_ON_TOP}")
-        print_rows([*_question_rows(topic), sent], sys.stdout)
+        print_rows([*_question_rows(topic), *_forecast_rows(estimate)], sys.stdout)
     return typer.Exit(0)
 
 
@@ -140,14 +143,13 @@ def _file_rows(topic: Topic) -> Iterator[Row]:
 
 def _review_estimate(estimate: Estimate) -> list[Row]:
     if estimate.judged_by:
-        return [Row.of(f"0: {estimate.judged_by} has already judged this change", lead="Calls  ")]
+        return [_labelled("Calls", f"0: {estimate.judged_by} has already judged this change")]
     fewest, usual, most = estimate.calls
-    return [
-        Row.of(f"{usual} if no blocker is raised; at least {fewest}, at most {most}", lead="Calls  "),
-        Row.of(f"{_bytes(estimate)}; about {estimate.sent[2]:,} at most. {_ON_TOP}", lead="Sent   "),
-    ]
+    calls = _labelled("Calls", f"{usual} if no blocker is raised; at least {fewest}, at most {most}")
+    return [calls, *_forecast_rows(estimate)]
 
 
-def _bytes(estimate: Estimate) -> str:
-    usual = estimate.sent[1]
-    return f"about {count(usual, 'byte')} of briefs ({usual // BYTES_PER_TOKEN:,} tokens)"
+def _forecast_rows(estimate: Estimate) -> list[Row]:
+    from git_debate.reports.estimate import lines
+
+    return [_labelled(label, text) for label, text in lines(estimate.usual, estimate.most)]
