@@ -110,6 +110,7 @@ def test_a_retry_is_free_and_a_ruling_is_made_once_and_outlasts_a_push(world, ci
     assert (moved.failed, states(ci)[-1]) == (False, "success"), moved.log
 
 
+@pytest.mark.slow
 @on_gitlab
 def test_a_fork_on_gitlab_spends_nothing_until_a_maintainer_names_its_commit(world, ci):
     ci.host.fork = True
@@ -123,6 +124,7 @@ def test_a_fork_on_gitlab_spends_nothing_until_a_maintainer_names_its_commit(wor
     assert (asked.failed, states(ci)[-1]) == (False, "success"), asked.log
 
 
+@pytest.mark.slow
 @on_gitea
 def test_a_fork_on_gitea_spends_nothing_until_a_maintainer_names_its_commit(world, ci):
     head = world.commit({"notes.txt": "more\n"})
