@@ -105,7 +105,7 @@ def _measured(forecast: Forecast) -> str:
     if forecast.work.overhead is None:
         return ""
     tokens = _figure(forecast.work.overhead / BYTES_PER_TOKEN)
-    return f"{_name(forecast)}: {tokens} tokens of prompt and tools in each request"
+    return f"{_name(forecast)}: {tokens} tokens of prompt and tools in each request, in the version that was tested"
 
 
 def _assumed(forecast: Forecast) -> str:

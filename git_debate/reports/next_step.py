@@ -99,12 +99,10 @@ def _unfinished(record: Record, name: str) -> NextStep:
 
 
 def go_on(record: Record) -> NextStep:
-    """For a discussion or a panel that has ended. The command makes sense as it stands, since people paste it."""
-    if record.outcome.status is Status.CONSENSUS:
-        why, words = "For another round, with your own question or objection if you have one", "Test it once more."
-    else:
-        why, words = "For another round, with your own decision or the missing fact if you have it", "Settle the rest."
-    return NextStep(why, shlex.join(["git", "debate", "rule", record.id, "-m", words]))
+    """For a discussion or a panel that has ended. People paste the command, and a ruling binds, so it takes no side."""
+    own = "question or objection" if record.outcome.status is Status.CONSENSUS else "decision or a missing fact"
+    command = shlex.join(["git", "debate", "rule", record.id, "-m", "Argue one more round."])
+    return NextStep(f"Go on, with your own {own} after -m if you have one", command)
 
 
 def _escalated(record: Record, name: str) -> NextStep:

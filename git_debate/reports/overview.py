@@ -113,9 +113,7 @@ def overview(record: Record, ready_fix: ReadyFix | None = None) -> Overview:
 
 
 def _of_another_format(record: Record, tone: Tone) -> Overview:
-    answer = plain.answer_of(record)
-    why = wording.headline(record) if answer is Answer.FINISHED else "there is no result yet"
-    return Overview(answer, why, [record.outcome.detail], tone, next_command(record))
+    return Overview(plain.answer_of(record), plain.why_of(record), [record.outcome.detail], tone, next_command(record))
 
 
 def _may_have_earlier_fixes(account: plain.Account) -> bool:

@@ -85,18 +85,9 @@ def _movement(turns: Sequence[_Spoken]) -> tuple[str, ...]:
     lines = [f"{opening}: {first.position}"]
     if first is last:
         return (*lines, "It spoke only once.")
-    standing = f"agreeing since round {_agreeing_since(turns)}" if last.converged else "not agreeing"
+    standing = "agreeing" if last.converged else "not agreeing"
     position = "the same position." if last.position == first.position else last.position
     return (*lines, f"Ended in round {last.round}, {standing}: {position}")
-
-
-def _agreeing_since(turns: Sequence[_Spoken]) -> int:
-    since = turns[-1].round
-    for turn in reversed(turns):
-        if not turn.converged:
-            break
-        since = turn.round
-    return since
 
 
 def _dissent(voices: dict[str, list[_Spoken]]) -> tuple[str, ...]:

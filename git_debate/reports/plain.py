@@ -99,7 +99,14 @@ def answer_of(record: Record) -> Answer:
 def result_of(record: Record) -> str:
     """Of a debate that is no review, in a few words."""
     answer = answer_of(record)
-    return f"{answer}: {wording.headline(record)}" if answer is Answer.FINISHED else answer
+    return f"{answer}: {why_of(record)}" if record.outcome.finished else answer
+
+
+def why_of(record: Record) -> str:
+    """Of a debate that is no review, the rest of the first sentence."""
+    if not record.outcome.finished:
+        return "there is no result yet"
+    return wording.headline(record) if answer_of(record) is Answer.FINISHED else "it is not settled"
 
 
 def _is_advice_in(objection: Objection, record: Record) -> bool:

@@ -151,7 +151,7 @@ def test_the_verdict_traces_each_voice():
         {"round": 1, "position": "Do nothing.", "converged": False},
         {"round": 3, "position": "Use a queue.", "converged": True},
     ]
-    assert "- Opened: Do nothing.\n- Ended in round 3, agreeing since round 3: Use a" in verdict_document(table.record)
+    assert "- Opened: Do nothing.\n- Ended in round 3, agreeing: Use a" in verdict_document(table.record)
 
 
 def test_a_ruling_reopens_it():

@@ -149,7 +149,7 @@ def _results(record: Record, whole: bool) -> Iterator[Row]:
         yield from section_rows(section)
     if len(shown) < len(every):
         rest = _THE_REST.get(record.topic.format, "the rest")
-        yield Row.of(f"`git debate show` and verdict.md add {rest}.", lead="More      ")
+        yield Row.of(f"`git debate show {record.id}` and verdict.md add {rest}.", lead="More      ")
     for name in dict.fromkeys(document.name for document in record.notes(Document)):
         yield Row.of(f"{record.folder}/{name}", lead="Written   ")
 
