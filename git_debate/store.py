@@ -28,19 +28,23 @@ from git_debate.core.values import Given
 from git_debate.files import locked_folder, no_link, opened_folder, remove, try_lock, write_all, write_atomically
 from git_debate.repo.diffs import DEBATE_FOLDER
 from git_debate.repo.git import Repository
+from git_debate.repo.targets import current_branch
 from git_debate.reports.documents import topic_document, verdict_document
+from git_debate.reports.fault_lines import ReadyFix
 from git_debate.reports.transcript import transcript
 
 T = TypeVar("T")
 EVENTS = "events.jsonl"
+_HOOKED = "hooked_branch"
 _RESERVE_BYTES = 128 * 1024
 
 
 class Debate:
     """A debate that this process has locked. The events are the truth; the documents follow them."""
 
-    def __init__(self, folder: Path, file: BinaryIO) -> None:
+    def __init__(self, folder: Path, file: BinaryIO, ready_fix: ReadyFix | None = None) -> None:
         self.folder, self._file = folder, file
+        self._ready_fix = ready_fix
         # Each event with the offset at which it ends, in one list, so that a signal cannot part the two.
         self._entries = _parse(folder, file.read())
         self._mutex = threading.RLock()
@@ -106,7 +110,7 @@ class Debate:
                 write_atomically(self.folder / name, f"{visible(text).strip(chr(10))}\n".encode())
             self._extend_transcript(transcript(record).encode())
             if isinstance(record.events[-1], Closed):
-                write_atomically(self.folder / "verdict.md", verdict_document(record).encode())
+                write_atomically(self.folder / "verdict.md", verdict_document(record, self._ready_fix).encode())
 
     def _extend_transcript(self, whole: bytes) -> None:
         with open(self.folder / "transcript.md", "a+b", buffering=0, opener=no_link) as file:
@@ -127,20 +131,29 @@ class Debate:
 class Store:
     """The .debate folder of one work tree."""
 
-    def __init__(self, repo: Repository) -> None:
+    def __init__(
+        self,
+        repo: Repository,
+        remembered: Callable[[str], Record | None] = lambda _: None,
+        ready_fix: ReadyFix | None = None,
+    ) -> None:
+        """A folder that is behind what is `remembered` under its name catches up before it is read or opened."""
         self._repo = repo
+        self._remembered = remembered
+        self._ready_fix = ready_fix
         self._root = repo.top / DEBATE_FOLDER
         self._marks = repo.state_dir / "debates"
         if self._root.is_symlink() or self._root.is_file():
             raise UsageError(f"{self._root} is not a plain folder.", "Move it away, so that debates can be kept there.")
 
-    def create(self, topic: Topic, given: Given) -> str:
+    def create(self, topic: Topic, given: Given, by_hook: bool = False) -> str:
         """The folder appears whole or not at all, under a name that no work tree of this repository is using."""
         opened = Opened(topic, given=given, at=round(time.time(), 3))
         with self._drafting([opened]) as draft:
             stem = f"{date.today().isoformat()}-{slug(topic.title) or topic.format}"
             name = next(n for n in (stem if i == 1 else f"{stem}-{i}" for i in count(1)) if not self._taken(n))
             self._mark(name, events.encode(opened))
+            self._note_hook(name, topic.change.branch if by_hook else None)
             draft.rename(self._root / name)
         return name
 
@@ -152,14 +165,36 @@ class Store:
         with self._drafting(record.events) as draft:
             self._mark(record.id, events.encode(record.opened))
             draft.rename(self._root / record.id)
-        with self.open(record.id) as debate:
+        with self._locked(record.id) as debate:
             debate.write_documents()
+
+    def _catch_up(self, name: str) -> None:
+        """`git stash pop` can bring back an older copy, and a debate can go on in another work tree."""
+        folder, remembered = self._root / name, self._remembered(name)
+        if remembered is None or folder.is_symlink() or (folder / EVENTS).is_symlink():
+            return
+        fullest = self._fullest(remembered)
+        # What is wrong with a folder is reported by whoever reads it next.
+        with suppress(OSError, UsageError):
+            seen = read_folder(folder)
+            if seen.running or seen.opened != fullest.opened or _progress(seen) >= _progress(fullest):
+                return
+            with self._locked(name) as debate:
+                present = debate.record
+                if _progress(present) >= _progress(fullest):
+                    return
+                if present.events != fullest.events[: len(present.events)]:
+                    (folder / "transcript.md").unlink(missing_ok=True)  # the debate has taken another course
+                write_atomically(folder / EVENTS, b"".join(map(events.encode, fullest.events)))
+                self._mark(name, events.encode(fullest.opened))
+            with self._locked(name) as debate:
+                debate.write_documents()
 
     def _fullest(self, remembered: Record) -> Record:
         """A run that was killed in another work tree may have stored replies there that were not yet remembered."""
         with suppress(KeyError, OSError, UsageError):
             original = read_folder(Path(self._read_mark(remembered.id)["folder"]))
-            if original.opened == remembered.opened and len(original.of(Moved)) > len(remembered.of(Moved)):
+            if original.opened == remembered.opened and _progress(original) > _progress(remembered):
                 return original
         return remembered
 
@@ -188,7 +223,19 @@ class Store:
 
     def _mark(self, name: str, first_line: bytes) -> None:
         mark = {"folder": str(self._root / name), "opened": hashlib.sha256(first_line).hexdigest()}
-        write_atomically(self._marks / name, json.dumps(mark).encode())
+        write_atomically(self._marks / name, json.dumps(self._read_mark(name) | mark).encode())
+
+    def _note_hook(self, name: str, branch: str | None) -> None:
+        mark = self._read_mark(name)
+        if mark and mark.get(_HOOKED) != branch:
+            write_atomically(self._marks / name, json.dumps(mark | {_HOOKED: branch}).encode())
+
+    def hooked_branch(self, name: str) -> str | None:
+        """The branch of which a hook made this review, unless the user has since asked for the same review."""
+        return self._read_mark(name).get(_HOOKED)
+
+    def note_asked_for(self, name: str) -> None:
+        self._note_hook(name, None)
 
     def _read_mark(self, name: str) -> dict[str, str]:
         with suppress(FileNotFoundError, ValueError):
@@ -211,9 +258,9 @@ class Store:
         """Oldest first."""
         files = [file for file in self._root.glob(f"[!.]*/{EVENTS}") if file.is_file()]
         found = [file.parent.name for file in files if not file.is_symlink() and not file.parent.is_symlink()]
-        return sorted(found, key=lambda name: (self._opened_at(name), name))
+        return sorted(found, key=lambda name: (self.opened_at(name), name))
 
-    def _opened_at(self, name: str) -> float:
+    def opened_at(self, name: str) -> float:
         with suppress(ValueError):
             return events.decode(self._first_line(name)).at
         return (self._root / name / EVENTS).stat().st_mtime
@@ -223,7 +270,7 @@ class Store:
         if not names:
             raise UsageError("There is no debate in this repository yet.", "Start one with `git debate review HEAD`.")
         if part is None:
-            return next((name for name in reversed(names) if self.is_ours(name)), names[-1])
+            return self.latest_meant() or next(filter(self.is_ours, reversed(names)), names[-1])
         wanted = Path(part).name
         matches = [wanted] if wanted in names else [name for name in names if wanted and wanted in name]
         if not matches:
@@ -233,25 +280,43 @@ class Store:
             raise UsageError(f"'{wanted}' fits {len(matches)} debates.", f"Name one: {', '.join(matches[-5:])}{more}.")
         return matches[0]
 
+    def latest_meant(self) -> str | None:
+        """The latest debate, passing over the reviews that a hook made of other branches."""
+        branches = (None, current_branch(self._repo))
+        ours = filter(self.is_ours, reversed(self.names()))
+        return next((name for name in ours if self.hooked_branch(name) in branches), None)
+
     def read(self, name: str) -> Record:
+        self._catch_up(name)
         return read_folder(self._root / name)
 
     @contextmanager
     def open(self, name: str) -> Iterator[Debate]:
+        self._catch_up(name)
         if not self.is_ours(name):
             self.read(name)  # damage is the likelier cause, and has its own message
             raise UsageError(
                 f"The debate {name} was not started in this clone, so its commands and its result are not believed.",
                 f"Read it with `git debate show {name}`; `git debate trust {name}` adopts it.",
             )
+        with self._locked(name) as debate:
+            yield debate
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[Debate]:
         with (self._root / name / EVENTS).open("r+b", buffering=0) as file:
             if not _lock_for_run(file):
                 raise UsageError(f"Another run is working on {name}.", "Wait for it to end, or stop it first.")
-            debate = Debate(self._root / name, file)
+            debate = Debate(self._root / name, file, self._ready_fix)
             try:
                 yield debate
             finally:
                 debate.close()
+
+
+def _progress(record: Record) -> tuple[int, float]:
+    """Of two copies of a debate, the fuller has more replies. With as many, it is the one whose run ended later."""
+    return len(record.of(Moved)), max((event.at for event in record.of(Closed)), default=0)
 
 
 def read_folder(folder: Path) -> Record:

@@ -25,6 +25,10 @@ _RECENT_DEBATES = 50
 _PATIENCE = 3600  # seconds, after which a debate that waits for `me` is taken to be abandoned
 
 
+class _Paused(UsageError):
+    """The daily budget is spent. That is announced, but no review has failed, and it is over at midnight."""
+
+
 def request(repo: Repository, ref: str = "HEAD") -> None:
     """Start a worker for this branch, and return at once."""
     from git_debate.app.detached import AfterCommit, start
@@ -90,8 +94,8 @@ def review(repo: Repository, change: "Outgoing", frontend: "Frontend", presence:
     settings = found.builder.settings
     calls_a_model = not all(seat.is_checks for seat in found.review.topic.seats)
     if plan.step in (Step.DEBATE, Step.RESUME) and calls_a_model and (spent := today(settings).spent):
-        raise UsageError(spent, "A push still reviews what is new.")
-    return found.review.carry_out(plan, frontend, presence=presence, allowance=DailyAllowance(settings))
+        raise _Paused(spent, "A push still reviews what is new.")
+    return found.review.carry_out(plan, frontend, presence=presence, allowance=DailyAllowance(settings), by_hook=True)
 
 
 def last_failure(repo: Repository, branch: str | None) -> UsageError | None:
@@ -103,7 +107,7 @@ def last_failure(repo: Repository, branch: str | None) -> UsageError | None:
 
 def note_failure(repo: Repository, branch: str | None, error: UsageError | None) -> None:
     path = _failure_file(repo, branch)
-    if error is None:
+    if error is None or isinstance(error, _Paused):
         path.unlink(missing_ok=True)
         return
     path.parent.mkdir(exist_ok=True)

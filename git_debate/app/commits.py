@@ -1,12 +1,11 @@
 """Listing and deleting the commits that are kept for debates."""
 
-from git_debate.app.debates import find_debate
+from git_debate.app.debates import find_debate, store_of
 from git_debate.core.text import count, one_line
 from git_debate.core.topic import Source
 from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import subjects
-from git_debate.store import Store
 
 
 def list_commits(repo: Repository, part: str | None) -> list[str]:
@@ -15,7 +14,7 @@ def list_commits(repo: Repository, part: str | None) -> list[str]:
     latest = repo.kept.latest(name)
     if not latest:
         return []
-    store = Store(repo)
+    store = store_of(repo)
     record = store.read(name) if name in store.names() else History(repo).record(name)
     if not record:
         return _described(repo, "--no-walk", latest)

@@ -21,6 +21,7 @@ _MAX_FAULTS = 3
 
 class _Notice(NamedTuple):
     lines: list[str]
+    step: str | None = None  # what to run, for as long as the branch stays as it was reviewed
     failure: str | None = None  # why the review did not finish, if that is all that there is to tell
 
 
@@ -31,15 +32,32 @@ def announce(repo: Repository, branch: str | None, ended: Record | UsageError) -
     with suppress(OSError, UsageError):
         notice = _of_error(ended) if isinstance(ended, UsageError) else _of_record(repo, ended)
         title = one_line(f"git debate: {_short(branch)} in {repo.top.name}", _MAX_LINE)
-        lines = [one_line(line, _MAX_LINE) for line in notice.lines]
         if isinstance(ended, Record) and ended.outcome.finished and ended.spending().calls:
             remove(_failures(repo))
         # One that still waits has not been seen, so a repeated failure takes its place all the same.
         if notice.failure and not _is_news(repo, notice.failure) and not _path(repo, branch).exists():
             return
         withdraw(repo, branch)
-        if not (_wants_desktop() and notify(title, "\n".join(lines))):
-            _keep(repo, branch, "\n  ".join([title, *lines]))
+        if not (_wants_desktop() and notify(title, "\n".join(_fitted(*notice.lines, notice.step)))):
+            _keep(repo, branch, _for_the_next_commit(repo, title, branch, ended, notice))
+
+
+def _for_the_next_commit(
+    repo: Repository, title: str, branch: str | None, ended: Record | UsageError, notice: _Notice
+) -> str:
+    """That commit may be the very one that mends the fault, so no step that the review called for is offered."""
+    if isinstance(ended, UsageError):
+        title += ", before this commit"
+    else:
+        head = (ended.recalled_for or ended.topic.change).head
+        named = repo.git.ask("log", "-1", "--no-show-signature", "--format=%h (%s)", head, "--")
+        title += f", at the earlier commit {named or head[:12]}"
+    step = notice.step and f"See how it stands now, on {_short(branch)}: git debate status"
+    return "\n  ".join(_fitted(title, *notice.lines, step))
+
+
+def _fitted(*lines: str | None) -> list[str]:
+    return [one_line(line, _MAX_LINE) for line in lines if line]
 
 
 def withdraw(repo: Repository, branch: str | None) -> None:
@@ -71,14 +89,13 @@ def _of_record(repo: Repository, record: Record) -> _Notice:
     lines = [told.text, *(fault.line for fault in told.faults[:_MAX_FAULTS])]
     if unnamed := told.faults[_MAX_FAULTS:]:
         lines.append(f"And {len(unnamed)} more.")
-    if told.answer is not Answer.MAY_GO:
-        lines.append(f"{told.terminal_step.why}: {told.terminal_step.command}")
+    step = None if told.answer is Answer.MAY_GO else f"{told.terminal_step.why}: {told.terminal_step.command}"
     has_only_failed = told.answer is Answer.UNFINISHED and not told.faults
-    return _Notice(lines, record.outcome.detail if has_only_failed else None)
+    return _Notice(lines, step, record.outcome.detail if has_only_failed else None)
 
 
 def _of_error(error: UsageError) -> _Notice:
-    return _Notice([f"Not reviewed: {error.cause}", error.way_out], error.cause)
+    return _Notice([f"Not reviewed: {error.cause}", error.way_out], failure=error.cause)
 
 
 def _is_news(repo: Repository, failure: str) -> bool:

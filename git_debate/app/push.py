@@ -158,7 +158,7 @@ class PushReview:
             return found.nothing or ""
         if not (self._presence or self._is_known(found.plan, found.review.evidence)):
             raise _TakesTime
-        return found.review.carry_out(found.plan, self._frontend, presence=self._presence)
+        return found.review.carry_out(found.plan, self._frontend, presence=self._presence, by_hook=True)
 
     def _is_known(self, plan: Plan, evidence: Evidence) -> bool:
         """A review that is under way may yet fix or lower the blocker that it has found, so the push joins it."""
@@ -197,7 +197,7 @@ def _so_far(record: Record, outcome: Outcome) -> Record:
     from git_debate.formats import rules_of
 
     events = under_way(rules_of(record.topic), record).events
-    return Record(record.id, [*events, Closed(outcome)], running=True, path=record.path)
+    return Record(record.id, [*events, Closed(outcome, at=time.time())], running=True, path=record.path)
 
 
 def _fails_only_on_the_head(repo: Repository, topic: Topic, bases: Sequence[str], ends: float) -> bool:

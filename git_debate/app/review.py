@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from git_debate.app.debates import store_of
 from git_debate.app.evidence import Blockers, Earlier
 from git_debate.app.frontend import Frontend
 from git_debate.app.topic import TopicBuilder
@@ -21,7 +22,6 @@ from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.versions import commit_with
 from git_debate.reports.wording import unread_files
-from git_debate.store import Store
 
 if TYPE_CHECKING:
     from git_debate.activity import Presence
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from git_debate.app.run import Limits
     from git_debate.runner import Allowance
     from git_debate.seats.base import Seat
+    from git_debate.store import Store
 
 
 class Review:
@@ -45,6 +46,7 @@ class Review:
         self._progress = Progress({}, (), ())
         self._presence: Presence | None = None
         self._allowance: Allowance | None = None
+        self._by_hook = False
 
     def plan(self, run_proofs: bool = True) -> Plan:
         target, topic = self._target, self.topic
@@ -113,8 +115,9 @@ class Review:
         confirm: bool = False,
         presence: "Presence | None" = None,
         allowance: "Allowance | None" = None,
+        by_hook: bool = False,
     ) -> Record:
-        self._presence, self._allowance = presence, allowance
+        self._presence, self._allowance, self._by_hook = presence, allowance, by_hook
         reruns = []
         while plan.step is Step.RERUN and plan.record:
             again = self._rerun(plan.record, frontend)
@@ -130,7 +133,7 @@ class Review:
             resumed = self._resume(plan.record, frontend)
             passes = resumed.outcome.decision is Decision.PASS and not resumed.applied
             if passes and policy.needs_testing(self.topic, [resumed]):  # it began before a rebase, on other code
-                return self.carry_out(self.plan(), frontend, presence=presence, allowance=allowance)
+                return self.carry_out(self.plan(), frontend, presence=presence, allowance=allowance, by_hook=by_hook)
             return resumed
         return self._settle(frontend) if plan.step is Step.SETTLE else self._debate(frontend, confirm)
 
@@ -161,10 +164,17 @@ class Review:
         unseen = skipped - {file.path for file in topic.change.files}
         return {path: version for path, version in self._progress.versions.items() if path not in unseen}
 
-    def _repeat(self, record: Record, frontend: Frontend) -> Record:
-        store = Store(self._repo)
-        frontend.tell(f"{record.id} has already judged this change, so no call is made. --no-cache debates it again.")
+    def _taken_up(self, record: Record) -> "Store":
+        """The store, with the folder of an earlier debate that is to stand for this review."""
+        store = store_of(self._repo)
         store.restore(self._history.record(record.id) or record)
+        if not self._by_hook:
+            store.note_asked_for(record.id)
+        return store
+
+    def _repeat(self, record: Record, frontend: Frontend) -> Record:
+        frontend.tell(f"{record.id} has already judged this change, so no call is made. --no-cache debates it again.")
+        store = self._taken_up(record)
         if self.topic.commit and record.to_apply and record.topic.change.head == self.topic.change.head:
             from git_debate.app.apply import apply_at_the_end
 
@@ -176,9 +186,9 @@ class Review:
     def _resume(self, record: Record, frontend: Frontend) -> Record:
         from git_debate.app import run
 
-        topic, store = self.topic, Store(self._repo)
+        topic = self.topic
         frontend.tell(f"Going on with {record.id}.", "")
-        store.restore(self._history.record(record.id) or record)
+        store = self._taken_up(record)
         limits = replace(self._limits(), timeout=topic.timeout, jobs=topic.jobs, budget=topic.budget)
         with store.open(record.id) as debate:
             return self._for_this_change(run.run(self._repo, debate, frontend, limits, had=self._target.had))
@@ -245,7 +255,11 @@ class Review:
 
         settings = self._builder.settings
         return Limits(
-            deadline=settings.deadline, yes=bool(settings.yes), presence=self._presence, allowance=self._allowance
+            deadline=settings.deadline,
+            yes=bool(settings.yes),
+            presence=self._presence,
+            allowance=self._allowance,
+            by_hook=self._by_hook,
         )
 
     def _for_this_change(self, record: Record) -> Record:

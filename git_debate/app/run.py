@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from git_debate.activity import Activities, Activity, Cause, Presence
 from git_debate.app import destinations
 from git_debate.app.apply import apply_at_the_end
+from git_debate.app.debates import store_of
 from git_debate.app.evidence import with_known_blockers
 from git_debate.app.frontend import Frontend
 from git_debate.app.known_secrets import topic_without_known, without_known
@@ -31,7 +32,7 @@ from git_debate.repo.trees import require_commits
 from git_debate.reports.next_step import next_command
 from git_debate.runner import Allowance, Pace, Runner, replay_checked
 from git_debate.seats.base import Seat
-from git_debate.store import Debate, Store
+from git_debate.store import Debate
 from git_debate.turns import Turns
 from git_debate.turns.manual import ManualSeat
 
@@ -49,6 +50,7 @@ class Limits(Struct, frozen=True):
     yes: bool = False  # a new destination needs no confirming
     presence: Presence | None = None  # this process's entry among what is under way, if it has one yet
     allowance: Allowance | None = None
+    by_hook: bool = False  # and not by a command of the user's
 
     def budget_after(self, old: Budget) -> Budget:
         return self.budget or Budget(
@@ -72,8 +74,8 @@ def start(
     require_no_secret(topic)
     topic = replace(topic, destinations=destinations.digest(topic, project_of(repo, topic)))
     topic = topic_without_known(repo, topic)
-    store = Store(repo)
-    with store.open(store.create(topic, given)) as debate:
+    store = store_of(repo)
+    with store.open(store.create(topic, given, limits.by_hook)) as debate:
         if pull := topic.change.pull:  # no ref names these
             keep(repo, debate.record.id, pull.base_tip)
             keep(repo, debate.record.id, topic.change.head)

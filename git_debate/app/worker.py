@@ -82,7 +82,7 @@ class _Worker:
         if sent is not error:
             sent.add_note("".join(traceback.format_exception(error)))
         self._relay.reply(sent)
-        return UsageError(f"The review failed: {summary}", "Run `git debate review` to see more.")
+        return UsageError(f"There was an unexpected error ({summary}).", "Run `git debate review` to see more.")
 
     def _take_turn(self, base: str, head: str, minds: Callable[[Activity], bool]) -> bool:
         return take_turn(self._repo, self._presence, base, head, self._relay, minds, self._is_superseded)

@@ -20,7 +20,11 @@ def _dollars(value: float | None) -> float | None:
 
 
 DebateName = Annotated[
-    str | None, typer.Argument(metavar="[DEBATE]", help="A folder's name, or a unique part of it. Default: the latest.")
+    str | None,
+    typer.Argument(
+        metavar="[DEBATE]",
+        help="A folder's name, or a unique part of it. Default: the latest that no hook made of another branch.",
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Timeout = Annotated[

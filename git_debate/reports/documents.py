@@ -11,6 +11,7 @@ from git_debate.core.record import Record, Spending
 from git_debate.core.topic import Role, Topic, TournamentTerms
 from git_debate.core.values import Objection
 from git_debate.reports import spending, wording
+from git_debate.reports.fault_lines import ReadyFix
 from git_debate.reports.objections import own_blockers
 from git_debate.reports.overview import overview
 from git_debate.reports.templates import render
@@ -55,12 +56,12 @@ def topic_document(topic: Topic, clarified: Sequence[Clarified] = ()) -> str:
     return render("documents/question", topic=topic, outline=outline.outline(topic), clarified=said, texts=texts)
 
 
-def verdict_document(record: Record) -> str:
+def verdict_document(record: Record, ready_fix: ReadyFix | None = None) -> str:
     shared = {
         "record": record,
         "topic": record.topic,
         "outcome": record.outcome,
-        "summary": overview(record),
+        "summary": overview(record, ready_fix),
         "spent": spending.spent(record),
         "say": wording,
     }

@@ -1,5 +1,6 @@
 """What a debate took, as a person is told it."""
 
+import time
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
@@ -44,6 +45,8 @@ def _periods_of_work(record: Record) -> Iterator[tuple[float, float]]:
             if event.outcome.reason in ("deadline", "interrupted"):
                 yield from ((began, event.at) for began in under_way.values())
             under_way.clear()
+    if record.running:
+        yield from ((began, time.time()) for began in under_way.values())
 
 
 def _covered(periods: Iterable[tuple[float, float]]) -> float:

@@ -302,6 +302,7 @@ def test_calls_go_on_past_the_hooks_deadline_however_often_the_push_is_tried(wor
     for _ in range(3):
         assert (push(world).code, is_pushed(world)) == (1, False)
     wait_for(lambda: len(world.calls) == 1 and len(activities(world)) == 2)
+    assert "1 call, 0.0 s" not in push(world).err + world.run("show").out
     release(world)
     until_quiet(world)
     assert (push(world).code, len(world.calls)) == (0, 1)

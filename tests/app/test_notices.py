@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -113,7 +114,13 @@ def test_a_blocked_review_names_its_first_faults_and_one_command(repo):
     _, headline, first, _, _, more, step = (line.strip() for line in take_notices(repo))
     assert headline.startswith("Blocked: 4 faults, each shown by a failing script. A fix for all 4 is ready")
     assert first.startswith("stats.py:1: mean divides by zero")
-    assert (more, "git debate apply" in step) == ("And 1 more.", True)
+    assert (more, step) == ("And 1 more.", "See how it stands now, on topic: git debate status")
+
+
+def test_the_desktop_is_told_at_once_so_it_offers_the_fix(world, repo):
+    world.program("notify-send", f'printf "%s\\n" "$@" > {world.root}/arguments')
+    announce(repo, "topic", outcomes.blocked(fixed=1))
+    assert "Take the fix: git debate apply" in (world.root / "arguments").read_text()
 
 
 def test_a_later_review_replaces_the_notice_of_its_own_branch(repo):
@@ -121,7 +128,7 @@ def test_a_later_review_replaces_the_notice_of_its_own_branch(repo):
         announce(repo, branch, outcomes.blocked())
     announce(repo, "one", outcomes.passed())
     text = "\n".join(take_notices(repo))
-    assert ("one in repo\n  May go" in text, "two in repo\n  Blocked" in text, text.count("Blocked")) == (True, True, 1)
+    assert sorted(re.findall(r"(\w+) in repo.*\n  (May go|Blocked)", text)) == [("one", "May go"), ("two", "Blocked")]
 
 
 def test_the_same_failure_is_told_once_until_a_review_has_worked(repo):
@@ -167,7 +174,9 @@ class TestAfterARealReview:
         return done.err
 
     def test_the_next_commit_prints_it_once(self, world):
-        assert self.commit(world).startswith("git debate: main in repo\n  Blocked: 1 fault")
+        reviewed = world.git("log", "-1", "--format=%h (%s)")
+        title = f"git debate: main in repo, at the earlier commit {reviewed}"
+        assert self.commit(world).startswith(f"{title}\n  Blocked: 1 fault")
         assert self.commit(world) == ""
 
     def test_a_push_puts_it_out_of_date(self, world):
@@ -190,6 +199,8 @@ def test_a_spent_budget_is_announced_after_one_commit_only(world, repo):
         wait_for(lambda: not world.processes(), 60)
         told.append(" ".join(take_notices(repo)))
     assert ("Not reviewed: Today's background budget" in told[0], told[1]) == (True, "")
+    status = " ".join(world.run("status").out.split())
+    assert ("failed" in status, status.count("is spent")) == (False, 1)
 
 
 def test_a_review_that_the_user_stops_is_not_announced(world, repo):

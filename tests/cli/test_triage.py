@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from git_debate.cli.terminal.editor import editor_arguments
+from git_debate.cli.terminal.triage.drawing import Pen
+from git_debate.reports.next_step import NextStep
 from tests.app.test_apply_some import BAD, GOOD, MENDED, fault, files, two_fixes
 from tests.app.test_taking import stopped_by_a_carrier
 from tests.formats.review.test_ruling_in_steps import DISPUTED
@@ -324,3 +326,12 @@ def test_asking_for_a_fix_does_not_make_unread_code_count_as_read(world):
     (world.bin / "gone").rename(world.bin / "seat")
     world.seats({"reviewer": AGREE})
     assert (push(world).code, "+UNREAD = 1" in world.calls[-1]["brief"]) == (0, True)
+
+
+def test_a_long_line_breaks_between_words_and_never_in_a_command(monkeypatch):
+    monkeypatch.setattr(Pen, "width", 40)
+    command = "git debate apply 2027-01-01-simplify-mean --branch NAME"
+    lines = [line.plain for line in Pen().prose(f"Review again, or run `{command}` and cherry-pick from there.")]
+    assert lines == ["Review again, or run", f"`{command}`", "and cherry-pick from there."]
+    lines = [line.plain for line in Pen().step(NextStep("Your edits count once they are committed", "git commit -a"))]
+    assert lines == ["Your edits count once they are", "committed:", "  git commit -a"]

@@ -152,3 +152,8 @@ def test_time_spent_has_scripts_and_builds_and_counts_no_overlap_or_pause():
         *call("mine", 1005, 2000, Role.AUTHOR),
     ]
     assert seconds_taken(Record("id", events)) == 12 + 8 + 5 + 5
+
+
+def test_a_call_that_is_still_under_way_counts_until_now():
+    call = Started("r1/reviewer", Role.REVIEWER, "cmd", 1, at=time.time() - 5)
+    assert 5 <= seconds_taken(Record("id", [passed().opened, call], running=True)) < 60

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from git_debate.app.apply_choice import can_be_taken_alone
-from git_debate.app.debates import latest_first
+from git_debate.app.debates import latest_first, store_of
 from git_debate.app.fixes import Held, accepted_fix, is_taken, offers_fixes
 from git_debate.app.outlook import Outlook
 from git_debate.app.status import status
@@ -27,7 +27,6 @@ from git_debate.repo.trees import all_present, is_ancestor, missing_commits
 from git_debate.repo.worktree import read_status
 from git_debate.reports import points, run_lines
 from git_debate.reports.plain import Fault, FixState, account
-from git_debate.store import Store
 
 
 class Kind(Enum):
@@ -70,7 +69,7 @@ class Agenda:
 
     def __init__(self, repo: Repository, name: str | None) -> None:
         self._repo = repo
-        self._store = Store(repo)
+        self._store = store_of(repo)
         self._history = History(repo)
         self._name = name
         self.branch = current_branch(repo)

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 def list_debates(as_json: Json = False) -> None:
     """List this work tree's debates, latest first."""
+    from git_debate.app.debates import store_of
     from git_debate.core.errors import UsageError
     from git_debate.repo.git import Repository
     from git_debate.reports.json_result import SCHEMA, result
-    from git_debate.store import Store
 
-    store, records = Store(Repository.find()), []
+    store, records = store_of(Repository.find()), []
     names = store.names()
     for name in reversed(names):
         try:

@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 def next_moves(debate: DebateName = None, as_json: Json = False) -> None:
     """List the moves that wait for the seat `me`, with their briefs. No seat is called."""
+    from git_debate.app.debates import find_debate
     from git_debate.cli.terminal.output import print_json, print_lines
     from git_debate.repo.git import Repository
     from git_debate.reports.json_result import result
     from git_debate.reports.next_step import next_command
-    from git_debate.store import Store
 
-    store = Store(Repository.find())
-    record = store.read(store.find(debate))
+    store, name = find_debate(Repository.find(), debate)
+    record = store.read(name)
     if as_json:
         print_json(result(record))
     elif record.outcome.waiting:
@@ -54,18 +54,17 @@ def move(
     Exits as the debate does: 5 if another move is wanted. A refused move exits 2, and its turn stays open.
     """
     from git_debate.app import run
+    from git_debate.app.debates import find_debate
     from git_debate.app.inputs import read_text
     from git_debate.cli.terminal.frontend import Terminal
     from git_debate.cli.terminal.output import tell
     from git_debate.cli.terminal.summary import report
     from git_debate.core.limits import MAX_REPLY_BYTES
     from git_debate.repo.git import Repository
-    from git_debate.store import Store
 
     repo = Repository.find()
     limits = run.Limits(timeout, deadline, jobs, max_calls, max_tokens, max_cost)
-    store = Store(repo)
-    name = store.find(debate)
+    store, name = find_debate(repo, debate)
     text = read_text(file, "--file", MAX_REPLY_BYTES)
     with store.open(name) as opened:
         run.submit_move(repo, opened, key, text, limits)

@@ -1,5 +1,6 @@
 """git debate show"""
 
+import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -33,8 +34,10 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Read a debate. No seat is called."""
+    from functools import partial
+
     from git_debate.app.debates import find_debate
-    from git_debate.cli.terminal.summary import print_summary
+    from git_debate.app.fixes import ready_fix
     from git_debate.repo.git import Repository
     from git_debate.reports.documents import verdict_document
     from git_debate.reports.json_result import result
@@ -46,15 +49,38 @@ def show(
     if as_json or format_ is Format.JSON:
         print_json(result(record))
     elif format_ is Format.MARKDOWN:
-        print_lines([verdict_document(record), transcript(record).removesuffix("\n")])
+        print_lines([verdict_document(record, partial(ready_fix, repo)), transcript(record).removesuffix("\n")])
     elif format_ is Format.TEXT:
-        print_summary(record, arguments=True)
+        _print_text(repo, record)
     elif format_ is Format.HTML:
         from git_debate.app.reports import html_page
 
         print_lines([html_page(repo, record)])
     else:
         _print_sarif(repo, record)
+
+
+def _print_text(repo: "Repository", record: "Record") -> None:
+    """A caveat comes first where the verdict could be taken for one on the code that the user has before them."""
+    from git_debate.app.debates import has_moved_on
+    from git_debate.cli.terminal.rows import BLANK, Row, print_rows
+    from git_debate.cli.terminal.summary import print_summary
+    from git_debate.repo.targets import current_branch
+    from git_debate.reports.next_step import NextStep
+
+    change = record.topic.change
+    branch = change.branch if record.topic.format == "review" else None
+    caveat, step = None, None
+    if branch and has_moved_on(repo, record):
+        caveat = f"{branch} has moved on since this review of {change.head[:12]}, so see `git debate status` on it."
+        # A debate that is still open, or that has a fix to take, keeps its own command.
+        if record.outcome.finished and not record.to_apply:
+            step = NextStep(f"See how {branch} stands now", "git debate status")
+    elif branch and branch != current_branch(repo):
+        caveat = f"This is a review of {branch}, which is not the current branch."
+    if caveat:
+        print_rows([Row.of(caveat, "bold yellow"), BLANK], sys.stdout)
+    print_summary(record, arguments=True, step=step)
 
 
 def _print_sarif(repo: "Repository", record: "Record") -> None:

@@ -229,7 +229,7 @@ def _background_rows(status: Status) -> Iterator[Row]:
     if failure:
         yield Row.of(f"Its last review failed: {failure.cause}", "yellow")
         yield Row.of(failure.way_out)
-    if status.reviews_commits and today.spent and not (failure and today.spent in failure.cause):
+    if status.reviews_commits and today.spent:
         yield Row.of(f"{today.spent} A push still reviews what is new.", "yellow")
 
 

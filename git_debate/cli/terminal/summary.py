@@ -55,13 +55,13 @@ def report_nothing(change: Change, why: str, as_json: bool) -> typer.Exit:
     return typer.Exit(0)
 
 
-def print_summary(record: Record, arguments: bool = False) -> None:
-    """With `arguments`, each objection comes with all that was said and run for it."""
-    rows = _review(record, arguments) if record.topic.is_review else _other_format(record, arguments)
+def print_summary(record: Record, arguments: bool = False, step: NextStep | None = None) -> None:
+    """With `arguments`, each objection comes with all that was said and run for it. `step` replaces a review's own."""
+    rows = _review(record, arguments, step) if record.topic.is_review else _other_format(record, arguments)
     print_rows(rows, sys.stdout)
 
 
-def _review(record: Record, arguments: bool) -> Iterator[Row]:
+def _review(record: Record, arguments: bool, step: NextStep | None) -> Iterator[Row]:
     told, topic = account_here(record), record.topic
     yield answer_row(told)
     if record.outcome.reason == "impasse":
@@ -69,9 +69,9 @@ def _review(record: Record, arguments: bool) -> Iterator[Row]:
     if notice := wording.no_model_notice(topic):
         yield Row.of(notice, "yellow")
     if arguments:
-        yield Row.of(
-            f"{topic.title} ({topic.change.base[:12]}..{topic.change.head[:12]}; {wording.size(topic)})", "dim"
-        )
+        span = f"{topic.change.base[:12]}..{topic.change.head[:12]}"
+        branch = f" on {topic.change.branch}" if topic.change.branch else ""
+        yield Row.of(f"{topic.title} ({span}{branch}; {wording.size(topic)})", "dim")
     if told.faults:
         yield BLANK
     for fault in told.faults:
@@ -85,7 +85,7 @@ def _review(record: Record, arguments: bool) -> Iterator[Row]:
     if arguments or _needs_explaining(record):
         for commit, state in wording.revisions(record):
             yield Row.of(f"{commit.id[:12]} {wording.purpose(commit)}: {state}", lead="Revision  ")
-    yield from _ending(record, told.terminal_step if is_terminal(sys.stdout) else told.step)
+    yield from _ending(record, step or (told.terminal_step if is_terminal(sys.stdout) else told.step))
 
 
 def _needs_explaining(record: Record) -> bool:

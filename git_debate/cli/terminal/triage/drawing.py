@@ -12,7 +12,9 @@ from rich.text import Text
 from git_debate.app.triage.fix import Edit
 from git_debate.app.triage.place import Place
 from git_debate.cli.terminal.output import console, write
+from git_debate.cli.terminal.wrapping import line_ranges
 from git_debate.core.text import shown_path, visible, without_colour
+from git_debate.reports.next_step import NextStep
 
 _MAX_LINE_LENGTH = 2000  # of code that is given colours, since some lexers take very long over a minified line
 _LEAD_IN = 300  # the lines before an excerpt that the lexer reads, to know whether it starts in a string or a comment
@@ -40,11 +42,17 @@ class Pen:
         return text if self._is_unicode else text.translate(_STAND_INS).encode("ascii", "backslashreplace").decode()
 
     def prose(self, text: str, style: str = "", label: str = "", indent: int = 0) -> list[Text]:
-        """Wrapped at words, beside its label."""
+        """Wrapped at words, beside its label. A command in backticks stays whole."""
         body = Text(self.safe(without_colour(text)), style)
-        lines = body.wrap(self._console, self.width - indent, overflow="fold")
+        lines = [body[start:end] for start, end in line_ranges(body.plain, self.width - indent)]
         leads = [label.ljust(indent), *[" " * indent] * len(lines)]
         return [Text.assemble((lead, "dim"), line) for lead, line in zip(leads, lines, strict=False)]
+
+    def step(self, step: NextStep) -> list[Text]:
+        """The command is never broken, so it has a line of its own where it does not fit beside its reason."""
+        command = Text(self.safe(step.command), "bold cyan")
+        line = Text.assemble(self.safe(f"{step.why}: "), command)
+        return [line] if line.cell_len <= self.width else [*self.prose(f"{step.why}:"), Text.assemble("  ", command)]
 
     def code(self, place: Place, around: int) -> list[list[Text]]:
         """For each line of the excerpt, the rows that it takes."""

@@ -60,11 +60,11 @@ def go_through(repo: Repository, part: str | None) -> int:
     end = ending(repo, triage.name, *triage.conclude())
     review_soon(repo)
     if is_idle and not end.exit_code:
-        pen.print([Text(pen.safe(when_idle(triage.agenda)))])
+        pen.print(pen.prose(when_idle(triage.agenda)))
         return 0
     pen.print([Text(), *pen.prose(end.line, {0: "bold green", 1: "bold red"}.get(end.exit_code, "bold yellow"))])
     if end.step:
-        pen.print([Text.assemble(pen.safe(f"{end.step.why}: "), (pen.safe(end.step.command), "bold cyan"))])
+        pen.print(pen.step(end.step))
     return end.exit_code
 
 
@@ -103,7 +103,7 @@ class _Loop:
         except UsageError as error:
             self._say(error.cause, "red")
             if error.way_out:
-                self._pen.print([Text(self._pen.safe(error.way_out))])  # a line break would spoil its command
+                self._say(error.way_out)
             return False
 
     def _act(self, key: Key, sheet: Sheet) -> bool:
