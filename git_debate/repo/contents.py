@@ -14,7 +14,7 @@ from git_debate.repo.versions import BLOB_DIFF
 
 _LABELS = ("-L", "the new base", "-L", "the old base", "-L", "as it was read")
 _MARKER = re.compile(rb"^<{7} the new base\r?$", re.MULTILINE)
-_LINE_NUMBERS = re.compile(rb"^@@ -\S+ \+\S+ @@", re.MULTILINE)
+_HEADING = re.compile(rb"^@@ -.*", re.MULTILINE)
 
 
 class Contents:
@@ -73,9 +73,9 @@ class Contents:
         return Merge(version, conflicts, not conflicts and self._hunks(old, new) == self._hunks(onto, version))
 
     def _hunks(self, old: str, new: str) -> bytes:
-        """With the lines around them, and without their line numbers."""
+        """With the lines around them. A heading is left out, since git takes its words from any distance above."""
         patch = self._repo.git.run("diff", "-U3", "--inter-hunk-context=0", *BLOB_DIFF, _blob(old), _blob(new))
-        return b"@@".join(_LINE_NUMBERS.split(patch)[1:])
+        return b"@@".join(_HEADING.split(patch)[1:])
 
 
 def _mode(version: str) -> str:

@@ -58,6 +58,15 @@ def test_twenty_commits_that_are_rebased_with_the_same_patch_cost_no_call(world,
     assert (newly_read(world), newly_read(world, "topic")) == (None, None)
 
 
+def test_the_far_line_that_git_heads_a_hunk_with_is_no_part_of_the_patch(world):
+    indented = "".join(f"  {n}\n" for n in range(20))
+    rebase(world, {"c.txt": indented})
+    world.commit({"c.txt": indented + "  mine\n"})
+    assert newly_read(world) == ["+  mine"]
+    rebase(world, {"c.txt": "import os\n" + indented})
+    assert newly_read(world) is None
+
+
 def test_of_a_rebase_with_a_conflict_only_the_resolution_is_read(world):
     edits = twenty_commits(world)
     rebase(world, {"a.txt": numbered(l160="theirs")}, {"a.txt": numbered(**edits | {"l160": "both"})})
