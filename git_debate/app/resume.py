@@ -6,7 +6,7 @@ from git_debate import config
 from git_debate.app import run
 from git_debate.app.evidence import Blockers, with_known_blockers
 from git_debate.app.frontend import Frontend
-from git_debate.app.review import carried
+from git_debate.app.review import carried, carried_runs
 from git_debate.app.seating import build_seats
 from git_debate.core.dismissals import dismissed_by
 from git_debate.core.errors import UsageError
@@ -59,6 +59,6 @@ def resume_from_transcript(repo: Repository, record: Record, frontend: Frontend,
         history.remember_if_behind(record)
         dismissals = tuple(dict.fromkeys((*given.dismissals, *history.dismissals())))
         blockers = Blockers(repo, topic.change, (), topic).standing(history.entries(), dismissals)
-        given = replace(given, dismissals=dismissals, carried=carried(blockers, topic))
-    runs = [each for blocker in blockers for each in blocker.runs]
+        given = replace(given, dismissals=dismissals, carried=carried(blockers, topic), keeps_ids=True)
+    runs = carried_runs(blockers, given)
     return run.start(repo, topic, given, frontend, limits, seats, runs)

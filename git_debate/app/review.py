@@ -12,6 +12,7 @@ from git_debate.app.frontend import Frontend
 from git_debate.app.topic import TopicBuilder
 from git_debate.core import policy
 from git_debate.core.coverage import Progress
+from git_debate.core.events import Tried
 from git_debate.core.faults import Standing
 from git_debate.core.policy import Evidence, Plan, Step
 from git_debate.core.record import Record
@@ -155,7 +156,7 @@ class Review:
         topic = replace(topic, notices=(*topic.notices, *notices))
         changed = {file.path for file in topic.change.files}
         dismissals = sorted(self.evidence.dismissals, key=lambda dismissal: dismissal.path not in changed)
-        given = Given(self.evidence.secrets, tuple(dismissals), carried(blockers, topic))
+        given = Given(self.evidence.secrets, tuple(dismissals), carried(blockers, topic), keeps_ids=True)
         return self._builder.with_parts(topic, seats), given
 
     def _versions_read(self, topic: Topic) -> dict[str, str]:
@@ -246,8 +247,7 @@ class Review:
         from git_debate.app import run
 
         blockers = () if topic.repeats else self.evidence.blockers
-        # The ledger numbers the blockers that it takes over before any others.
-        runs = [replace(each, objections=(f"O{n}",)) for n, blocker in enumerate(blockers, 1) for each in blocker.runs]
+        runs = carried_runs(blockers, given)
         return run.start(self._repo, topic, given, frontend, self._limits(), seats, runs, self._target.had)
 
     def _limits(self) -> "Limits":
@@ -317,7 +317,26 @@ def carried(blockers: Sequence[Standing], topic: Topic) -> tuple[Objection, ...]
         found.append(
             replace(objection, claim=blocker.claim, state=state, fix=fix, proofs=proofs, origin=blocker.fault.key)
         )
-    return tuple(found)
+    return with_distinct_ids(found)
+
+
+def with_distinct_ids(objections: Sequence[Objection]) -> tuple[Objection, ...]:
+    """Each keeps the id that the user knows it by. Of two from different debates with one id, one gets a later one."""
+    by_number: dict[int, Objection] = {}
+    last = max((objection.number for objection in objections), default=0)
+    for objection in objections:
+        if objection.number in by_number:
+            last += 1
+            by_number[last] = replace(objection, id=f"O{last}")
+        else:
+            by_number[objection.number] = objection
+    return tuple(by_number[number] for number in sorted(by_number))
+
+
+def carried_runs(blockers: Sequence[Standing], given: Given) -> list[Tried]:
+    """The runs that showed the blockers to stand, under the ids that those have in the new debate."""
+    ids = {objection.origin: objection.id for objection in given.carried}
+    return [replace(run, objections=(ids[blocker.fault.key],)) for blocker in blockers for run in blocker.runs]
 
 
 def _as_it_now_stands(proof: Proof, resolvable: bool) -> Proof:

@@ -56,7 +56,7 @@ class Ledger:
         self._varying: frozenset[str] = frozenset()  # scripts
         self._discarded: frozenset[str] = frozenset()  # files with edits of the author's latest turn that were not kept
         for earlier in given.carried:
-            id_ = self._raise(earlier.claim, 0, earlier.owners)
+            id_ = self._raise(earlier.claim, 0, earlier.owners, id_=earlier.id if given.keeps_ids else None)
             if self.objections[id_].stands:
                 state = earlier.state if earlier.stands else State.OPEN
                 # Wherever it first came from, its fault is now in the change itself.
@@ -240,8 +240,10 @@ class Ledger:
     def _set(self, id_: str, **changes: object) -> None:
         self.objections[id_] = replace(self.objections[id_], **changes)
 
-    def _raise(self, claim: Claim, round_: int, owners: tuple[str, ...], finder: Finder | None = None) -> str:
-        id_ = f"O{len(self.objections) + 1}"
+    def _raise(
+        self, claim: Claim, round_: int, owners: tuple[str, ...], finder: Finder | None = None, id_: str | None = None
+    ) -> str:
+        id_ = id_ or f"O{max((each.number for each in self.objections.values()), default=0) + 1}"
         self.objections[id_] = Objection(
             id_, claim, round_, self.tree, evidence=_evidence(claim), commit=self.commit, owners=owners, finder=finder
         )

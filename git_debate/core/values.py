@@ -237,6 +237,10 @@ class Objection(Struct, frozen=True):
     unargued: bool = False  # analysers alone have dealt with it, and nobody has made a case for or against it
 
     @property
+    def number(self) -> int:
+        return int(self.id.removeprefix("O"))
+
+    @property
     def shown_state(self) -> State:
         """To a reader, what analysers cannot fix is simply still there."""
         return State.OPEN if self.unargued and self.state is State.CONCEDED else self.state
@@ -352,6 +356,7 @@ class Given(Struct, frozen=True):
     carried: tuple[Objection, ...] = ()  # the blockers of earlier debates that this change brings
     settled: bool = False  # what is known decides the outcome, so no seat is called unless a ruling asks for it
     uncovered: tuple[str, ...] | None = None  # as in a tally, if earlier debates have read all that is new
+    keeps_ids: bool = False  # the carried blockers have their ids already; otherwise they are numbered in their order
 
 
 class LedgerSnapshot(Struct, frozen=True):
