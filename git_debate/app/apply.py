@@ -52,20 +52,26 @@ class Request(Struct, frozen=True):
         return [*self.places, *([] if self.branch is None else [self.branch]), *["--fixup"] * self.fixup]
 
 
+class Done(Struct, frozen=True):
+    lines: list[str]  # they say what was done, and nothing of how the work now stands
+    left: tuple[str, ...] = ()  # the objections whose fixes were not taken
+    branch: str | None = None  # the user's own that has the fixes; HEAD if it is detached
+    moved: str | None = None  # the name of the work that got them, if that is not as it was reviewed
+
+
 def apply_at_the_end(repo: Repository, debate: Debate, frontend: Frontend) -> bool:
     """For --commit. A refusal is reported, and leaves the outcome as it was."""
     try:
-        frontend.tell(*apply(repo, debate, Request(), frontend.tell), "")
+        done = apply(repo, debate, Request(), frontend.tell)
     except UsageError as error:
         frontend.tell(f"Not applied: {error.cause}", error.way_out, "")
         return False
+    frontend.tell(*done.lines, *as_the_debate_has_it(debate.record, done), "")
     return True
 
 
-def apply(
-    repo: Repository, debate: Debate, request: Request, tell: Callable[[str], None], with_standing: bool = True
-) -> list[str]:
-    """Gives the lines that say what was done, and which blockers still stand. `tell` is for what is under way."""
+def apply(repo: Repository, debate: Debate, request: Request, tell: Callable[[str], None]) -> Done:
+    """`tell` is for what is under way."""
     from git_debate.app.apply_choice import Chooser, require_fixes
     from git_debate.repo.apply import Targets
     from git_debate.repo.folding import RevisionLine
@@ -75,7 +81,10 @@ def apply(
     _require_sense(record, request)
     require_fixes(record, request.only)
     if not (record.unapplied or (record.applied and record.tally.accepted)):
-        return [f"{record.id} has no accepted revision, so there is nothing to apply.", *_standing(record, ())]
+        branch = None if request.places else record.topic.change.branch
+        is_of_commits = record.topic.change.source is Source.COMMITS
+        said = [f"{record.id} has no accepted revision, so there is nothing to apply."]
+        return Done(said, branch=branch if is_of_commits else None)
     _require_sound_fixes(record)
     require_commits(repo, record)
     line = RevisionLine(repo, record)
@@ -89,16 +98,18 @@ def apply(
         commit, advice = _commits(repo, record, attempt.placed, target, request.fixup)
         if attempt.placed:
             target.publish(commit)
-    standing = _standing(record, attempt.left) if with_standing else []
     if _wants_a_patch(record, request):
         path = shlex.quote(target.where)
         said = [f"The revisions go on top of the reviewed {_kind(record)}:", f"  git apply {path}"]
-        return [*said, *attempt.said, *standing]
+        return Done([*said, *attempt.said], attempt.left)
     if not request.places:
         _record(targets, debate, target, attempt, commit)
-    if not target.ground.is_reviewed and attempt.placed:
-        advice.append(f"What is new in {target.where} since the review has yet to be read.")
-    return [_summary(record, request, target, attempt, commit), *attempt.said, *advice, *standing]
+    return Done(
+        [_summary(record, request, target, attempt, commit), *attempt.said, *advice],
+        attempt.left,
+        branch=target.where if target.keeps_commits and request.branch is None else None,
+        moved=target.where if attempt.placed and not target.ground.is_reviewed else None,
+    )
 
 
 def _require_sense(record: Record, request: Request) -> None:
@@ -152,7 +163,9 @@ def _otherwise(targets: "Targets") -> str:
     if targets.change.source is not Source.COMMITS:
         return targets.by_diff
     command = f"git debate apply {shlex.quote(targets.record.id)} --branch NAME"
-    return f"Review again, or run `{command}` and cherry-pick from that branch."
+    if not targets.record.topic.is_review:
+        return f"Run `{command}` and cherry-pick from that branch."
+    return f"`git debate triage --fix` has a new fix made. Or run `{command}` and cherry-pick from that branch."
 
 
 def _commits(
@@ -183,11 +196,18 @@ def _summary(record: Record, request: Request, target: "Target", attempt: "Attem
     return f"The {fixes if request.only else 'revisions'} {verb} already in {target.where}{at}."
 
 
-def _standing(record: Record, left: Sequence[str]) -> list[str]:
+def as_the_debate_has_it(record: Record, done: Done) -> list[str]:
+    """How the work stands, where nothing later is known of it."""
     blockers = [o for o in record.tally.objections if o.blocker and not o.only_in_a_revision]
-    standing = ", ".join(objection.id for objection in blockers if objection.stands or objection.id in left)
-    lines = [f"Blockers still stand: {standing}."] if standing else []
-    return [*lines, "Another `apply` takes the fixes that are left."] if left else lines
+    standing = [objection.id for objection in blockers if objection.stands or objection.id in done.left]
+    return standing_lines(done.moved, standing, bool(done.left))
+
+
+def standing_lines(unread: str | None, blockers: Sequence[str], has_fixes_left: bool) -> list[str]:
+    lines = [f"What is new in {unread} since the review has yet to be read."] if unread else []
+    if blockers:
+        lines.append(f"Blockers still stand: {', '.join(blockers)}.")
+    return [*lines, "Another `apply` takes the fixes that are left."] if has_fixes_left else lines
 
 
 def _record(targets: "Targets", debate: Debate, target: "Target", attempt: "Attempt", commit: str) -> None:

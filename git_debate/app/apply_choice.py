@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -159,7 +159,7 @@ class Chooser:
 
     @cached_property
     def _there_already(self) -> frozenset[str]:
-        tree, merge = self._target.ground.tree, partial(self._line.merged, closely=False)
+        tree, merge = self._target.ground.tree, self._line.carried_over
         return commits_of(fold for fold in self._pending if merge(fold.old, fold.tree, tree) == tree)
 
     def _left(self, commits: frozenset[str]) -> tuple[str, ...]:

@@ -3,8 +3,9 @@
 They are judged by the same code as in a debate. The runs are not stored, since the debate's rules did not ask for them.
 """
 
+import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
@@ -12,6 +13,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from git_debate.core.code import module_of
 from git_debate.core.events import Event, Tried
 from git_debate.core.ledger import Ledger
 from git_debate.core.proofs import own_lines
@@ -25,6 +27,8 @@ from git_debate.core.values import Given, Objection, Outcome, ParsedReply, Proof
 from git_debate.formats.review.tests import Tester
 from git_debate.repo.copies import Ground
 from git_debate.repo.git import Repository
+from git_debate.repo.merging import renamed
+from git_debate.repo.revisions import changed_paths
 from git_debate.repo.worktree import commit_tree
 from git_debate.sandbox.cores import usable_cores
 from git_debate.trust import require_sealed
@@ -50,6 +54,9 @@ class Trial:
         self._repo = repo
         self._record = record
         self._topic = topic
+        paths = [objection.claim.path for objection in record.tally.objections if objection.claim.path]
+        changed = set(changed_paths(repo, record.topic.change.tree, ground.tree))
+        self._renamed = renamed(repo, record.topic.change.tree, ground.tree, sorted(changed.intersection(paths)))
         self._events: list[Event] = [replace(record.opened, topic=topic)]
         self._stop = threading.Event()
         self._scripts = ScriptRunner(repo, topic, Diffs(repo, topic), topic.timeout, self._stop)
@@ -64,12 +71,14 @@ class Trial:
 
     def _proofs(self, commit: str, objections: Sequence[Objection], progress: Replay) -> list[Finding]:
         pairs = [(objection, proof) for objection in objections for proof in objection.proofs if proof.confirmed]
-        failures = progress.each(pairs, lambda pair: _failure(*pair, commit, progress))
-        proved = ", ".join(objection.id for objection in objections if objection.proved)
+        outcomes = progress.each(pairs, lambda pair: _failure(*pair, commit, progress, self._renamed))
+        remarks = list(dict.fromkeys(filter(None, outcomes)))
+        idle = {remark.objection for remark in remarks}
+        proved = ", ".join(objection.id for objection in objections if objection.proved and objection.id not in idle)
         unproved = ", ".join(objection.id for objection in objections if not objection.proved)
         passed = [Finding(f"Proofs that pass on the result: {proved}.")] if proved else []
         unknown = [Finding(f"There is no proof to run for {unproved}.")] if unproved else []
-        return [failure for failure in failures if failure] or [*passed, *unknown]
+        return [remark for remark in remarks if remark.failed] or [*passed, *remarks, *unknown]
 
     def _tests(self, revision: Revision, progress: Replay) -> list[Finding]:
         ledger = Ledger(self._topic.change, Given())
@@ -121,11 +130,19 @@ class Trial:
         return self._scripts.run(wanted)
 
 
-def _failure(objection: Objection, proof: Proof, commit: str, progress: Replay) -> Finding | None:
+def _failure(
+    objection: Objection, proof: Proof, commit: str, progress: Replay, gone: Collection[str]
+) -> Finding | None:
+    """A proof that is written for a file under its old name may fail for that alone, and then it counts as none."""
     first = progress.run(run_for_fix(proof, objection.claim, proof.shown_on or objection.commit, commit))
     retrial = try_fix(first, lambda wanted: progress.each(wanted, progress.run))
     if retrial is Retrial.PASSES:
         return None
+    path = objection.claim.path or ""
+    names_it = path in gone and module_of(path) in re.findall(r"\w+", proof.script)
+    if names_it and not first.passed:
+        text = f"The proof of {objection.id} says nothing of the result, since {one_line(path)} has been renamed."
+        return Finding(text, objection=objection.id)
     return Finding(f"The proof of {objection.id} {_how(first)}", failed=True, objection=objection.id)
 
 

@@ -2,22 +2,30 @@
 
 from git_debate.core.events import Applied
 from git_debate.core.record import Record
-from git_debate.core.topic import Source
+from git_debate.core.topic import Change, Source
 from git_debate.core.values import Fix, Objection, State
 from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.trees import missing_commits
+from git_debate.reports.fault_lines import FixState, Offer, ReadyFix
 
 Held = tuple[Record, Objection]  # a debate, and a fault as that debate has it
 
 
-def ready_fix(repo: Repository, fault_key: str, tip: str | None = None) -> Held | None:
-    """The debate that holds an accepted fix of this fault, unless that has been applied.
+def ready_fix(repo: Repository, fault_key: str, tip: str | None = None) -> Offer:
+    """The debate that holds an accepted fix of this fault, unless that has been applied or no longer fits.
 
     `tip` is the commit that would get the fix. By default it is the tip of the branch that was reviewed.
     """
     held = accepted_fix(repo, fault_key)
-    return None if held is None or is_taken(repo, *held, tip) else held
+    if held is None or is_taken(repo, *held, tip):
+        return None
+    return held if fits(repo, *held, tip) else FixState.STALE
+
+
+def ready_fixes(repo: Repository, record: Record) -> ReadyFix:
+    """For the branch that this debate speaks of, as it is now."""
+    return lambda fault_key: ready_fix(repo, fault_key, _tip_of(repo, record.recalled_for or record.topic.change))
 
 
 def accepted_fix(repo: Repository, fault_key: str) -> Held | None:
@@ -53,13 +61,40 @@ def is_taken(repo: Repository, record: Record, objection: Objection, tip: str | 
     from git_debate.repo.apply import taken_in
     from git_debate.repo.folding import RevisionLine
 
-    change = record.topic.change
-    if tip is None and change.source is Source.COMMITS and change.branch:
-        tip = repo.git.ask("rev-parse", "--verify", "-q", f"refs/heads/{change.branch}")
+    tip = tip or _tip_of(repo, record.topic.change)
     if tip is None:
         return any(_takes(applied, objection, record) for applied in record.of(Applied))
     line = RevisionLine(repo, record)
     return taken_in(repo, record, line, tip).issuperset(step.commit for step in line.answers_to(objection))
+
+
+def fits(repo: Repository, record: Record, objection: Objection, tip: str | None = None) -> bool:
+    """Whether `apply` could merge the fix into this commit, alone or after the debate's other fixes."""
+    from git_debate.repo.apply import taken_in
+    from git_debate.repo.folding import RevisionLine
+    from git_debate.repo.revisions import tree_of
+
+    tip = tip or _tip_of(repo, record.topic.change)
+    if tip is None or tip in record.heads:
+        return True
+    line, tree = RevisionLine(repo, record), tree_of(repo, tip)
+    folds = line.folds(taken_in(repo, record, line, tip))
+    answers = set(line.answers_to(objection))
+    own = [fold for fold in folds if not answers.isdisjoint(fold.steps)]
+    if all(line.carried_over(fold.old, fold.tree, tree) for fold in own):
+        return True
+    for fold in folds:
+        new = line.carried_over(fold.old, fold.tree, tree)
+        if new is None and fold in own:
+            return False
+        tree = new or tree
+    return True
+
+
+def _tip_of(repo: Repository, change: Change) -> str | None:
+    if change.source is not Source.COMMITS or not change.branch:
+        return None
+    return repo.git.ask("rev-parse", "--verify", "-q", f"refs/heads/{change.branch}")
 
 
 def _takes(applied: Applied, objection: Objection, record: Record) -> bool:

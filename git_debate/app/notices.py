@@ -4,7 +4,6 @@ import hashlib
 import re
 from contextlib import suppress
 from datetime import date
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,10 +81,10 @@ def forget_notices(repo: Repository) -> None:
 
 
 def _of_record(repo: Repository, record: Record) -> _Notice:
-    from git_debate.app.fixes import ready_fix
+    from git_debate.app.fixes import ready_fixes
     from git_debate.reports.plain import Answer, account
 
-    told = account(record, partial(ready_fix, repo))
+    told = account(record, ready_fixes(repo, record))
     lines = [told.text, *(fault.line for fault in told.faults[:_MAX_FAULTS])]
     if unnamed := told.faults[_MAX_FAULTS:]:
         lines.append(f"And {len(unnamed)} more.")

@@ -1,10 +1,8 @@
 """What reports need of the repository, beside a record."""
 
-from functools import partial
-
 from msgspec.structs import replace
 
-from git_debate.app.fixes import ready_fix
+from git_debate.app.fixes import ready_fixes
 from git_debate.app.known_secrets import without_known
 from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
@@ -25,7 +23,7 @@ def require_review(record: Record, what: str) -> None:
 
 def html_page(repo: Repository, record: Record) -> str:
     patches = read_patches(repo, record) if record.topic.is_review else Patches()
-    return page(record, patches, partial(ready_fix, repo))
+    return page(record, patches, ready_fixes(repo, record))
 
 
 def read_patches(repo: Repository, record: Record) -> Patches:

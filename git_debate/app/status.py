@@ -92,9 +92,13 @@ class Status(Struct, frozen=True):
             return NextStep(why, self._review_command)
         holders = {fault.fixed_in.id: fault.fixed_in for fault in self.faults if fault.fixed_in}
         unfixed = [(each.blocker, each.debate) for each in self.found if each.blocker and not each.fault.fixed_in]
+        if any(fault.fix is FixState.STALE for fault in self.faults) and not self.is_being_reviewed:
+            return NextStep("Have a new fix made", "git debate triage" + " --fix" * (not at_a_terminal))
         if holders and not (at_a_terminal and (unfixed or len(holders) > 1)):
             why = "Take the fix, then look again" if unfixed or len(holders) > 1 else "Take the fix"
-            return NextStep(why, apply_command(next(iter(holders.values())), self.change))
+            # The command must take the ids that are shown.
+            carriers = [each.debate for each in self.found if each.debate and each.fault.is_renumbered]
+            return NextStep(why, apply_command(next(iter(carriers or holders.values())), self.change))
         if self.is_being_reviewed and not at_a_terminal:
             return NextStep("Look again later", "git debate status")
         if not self.is_being_reviewed:
@@ -157,8 +161,12 @@ def _found(blocker: Standing, debate: Record | None, fixes: ReadyFix, head: str)
     if debate and debate.topic.change.head == head:
         failure = failure or run_lines.proved_by(objection, debate)
     fault = Fault(objection, points.who(blocker.claim), failure, _fix_in_progress(blocker, debate))
-    if ready := fixes(blocker.fault.key):
-        holder, _ = ready
+    offer = fixes(blocker.fault.key)
+    if offer is FixState.STALE:
+        fault = replace(fault, fix=offer) if fault.fix is FixState.NONE else fault
+    elif offer:
+        holder, held = offer
+        fault = replace(fault, is_renumbered=held.id != objection.id)
         fault = replace(fault, fix=FixState.READY, fixed_in=holder, is_fixed_earlier=holder.topic.change.head != head)
     return Found(fault, blocker, debate)
 

@@ -9,18 +9,20 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from git_debate.app.apply import Request, apply
+from git_debate.app.apply import Done, Request, apply, as_the_debate_has_it, standing_lines
 from git_debate.app.debates import find_ended, latest_of_the_branch, opened_when_ended, wait_for_the_branch
-from git_debate.app.fixes import Held, accepted_fix, is_fixed_by_a_revision, is_taken, ready_fix
+from git_debate.app.fixes import Held, accepted_fix, is_fixed_by_a_revision, is_taken
 from git_debate.app.frontend import Frontend
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Applied
 from git_debate.core.record import Record
 from git_debate.core.text import one_line, place
 from git_debate.core.topic import Change, Source
+from git_debate.core.values import Claim
 from git_debate.history import History
 from git_debate.repo.git import Repository
 from git_debate.repo.targets import current_branch
+from git_debate.repo.trees import is_ancestor
 
 UNCOMMITTED = (Source.STAGED, Source.WORKTREE)
 
@@ -49,17 +51,48 @@ def take_fixes(
     is_of_that_work = earlier.work == record.topic.change
     if not others or own.only or (not request.only and record.to_apply and is_of_that_work):
         with store.open(name) as debate:
-            say(*apply(repo, debate, own, frontend.tell, with_standing=not others))
+            done = apply(repo, debate, own, frontend.tell)
+            say(*done.lines)
             record = debate.record
     for holder, asked in others:
         with opened_when_ended(repo, holder.id, frontend) as debate:
-            done = apply(repo, debate, asked, frontend.tell, with_standing=False)
-            say(f"The fix was made in {holder.id}.", *done)
+            done = apply(repo, debate, asked, frontend.tell)
+            say(f"The fix was made in {holder.id}.", *done.lines)
             record = debate.record
-    # They are named by their titles, since an id would be taken for one of the other debate's.
-    for claim in lacking if others and is_of_that_work else ():
-        say(f"This still blocks: {one_line(f'{place(claim.path, claim.line)} {claim.title}')}")
+    lines = _as_the_branch_stands(repo, record, done, by_id=not others)
+    if lines is None and others:
+        lines = [*standing_lines(done.moved, (), False), *map(_still_blocks, lacking if is_of_that_work else ())]
+    if lines := as_the_debate_has_it(record, done) if lines is None else lines:
+        say(*lines)
     return record
+
+
+def _as_the_branch_stands(repo: Repository, record: Record, done: Done, by_id: bool) -> list[str] | None:
+    """As `status` would tell it. None if that says nothing of the work that got the fixes."""
+    from git_debate.app.outlook import Push, outlook
+
+    if done.branch is None or record.topic.format != "review":
+        return None
+    try:
+        ahead = outlook(repo, None if done.branch == "HEAD" else done.branch, run_proofs=True)
+    except UsageError:
+        return None  # the fixes are applied all the same, and `status` names the cause
+    base = ahead.change.base
+    if base != repo.empty_tree and is_ancestor(repo, record.topic.change.head, base):
+        return None
+    # Where several debates have spoken, an id might be taken for another one's.
+    ids = {objection.fault_key: objection.id for objection in record.tally.objections if by_id}
+    keys = {blocker.fault.key for blocker in ahead.blockers}
+    standing = [id_ for key, id_ in ids.items() if key in keys]
+    others = [*ahead.secrets, *(blocker.claim for blocker in ahead.blockers if blocker.fault.key not in ids)]
+    is_unread = ahead.push in (Push.UNREAD, Push.BLOCKED) and ahead.unread
+    has_fixes_left = any(o.id in done.left and (not o.blocker or o.fault_key in keys) for o in record.tally.objections)
+    lines = standing_lines(done.moved if is_unread else None, standing, has_fixes_left)
+    return [*lines, *map(_still_blocks, others)]
+
+
+def _still_blocks(claim: Claim) -> str:
+    return f"This still blocks: {one_line(f'{place(claim.path, claim.line)} {claim.title}')}"
 
 
 def aimed_at(repo: Repository, holder: Record, work: Change, request: Request) -> Request:
@@ -107,8 +140,10 @@ def _fixes_for_the_branch(repo: Repository, latest: Record) -> _Earlier:
     from git_debate.app.outlook import outlook
 
     standing = outlook(repo, current_branch(repo), run_proofs=True)
-    found = {each.fault.key: ready_fix(repo, each.fault.key, standing.change.head) for each in standing.blockers}
-    return _Earlier(standing.change, {key: held for key, held in found.items() if held and held[0].id != latest.id})
+    found = {each.fault.key: accepted_fix(repo, each.fault.key) for each in standing.blockers}
+    others = {key: held for key, held in found.items() if held and held[0].id != latest.id}
+    left = {key: held for key, held in others.items() if not is_taken(repo, *held, standing.change.head)}
+    return _Earlier(standing.change, left)
 
 
 def _holders(earlier: _Earlier) -> list[Record]:

@@ -49,8 +49,9 @@ def replayed(line: RevisionLine, folds: Sequence[Fold], ground: Ground) -> list[
 def _merged_in(line: RevisionLine, folds: Sequence[Fold], ground: Ground) -> list[Fold]:
     placed = []
     tree = ground.tree
+    merge = line.merged if ground.is_reviewed else line.carried_over
     for fold in folds:
-        new = line.merged(fold.old, fold.tree, tree, closely=ground.is_reviewed)
+        new = merge(fold.old, fold.tree, tree)
         if new is None:
             raise Misfit(fold)
         if new != tree:

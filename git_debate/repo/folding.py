@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from git_debate.core.record import Record
 from git_debate.core.values import Objection
 from git_debate.repo.git import Repository
-from git_debate.repo.merging import merged, writers_of
+from git_debate.repo.merging import carried_over, merged, writers_of
 from git_debate.repo.revisions import changed_paths
 
 
@@ -57,6 +57,7 @@ class RevisionLine:
         self._paths = cache(partial(changed_paths, repo))
         # The debate's own edits were written to stand side by side.
         self.merged = cache(partial(merged, repo, closely=True))
+        self.carried_over = cache(partial(carried_over, repo))
         self.accepted = accepted
         self.steps = self._read_steps()
         for fault in record.tally.faults_of_the_fixes:

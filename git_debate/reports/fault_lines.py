@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -14,8 +15,6 @@ from git_debate.core.text import one_line, place
 from git_debate.core.values import Decision, Disposition, Fix, Objection, Proof, State
 from git_debate.reports import points, run_lines
 from git_debate.reports.objections import in_the_change
-
-ReadyFix = Callable[[str], tuple[Record, Objection] | None]
 
 _DISPUTING = (Disposition.REBUT, Disposition.CONTEST, Disposition.INTENDED)
 
@@ -32,7 +31,13 @@ class FixState(StrEnum):
     REFUSED = "fix not accepted"
     DISPUTED = "disputed by the author"
     SECRET = "revoke it"
+    STALE = "fix no longer fits"
     NONE = "no fix"
+
+
+# What a clone has for a fault: the debate that holds a ready fix, with the fault as it has it.
+Offer = tuple[Record, Objection] | Literal[FixState.STALE] | None
+ReadyFix = Callable[[str], Offer]
 
 
 class Fault(Struct, frozen=True):
@@ -42,6 +47,7 @@ class Fault(Struct, frozen=True):
     fix: FixState
     fixed_in: Record | None = None  # the debate to apply, if the fix is ready
     is_fixed_earlier: bool = False  # that is another debate than the one which is described
+    is_renumbered: bool = False  # that debate knows it by another id
 
     @property
     def id(self) -> str:
@@ -116,12 +122,16 @@ def _fault(objection: Objection, record: Record, ready_fix: ReadyFix | None) -> 
     who = points.who(objection.claim)
     failure = run_lines.proved_by(objection, record)
     state = _fix_state(objection, record)
+    may_have_an_earlier_fix = objection.origin and state not in (FixState.SECRET, FixState.APPLIED_TO_NEWER_WORK)
+    may_have_a_fix = may_have_an_earlier_fix or state is FixState.READY
+    offer = ready_fix(objection.fault_key) if ready_fix and may_have_a_fix else None
+    if offer is FixState.STALE:
+        return Fault(objection, who, failure, offer if state in (FixState.READY, FixState.NONE) else state)
     if state is FixState.READY:
         return Fault(objection, who, failure, state, record)
-    may_have_an_earlier_fix = objection.origin and state not in (FixState.SECRET, FixState.APPLIED_TO_NEWER_WORK)
-    earlier = ready_fix(objection.fault_key) if ready_fix and may_have_an_earlier_fix else None
-    if earlier and earlier[0].id != record.id:
-        return Fault(objection, who, failure, FixState.READY, earlier[0], is_fixed_earlier=True)
+    if offer and offer[0].id != record.id:
+        is_renumbered = offer[1].id != objection.id
+        return Fault(objection, who, failure, FixState.READY, offer[0], True, is_renumbered)
     return Fault(objection, who, failure, state)
 
 

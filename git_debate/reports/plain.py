@@ -204,6 +204,8 @@ def about_fixes(faults: Sequence[Fault]) -> str:
         return ""
     if states == {FixState.APPLIED_TO_NEWER_WORK}:
         return "The fixes are applied to newer work, which this review has not read."
+    if FixState.STALE in states:
+        return "A fix was made, but it no longer fits the branch."
     if FixState.FAULTY in states:
         return "A fix was made, but it has a fault of its own."
     if states & {FixState.BEING_MADE, FixState.UNCHECKED}:
@@ -271,10 +273,16 @@ _NOT_PASSED = {
 def _step(record: Record, faults: Sequence[Fault]) -> NextStep:
     holders = _holders(faults)
     now = record.recalled_for or record.topic.change
-    if answer_of(record) is not Answer.BLOCKED or not holders or (now.pull and not now.pull.in_ci):
+    if answer_of(record) is not Answer.BLOCKED or (now.pull and not now.pull.in_ci):
+        return next_command(record)
+    if not now.pull and any(fault.fix is FixState.STALE for fault in faults):
+        return NextStep("Have a new fix made", f"{_triage_command(record)} --fix")
+    if not holders:
         return next_command(record)
     has_its_own = any(holder.id == record.id for holder in holders)
-    command = apply_command(record if has_its_own else holders[0], now)
+    # The command must take the ids that are shown. This debate passes it on to those that hold the fixes.
+    is_renumbered = any(fault.is_renumbered for fault in faults)
+    command = apply_command(record if has_its_own or is_renumbered else holders[0], now)
     if len(holders) > 1:
         why = "Take the fixes of one review, then the others'"
     elif all(fault.fixed_in for fault in faults):

@@ -43,7 +43,7 @@ class Stream(io.TextIOWrapper):
 def stderr(monkeypatch):
     monkeypatch.setenv("TERM", "xterm-256color")
     monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setattr("git_debate.cli.terminal.faults._ready_fix", fixes_in())
+    monkeypatch.setattr("git_debate.cli.terminal.faults._ready_fixes", lambda _: fixes_in())
 
     def replaced(is_terminal=False, encoding="utf-8"):
         monkeypatch.setattr(sys, "stderr", Stream(is_terminal, encoding))
@@ -149,7 +149,7 @@ def test_a_person_is_sent_to_triage_and_a_script_to_a_command_that_needs_no_term
 
 def test_a_carried_blocker_is_said_to_have_its_fix_ready(stderr, monkeypatch):
     stream, earlier = stderr(), blocked(fixed=1)
-    monkeypatch.setattr("git_debate.cli.terminal.faults._ready_fix", fixes_in(earlier))
+    monkeypatch.setattr("git_debate.cli.terminal.faults._ready_fixes", lambda _: fixes_in(earlier))
     push(PushResult(False, carrying(earlier)))
     assert "A fix is ready from an earlier review" in stream.text
     assert "  git debate apply id" in stream.rows()

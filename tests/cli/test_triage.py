@@ -172,7 +172,8 @@ def test_a_new_fix_can_be_asked_for_where_the_old_one_no_longer_fits(empty):
     author = {"say": "O1: revise", "write": {"a.sh": GOOD}}
     world.seats({"r1/reviewer": "O1: upheld\n" + DISAGREE, "author": author, "reviewer": RESOLVED})
     screen = Triage(world, world.folders[0].name)
-    assert "does not fit" in screen.choose("t").asks()
+    asked = screen.asks()
+    assert ("no longer fits" in asked, "[t]" in asked, "[f]" in asked) == (True, False, True)
     assert screen.choose("f", "t").finish() == 0
     assert (world.repo / "a.sh").read_text() == GOOD
 

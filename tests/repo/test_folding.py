@@ -14,7 +14,7 @@ from git_debate.repo.copies import as_reviewed, committed, replayed
 from git_debate.repo.fixups import fixups
 from git_debate.repo.folding import RevisionLine
 from git_debate.repo.git import Git, Repository
-from git_debate.repo.merging import merged
+from git_debate.repo.merging import carried_over, merged
 from tests.support.table import TOPIC
 
 
@@ -86,6 +86,32 @@ def test_edits_of_neighbouring_lines_can_be_taken_apart(empty, old, new, onto, e
     repo = repo_of(empty)
     result = merged(repo, *trees, closely=True)
     assert (merged(repo, *trees), result and empty.git("show", f"{result}:f") + "\n") == (None, expected)
+
+
+@pytest.mark.parametrize(
+    ("new", "onto", "expected"),
+    [
+        ("a\nb\nC\n", "a\nb\nc\nlater\n", "a\nb\nC\nlater\n"),
+        ("a\nB\nc\n", "A\nb\nC\n", "A\nB\nC\n"),
+        ("a\nb\nc\ntest\n", "a\nb\nc\nlater\n", "a\nb\nc\ntest\nlater\n"),
+        ("a\nb\nC\n", "a\nb\nC\nlater\n", "a\nb\nC\nlater\n"),
+        ("a\nB\nc\n", "a\nmine\nc\n", None),
+        ("a\nb\nguard\nc\n", "a\n", None),
+        ("a\nb\nguard\nc\n", None, None),
+    ],
+    ids=["added below", "edited around", "both add", "fixed by hand", "same line", "code gone", "file gone"],
+)
+def test_a_fix_fits_later_work_that_leaves_its_own_lines_alone(empty, new, onto, expected):
+    trees = [tree(empty, empty.commit({"f": text})) for text in ("a\nb\nc\n", new, onto)]
+    result = carried_over(repo_of(empty), *trees)
+    assert (result and empty.git("show", f"{result}:f") + "\n") == expected
+
+
+def test_a_fix_follows_its_file_to_a_new_name(empty):
+    edits = [{"f": lines()}, {"f": lines(l="fix")}, {"f": None, "g": lines() + "later\n"}]
+    trees = [tree(empty, empty.commit(files)) for files in edits]
+    expected = tree(empty, empty.commit({"g": lines(l="fix") + "later\n"}))
+    assert carried_over(repo_of(empty), *trees) == expected
 
 
 @pytest.mark.parametrize(

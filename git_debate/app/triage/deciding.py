@@ -1,6 +1,6 @@
 """Carrying out what the user decides about an item, by the same code as `apply`, `rule` and `resume`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -41,7 +41,7 @@ def take(repo: Repository, item: Item, frontend: Frontend) -> list[str]:
     with opened_when_ended(repo, holder.id, frontend) as debate:
         if debate.record.tally.accepted != holder.tally.accepted:
             raise UsageError("The fix has changed since it was shown, so nothing was changed.", "Start triage again.")
-        return apply(repo, debate, request, frontend.tell, with_standing=False)
+        return apply(repo, debate, request, frontend.tell).lines
 
 
 def rule(repo: Repository, record: Record, ruling: Ruling, frontend: Frontend) -> Record:
@@ -83,20 +83,22 @@ def can_ask_for_a_fix(item: Item) -> bool:
     return has_an_author and not record.outcome.questions
 
 
-def ask_for_a_fix(repo: Repository, item: Item, stands_on_the_branch: bool, frontend: Frontend) -> Record:
-    """Advice becomes a blocker, since the author fixes nothing else."""
-    record, objection = item.record, item.objection
-    assert record and objection
-    if stands_on_the_branch and _is_outdated(repo, item):
+def ask_for_a_fix(repo: Repository, items: Sequence[Item], stand_on_the_branch: bool, frontend: Frontend) -> Record:
+    """The items are of one debate. Advice becomes a blocker, since the author fixes nothing else."""
+    record = items[0].record
+    assert record
+    objections = [item.objection for item in items if item.objection]
+    if stand_on_the_branch and any(_is_outdated(repo, item) for item in items):
         record = _carried_to_the_present(repo, record, frontend)
-        objection = same_fault(record, item.key)
-        if objection is None:
+        objections = [objection for item in items if (objection := same_fault(record, item.key))]
+        if not objections:
             return record
     if not record.outcome.finished:
         with opened_when_ended(repo, record.id, frontend) as debate:
             return resuming.resume(repo, debate, frontend, Limits())
-    upheld = (objection.id,) if objection.state is State.RESOLVED or not objection.blocker else ()
-    text = f"Author, fix {objection.id}: edit the code, and answer it with revise."
+    upheld = tuple(each.id for each in objections if each.state is State.RESOLVED or not each.blocker)
+    ids = ", ".join(each.id for each in objections)
+    text = f"Author, fix {ids}: edit the code, and answer {'each' if objections[1:] else 'it'} with revise."
     return rule(repo, record, Ruling(text, upheld=upheld, wants_a_fix=True), frontend)
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from git_debate.app.apply_choice import can_be_taken_alone
 from git_debate.app.debates import latest_first, store_of
-from git_debate.app.fixes import Held, accepted_fix, is_taken, offers_fixes
+from git_debate.app.fixes import Held, accepted_fix, fits, is_taken, offers_fixes
 from git_debate.app.outlook import Outlook
 from git_debate.app.status import status
 from git_debate.app.taking import UNCOMMITTED
@@ -217,6 +217,8 @@ class Agenda:
             if not self._stands_with_its_fix(fix):
                 return None
             fix = None
+        is_stale = bool(fix and tip and not fits(self._repo, *fix, tip))
+        fix = None if is_stale else fix
         runs = record.runs(objection.proof.script) if record and objection.proof else []
         base = record.topic.change.base if record else None
         run = _failing(each for each in runs if each.commit != base) if objection.proved else None
@@ -224,6 +226,8 @@ class Agenda:
         state = told[0].fix if told else FixState.NONE
         if state in (FixState.READY, FixState.APPLIED_TO_NEWER_WORK) or fix:
             state = FixState.READY if fix else FixState.NONE
+        if is_stale and state is FixState.NONE:
+            state = FixState.STALE
         is_earlier = bool(fix and record and fix[0].id != record.id)
         failure = run_lines.failure(run) if run else ""
         fault = Fault(objection, points.who(objection.claim), failure, state, fix[0] if fix else None, is_earlier)

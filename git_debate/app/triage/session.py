@@ -7,6 +7,7 @@ from git_debate.app.triage import deciding
 from git_debate.app.triage.items import Agenda, Item, Kind
 from git_debate.app.triage.place import file_of, is_checked_out
 from git_debate.core.errors import UsageError
+from git_debate.core.record import Record
 from git_debate.core.topic import Source
 from git_debate.core.values import Ruling
 from git_debate.repo.git import Repository
@@ -118,10 +119,7 @@ class Triage:
 
     def ask_for_a_fix(self, item: Item) -> list[str]:
         """Gives what is to be said of how that went."""
-        record = deciding.ask_for_a_fix(self._repo, item, self._stands_on_the_branch(item), self._frontend)
-        self.name = self.name and record.id  # a new debate may have taken over the blockers
-        self._refused.discard(item.key)
-        self._gather_again()
+        record = self._ask([item])
         now = [each for each in self._items if each.key == item.key]
         if not now:
             return ["It no longer stands."]
@@ -129,11 +127,28 @@ class Triage:
             return []
         return deciding.why_unfinished(record) or ["The author's turn ended with no fix to take."]
 
+    def ask_for_all_fixes(self) -> Record | None:
+        """For each blocker that has none which was made for the work as it is. Gives the last debate that was asked."""
+        asked: set[str] = set()
+        record = None
+        while wanted := [item for item in self.open(advice=False) if item.key not in asked and _lacks_a_fix(item)]:
+            together = [item for item in wanted if _debate_of(item) == _debate_of(wanted[0])]
+            asked.update(item.key for item in together)
+            record = self._ask(together)
+        return record
+
     def conclude(self) -> tuple[Agenda, list[Item]]:
         """As things stand now, with the proofs run on what the branch has become."""
         if self._is_stale:
             self._gather_again()
         return self.agenda, self.open(advice=False)
+
+    def _ask(self, items: list[Item]) -> Record:
+        record = deciding.ask_for_a_fix(self._repo, items, all(map(self._stands_on_the_branch, items)), self._frontend)
+        self.name = self.name and record.id  # a new debate may have taken over the blockers
+        self._refused.difference_update(item.key for item in items)
+        self._gather_again()
+        return record
 
     def _rule(self, item: Item, ruling: Ruling) -> None:
         assert item.record
@@ -166,3 +181,13 @@ class Triage:
         self.agenda = Agenda(self._repo, self.name)
         self._items = self.agenda.items()
         self._is_stale = False
+
+
+def _lacks_a_fix(item: Item) -> bool:
+    """One that was made for earlier work may fit and yet fail its proof, so it does not count."""
+    has_one = item.fix is not None and item.work.head in item.fix[0].heads
+    return item.kind is Kind.BLOCKER and deciding.can_ask_for_a_fix(item) and not has_one
+
+
+def _debate_of(item: Item) -> str | None:
+    return item.record.id if item.record else None

@@ -34,10 +34,9 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Read a debate. No seat is called."""
-    from functools import partial
 
     from git_debate.app.debates import find_debate
-    from git_debate.app.fixes import ready_fix
+    from git_debate.app.fixes import ready_fixes
     from git_debate.repo.git import Repository
     from git_debate.reports.documents import verdict_document
     from git_debate.reports.json_result import result
@@ -49,7 +48,7 @@ def show(
     if as_json or format_ is Format.JSON:
         print_json(result(record))
     elif format_ is Format.MARKDOWN:
-        print_lines([verdict_document(record, partial(ready_fix, repo)), transcript(record).removesuffix("\n")])
+        print_lines([verdict_document(record, ready_fixes(repo, record)), transcript(record).removesuffix("\n")])
     elif format_ is Format.TEXT:
         _print_text(repo, record)
     elif format_ is Format.HTML:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from git_debate.cli.terminal.rows import Row
 from git_debate.core.record import Record
 from git_debate.core.topic import Severity
-from git_debate.core.values import Objection
 from git_debate.reports import wording
+from git_debate.reports.fault_lines import Offer, ReadyFix
 from git_debate.reports.plain import Account, Answer, Fault, FixState, account
 
 DETAIL_INDENT = " " * 6
@@ -15,14 +15,17 @@ _COLOURS = {Answer.MAY_GO: "green", Answer.FINISHED: "green", Answer.BLOCKED: "r
 
 def account_here(record: Record) -> Account:
     """With the fixes that this clone's earlier debates hold."""
-    return account(record, _ready_fix)
+    return account(record, _ready_fixes(record))
 
 
-def _ready_fix(fault_key: str) -> tuple[Record, Objection] | None:
-    from git_debate.app.fixes import ready_fix
-    from git_debate.repo.git import Repository
+def _ready_fixes(record: Record) -> ReadyFix:
+    def offer(fault_key: str) -> Offer:
+        from git_debate.app.fixes import ready_fixes
+        from git_debate.repo.git import Repository
 
-    return ready_fix(Repository.find(), fault_key)
+        return ready_fixes(Repository.find(), record)(fault_key)
+
+    return offer
 
 
 def answer_style(answer: Answer) -> str:

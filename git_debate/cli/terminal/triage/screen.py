@@ -25,6 +25,7 @@ _NO_FIX = {
     FixState.NONE: "None yet.",
     FixState.DISPUTED: "None, since the author disputes the fault.",
     FixState.FAULTY: "One was made, but it has a fault of its own.",
+    FixState.STALE: "One was made, but it no longer fits the branch.",
     FixState.REFUSED: "One was made, but it was not accepted.",
     FixState.UNCHECKED: "One was made, but the review stopped before it was checked.",
     FixState.NEEDS_RULING: "This one waits for your decision.",
