@@ -130,8 +130,9 @@ def _require_sense(record: Record, request: Request) -> None:
 def _require_sound_fixes(record: Record) -> None:
     if faults := ", ".join(objection.id for objection in record.against_applying):
         step = next_command(record)
+        has = "The accepted revision has a blocker of its own" if record.topic.is_review else "The code has a blocker"
         raise UsageError(
-            f"The accepted revision has a blocker of its own, {faults}, so nothing was changed.",
+            f"{has}, {faults}, so nothing was changed.",
             f"{step.why}: `{step.command}`.",
         )
 

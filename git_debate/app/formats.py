@@ -104,13 +104,18 @@ def plan(question: Question, rounds: int | None, terms: PlanTerms, estimating: b
     author = author or min(seats, key=lambda seat: seat.is_me)
     assigner.announce([author, *seats])
     test = None if terms.dry_run else (settings.test or "").strip() or None
-    proofs = Proofs.UNSANDBOXED if settings.proofs is Proofs.UNSANDBOXED else Proofs.SANDBOX
+    proofs = Proofs.SANDBOX if test and settings.proofs is Proofs.OFF else settings.proofs or Proofs.SANDBOX
     detects = not (test or terms.dry_run or settings.proofs is Proofs.OFF)
     if test and proofs is Proofs.SANDBOX and not estimating:
         _require_sandbox()
-    return question.topic(
+    seats = [_continuing(seat, True) for seat in seats]
+    topic = question.topic(
         author,
         assigner.notices,
+        max_runs=question.builder.max_runs(),  # also in an empty repository, since the tasks fill it
+        subjects=question.builder.subjects(),
+        rules=tuple(replace(rule, text=question.builder.masked(rule.text)) for rule in settings.rules),
+        format_retry=not settings.no_format_retry,
         rounds=rounds or 2,
         terms=terms,
         test=test,
@@ -118,6 +123,7 @@ def plan(question: Question, rounds: int | None, terms: PlanTerms, estimating: b
         proofs=proofs,
         cast=tuple(Member(Role.DEBATER, seat, f"debater{number}") for number, seat in enumerate(seats, 1)),
     )
+    return replace(topic, part_size=min(question.builder.part_size(seat, topic, None) for seat in topic.seats))
 
 
 def _require_sandbox() -> None:

@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from git_debate.activity import Activities, Activity, Cause, Presence
 from git_debate.app import destinations
 from git_debate.app.apply import apply_at_the_end
+from git_debate.app.built_review import review_of_built
 from git_debate.app.debates import store_of
 from git_debate.app.evidence import with_known_blockers
 from git_debate.app.frontend import Frontend
 from git_debate.app.known_secrets import topic_without_known, without_known
+from git_debate.app.plan_file import save_plan
 from git_debate.app.seating import LazySeats, build_seats, require_no_secret
 from git_debate.core.dismissals import covers, dismissed_by
 from git_debate.core.errors import UsageError, out_of_space
@@ -142,7 +144,7 @@ def _run(
         if _may_call(coming, frontend):
             name_destinations(repo, topic, frontend, limits)
     repeats = history.record(topic.repeats) if topic.repeats else None
-    turns = Turns(repo, debate, seats, limits.timeout or topic.timeout, repeats)
+    turns = Turns(repo, debate, seats, limits.timeout or topic.timeout, repeats, partial(review_of_built, repo, topic))
     manual_seat = partial(ManualSeat, repo, debate, turns.calls)
     try:
         debate.reserve_space()
@@ -160,6 +162,9 @@ def _run(
         if out_of_space(error) and (not ruling or len(debate.record.events) > len(record.events)):
             error.add_note(f"Free some space, then go on with: git debate resume {record.id}")
         raise
+    finally:
+        if problem := save_plan(repo, debate.record):
+            frontend.tell(problem)
     can_apply = debate.record.outcome.finished and debate.record.to_apply
     if can_apply and (topic.commit or (topic.author.is_me and manual_seat().has_the_revisions())):
         apply_at_the_end(repo, debate, frontend)

@@ -30,7 +30,7 @@ from git_debate.core.parts import plan, weight
 from git_debate.core.record import BYTES_PER_TOKEN
 from git_debate.core.text import one_line, shown_path
 from git_debate.core.titles import follow_up, title_of_commits
-from git_debate.core.topic import Budget, Preset, Proofs, SeatSpec, Source, Subproject, Topic
+from git_debate.core.topic import Budget, Change, Preset, Proofs, SeatSpec, Source, Subproject, Topic
 from git_debate.languages import LANGUAGES, subprojects
 from git_debate.languages.dependencies import NewDependencies
 from git_debate.project import project_of, users_folder
@@ -93,6 +93,15 @@ def _require_a_budget_if_huge(budget: Budget, sizes: Mapping[str, int]) -> None:
     )
 
 
+def subprojects_of(repo: Repository, change: Change) -> tuple[tuple[Subproject, ...], tuple[str, ...]]:
+    """Those that the change touches, and what they lack on this machine."""
+    files = TreeFiles(repo, change.head)
+    found = subprojects(files, [file.path for file in change.files])
+    missing = [LANGUAGES[each.language].missing(files, each) for each in found]
+    missing.append(NewDependencies.of(partial(TreeFiles, repo), change).notice)
+    return found, tuple(dict.fromkeys(filter(None, missing)))
+
+
 class TopicBuilder:
     def __init__(
         self, repo: Repository, target: ResolvedTarget, flags: Config, given_files: Sequence[str] = ()
@@ -134,7 +143,7 @@ class TopicBuilder:
             "proof_timeout": settings.proof_timeout or PROOF_SECONDS,
             "setup": settings.setup,
             "expose": tuple(settings.expose or ()),
-            "max_runs": self._max_runs(),
+            "max_runs": 0 if target.change.tree == self._repo.empty_tree else self.max_runs(),
             "sealed": target.settings.sealed,
             "templates": self._templates(),
             "began_in": users_folder(self._repo),
@@ -157,7 +166,7 @@ class TopicBuilder:
         proofs = (settings.proofs or Proofs.SANDBOX) if applies else Proofs.OFF
         preset = settings.preset or usual
         detects = not (test or proofs is Proofs.OFF or preset is Preset.CLASSIC)
-        found, missing = self._subprojects() if applies else ((), ())
+        found, missing = subprojects_of(self._repo, target.change) if applies else ((), ())
         if proofs is not Proofs.OFF and (test or not all(seat.is_checks for seat in reviewers)):
             notices += missing
         return self.topic(
@@ -183,7 +192,7 @@ class TopicBuilder:
             missing=missing,
             commit=bool(settings.commit),
             analysers=tuple(settings.analysers.values()),
-            subjects=self._subjects(),
+            subjects=self.subjects(),
             rules=tuple(replace(rule, text=self.masked(rule.text)) for rule in rules),
         )
 
@@ -201,7 +210,7 @@ class TopicBuilder:
         texts = {diff.file.path: fitted(diff.text) for diff in under_debate(self._repo, topic, topic.change.head)}
         if any(seat in seats and not (seat.is_checks or seat.is_me) for seat in topic.reviewers):
             _require_a_budget_if_huge(topic.budget, {path: size(text) for path, text in texts.items()})
-        limits = {seat: self._part_size(seat, topic, seats.get(seat)) for seat in topic.seats if not seat.is_checks}
+        limits = {seat: self.part_size(seat, topic, seats.get(seat)) for seat in topic.seats if not seat.is_checks}
         plans = {}
         for limit in set(limits.values()):
             plans[limit] = plan({path: weight(text, limit) for path, text in texts.items()}, limit, texts)
@@ -212,22 +221,13 @@ class TopicBuilder:
     def _guidance(self) -> Guidance:
         return Guidance(self._repo, self.target.change)
 
-    def _subprojects(self) -> tuple[tuple[Subproject, ...], tuple[str, ...]]:
-        """Those that the change touches, and what they lack on this machine."""
-        change = self.target.change
-        files = TreeFiles(self._repo, change.head)
-        found = subprojects(files, [file.path for file in change.files])
-        missing = [LANGUAGES[each.language].missing(files, each) for each in found]
-        missing.append(NewDependencies.of(partial(TreeFiles, self._repo), change).notice)
-        return found, tuple(dict.fromkeys(filter(None, missing)))
-
-    def _subjects(self) -> tuple[str, ...]:
+    def subjects(self) -> tuple[str, ...]:
         subjects = recent_subjects(self._repo, self.target.change.base)
         return tuple(one_line(self.masked(subject)) for subject in subjects)
 
-    def _max_runs(self) -> int:
+    def max_runs(self) -> int:
         settings = self.settings
-        if settings.proofs is Proofs.OFF or self.target.change.tree == self._repo.empty_tree:
+        if settings.proofs is Proofs.OFF:
             return 0
         return _RUNS_IN_A_TURN if settings.max_runs is None else settings.max_runs
 
@@ -245,7 +245,7 @@ class TopicBuilder:
     def _searching(self, seat: SeatSpec) -> SeatSpec:
         return replace(seat, search=True) if self.settings.search and "search" in options_of(seat.kind) else seat
 
-    def _part_size(self, spec: SeatSpec, topic: Topic, seat: Seat | None) -> int:
+    def part_size(self, spec: SeatSpec, topic: Topic, seat: Seat | None) -> int:
         if self.settings.part_size:
             return self.settings.part_size
         context = spec.context or (seat.context_tokens() if isinstance(seat, Backend) else None)

@@ -134,6 +134,7 @@ class SeatRan(_Event, frozen=True, tag="seat-ran"):
 class Surveyed(_Event, frozen=True, tag="surveyed"):
     key: str
     survey: Survey
+    review: Topic | None = None  # of what a plan has built, if that was asked for
 
 
 class Budgeted(_Event, frozen=True, tag="budgeted"):

@@ -66,6 +66,17 @@ class Ledger:
         for claim in given.findings:
             self._raise(claim, 0, ())
 
+    def follow(self, earlier: Sequence[Objection], fixed: Collection[str]) -> None:
+        """Go on from a review that has passed the code before this change, so that its ids and closings hold.
+
+        The `fixed` ones are minor points that this change carries out.
+        """
+        for objection in earlier:
+            proofs = tuple(replace(proof, on_head=None, clears=()) for proof in objection.proofs)
+            self.objections[objection.id] = replace(objection, proofs=proofs)
+            if objection.id in fixed or objection.state is State.RESOLVED:
+                self._set(objection.id, state=State.RESOLVED, fix=Fix.COMMITTED)
+
     def copy(self) -> "Ledger":
         twin = copy(self)
         twin.objections = dict(self.objections)

@@ -15,6 +15,7 @@ from git_debate.core.diffs import is_test
 from git_debate.core.text import one_line, without_colour
 from git_debate.core.values import Objection, Response
 
+FIX = "Fix: "  # it begins the title of work that is named after a fault
 _WIDTH = 72
 _LONGEST = 100  # a subject that would otherwise lose its meaning may be this long
 _MAX_READ = 2000
@@ -58,7 +59,11 @@ def subject_of(fixes: Sequence[tuple[Objection, Response]], paths: Sequence[str]
         first, *others = subjects
         subject = _joined([_styled(first, style), *(_cased(_split(other)[1], False) for other in others)])
         return _shortened(subject, _LONGEST if given else _WIDTH)
-    titles = [title for objection, _ in fixes if (title := _as_subject(objection.claim.title))]
+    return _of_faults([objection.claim.title for objection, _ in fixes], style)
+
+
+def _of_faults(faults: Sequence[str], style: _Style) -> str:
+    titles = list(filter(None, map(_as_subject, faults)))
     what = _joined(list(map(_in_a_sentence, titles))) if titles else "a fault found in review"
     if style.prefix:
         # A title tells what is wrong, and after a bare prefix it would read as what the commit does.
@@ -77,6 +82,19 @@ def body_of(objections: Sequence[Objection]) -> str:
             entry, _WIDTH, initial_indent="- ", subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
         )
     return "\n".join(lines)
+
+
+def message_of_work(title: str, reason: str, paths: Sequence[str], history: Sequence[str]) -> str:
+    """For a task of a plan. Each line of the reason becomes a paragraph."""
+    if title.startswith(FIX):
+        subject = _of_faults([title.removeprefix(FIX)], _style(history, paths))
+    else:
+        style = _style(history, paths, kind="feat")
+        subject = _shortened(_styled(_as_subject(title) or "carry out a task", style), _LONGEST)
+    lines = filter(None, map(_as_subject, reason.split("\n")))
+    sentences = [_cased(line, True) + "." * (line[-1] not in "!?") for line in lines]
+    paragraphs = [textwrap.fill(each, _WIDTH, break_long_words=False, break_on_hyphens=False) for each in sentences]
+    return "\n\n".join([subject, *paragraphs])
 
 
 def _as_text(text: str) -> str:
@@ -109,7 +127,7 @@ def _action(answer: str) -> str:
     return f"{verb[1].lower()} {rest}"
 
 
-def _style(history: Sequence[str], paths: Sequence[str]) -> _Style:
+def _style(history: Sequence[str], paths: Sequence[str], kind: str = "fix") -> _Style:
     """Whatever more than half of the subjects do."""
     texts = [_split(subject)[1] for subject in history]
     capital = 2 * sum(text[:1].islower() for text in texts) <= len(texts)
@@ -118,7 +136,7 @@ def _style(history: Sequence[str], paths: Sequence[str]) -> _Style:
     code = [path for path in paths if not is_test(path)] or paths
     if 2 * len(conventional) > len(history):
         scope = next(_areas_of(code, [found[1] for found in conventional if found[1]]), None)
-        return _Style(f"fix({scope}): " if scope else "fix: ", capital, is_conventional=True)
+        return _Style(f"{kind}({scope}): " if scope else f"{kind}: ", capital, is_conventional=True)
     if 2 * len(areas) > len(history) and code:
         area = _as_subject(next(_areas_of(code, areas), module_of(code[0])))
         return _Style(f"{area}: " if area else "", capital)

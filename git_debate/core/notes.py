@@ -44,7 +44,7 @@ class Attendance(_Note, frozen=True, tag="attendance"):
 
 
 class Built(_Note, frozen=True, tag="built"):
-    """One task, fix or ruling that the author of a plan has dealt with."""
+    """One task, minor point or ruling that the author of a plan has dealt with."""
 
     label: str
     title: str
@@ -52,10 +52,11 @@ class Built(_Note, frozen=True, tag="built"):
     tested: bool = False
     mended: bool = False
     declined: str = ""
+    objection: str | None = None  # the minor point that it answers
 
 
 class Raised(_Note, frozen=True, tag="raised"):
-    """A point from the final review of a plan."""
+    """A point from the final review of a plan that was made before plans had a ledger."""
 
     finding: Finding
     by: tuple[str, ...]

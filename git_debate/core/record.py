@@ -19,6 +19,7 @@ from git_debate.core.events import (
     Opened,
     SeatRan,
     Started,
+    Surveyed,
     Tallied,
     Tried,
 )
@@ -74,6 +75,11 @@ class Record:
     @property
     def topic(self) -> Topic:
         return self.opened.topic
+
+    @property
+    def review_of_the_build(self) -> Topic | None:
+        """The latest review that a plan has begun of what it built."""
+        return next((event.review for event in reversed(self.of(Surveyed)) if event.review), None)
 
     @property
     def folder(self) -> str:
@@ -132,6 +138,8 @@ class Record:
         accepted = self.tally.accepted
         if not accepted or accepted.tree == self.topic.change.tree:
             return []
+        if not self.topic.is_review:  # all of a plan's code is in its revisions
+            return self.tally.blockers
         return [objection for objection in self.tally.faults_of_the_fixes if objection.stands]
 
     @property

@@ -66,6 +66,7 @@ class Work:
     subject: str
     parent: str
     paths: tuple[str, ...] = ()  # those that it is expected to touch
+    reason: str = ""  # for the commit's body
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ class Ask:
     work: Work | None = None
     base: str | None = None  # for the review of a fix: the commit after which the change to be read begins
     silent: bool = False  # see Started
+    review: Topic | None = field(default=None, compare=False)  # of what a plan has built, if this is a turn of that
+    rounds_before: int = 0  # those of the plan, which that review does not count
 
     def scope(self, topic: Topic) -> Topic:
         """The topic as this turn has it: to the review of a fix, the fix is the change."""
@@ -103,7 +106,8 @@ class Ask:
 
     def started(self, topic: Topic) -> Started:
         seat, retry = topic.seat(self.role, self.index).name, bool(self.sees.unusable)
-        started = Started(self.key, self.role, seat, self.round, retry, self.index, self.part, self.name, self.stage)
+        round_ = self.rounds_before + self.round
+        started = Started(self.key, self.role, seat, round_, retry, self.index, self.part, self.name, self.stage)
         return msgspec.structs.replace(started, reviews_a_fix=self.reviews_a_fix, silent=self.silent)
 
 
@@ -112,10 +116,11 @@ class Surveying(Struct, frozen=True):
 
     head: str  # the commit that it revises
     revision: str
+    for_review: bool = False  # what is wanted instead is the topic of a review of these commits
 
     @property
     def key(self) -> str:
-        return f"survey/{self.head}/{self.revision}"
+        return f"{'scope' if self.for_review else 'survey'}/{self.head}/{self.revision}"
 
 
 class ScriptRun(Struct, frozen=True):
@@ -200,11 +205,13 @@ class Replay:
         self._answers = {event.key: event.answers for event in record.of(Answered)}
         self._halted = {event.key for event in record.of(Halted)}
         self._tallied = {event.key: event.tally for event in record.of(Tallied)}
-        self._noted = {event.key for event in record.of(Noted)}
+        self._noted = {event.key: event.note for event in record.of(Noted)}
         self._rulings = record.of(Ruled)
         self._rounds = record.rounds
         self._runs = {event.key: event for event in record.of(Tried)}
-        self._surveys = {event.key: event.survey for event in record.of(Surveyed)}
+        self._surveys = {event.key: event for event in record.of(Surveyed)}
+        ends = [e for e in record.events if isinstance(e, Ruled) or (isinstance(e, Closed) and e.outcome.finished)]
+        self._is_finished = bool(ends) and isinstance(ends[-1], Closed)
         self.unfinished: list[Wanted] = []  # what the branches that were begun with `meanwhile` still want
         self._unused = set(self._moves)
         self.given = record.opened.given
@@ -253,6 +260,9 @@ class Replay:
         return self._tallied.get(key)
 
     def survey(self, wanted: Surveying) -> Survey:
+        return self.surveyed(wanted).survey
+
+    def surveyed(self, wanted: Surveying) -> Surveyed:
         if wanted.key not in self._surveys:
             raise _Suspended([wanted])
         return self._surveys[wanted.key]
@@ -300,6 +310,20 @@ class Replay:
             return self._rulings[0].round > round_
         return True if self._rounds > round_ else None
 
+    def ended_after(self, round_: int) -> bool:
+        """Whether the record has an outcome that came with this round."""
+        went_on = self.went_on_after(round_)
+        return self._is_finished if went_on is None else not went_on
+
+    def take_moves(self, prefix: str) -> list[Moved]:
+        """Those of a stage that today's rules no longer ask for."""
+        moves = [move for key, move in self._moves.items() if key.startswith(prefix)]
+        self._unused -= {move.key for move in moves}
+        return moves
+
+    def notes_under(self, prefix: str) -> list[Note]:
+        return [note for key, note in self._noted.items() if key.startswith(prefix)]
+
     def post(self, key: str, tally: LedgerSnapshot) -> None:
         self.catch_up()
         if key not in self._tallied:
@@ -309,7 +333,7 @@ class Replay:
 
     def note(self, key: str, note: Note) -> None:
         if key not in self._noted:
-            self._noted.add(key)
+            self._noted[key] = note
             self.tallies.append(Noted(key, note))
 
     @property

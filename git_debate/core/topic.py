@@ -29,6 +29,8 @@ class PanelTerms(Struct, frozen=True, tag="panel", tag_field="of"):
 class PlanTerms(Struct, frozen=True, tag="plan", tag_field="of"):
     dry_run: bool = False
     skip_final: bool = False
+    output: str | None = None  # where the user wants the plan saved, from the top of the work tree
+    replaces: str | None = None  # the digest of the file there, if the user has said that it may be overwritten
 
 
 class TournamentTerms(Struct, frozen=True, tag="tournament", tag_field="of"):
@@ -295,8 +297,8 @@ class Topic(Struct, frozen=True):
         return [member for member in self.members if member.role is role]
 
     def seat(self, role: Role, index: int = 0) -> SeatSpec:
-        """A role's seats take turns where it has more speakers than seats."""
-        members = self.in_role(role)
+        """A role's seats take turns where it has more speakers than seats. A plan's debaters are its reviewers."""
+        members = self.in_role(role) or self.in_role(Role.DEBATER)
         return members[index % len(members)].seat
 
     def terms_of(self, kind: type[T]) -> T:

@@ -388,6 +388,9 @@ class LedgerSnapshot(Struct, frozen=True):
         """The blockers, mended or not, that the revisions on offer may have brought in."""
         offered = self.commits_up_to(self.accepted.commit) if self.accepted else []
         held = [o for o in self.objections if o.blocker and (o.stands or o.state is State.RESOLVED)]
+        # A plan's task answers no objection. Once its fault is mended, it and the fix are commits in their own right.
+        tasks = [revision.commit for revision in self.revisions if not revision.objections]
+        held = [objection for objection in held if objection.stands or objection.commit not in tasks]
         return [objection for objection in held if objection.commit in offered and not objection.is_shown_on_the_head]
 
 

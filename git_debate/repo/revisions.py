@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from git_debate.core.text import one_line
 from git_debate.repo.git import Git, Repository
 
 PATCH_FLAGS = ("-r", "-p", "--binary", "--full-index", "--no-color", "--no-ext-diff", "--no-textconv")
@@ -68,8 +67,8 @@ def commit_fix(repo: Repository, debate_id: str, parent: str, tree: str, message
     return _commit(repo, debate_id, parent, tree, f"{message}\n\n{trailers}\n")
 
 
-def commit_work(repo: Repository, debate_id: str, parent: str, tree: str, subject: str) -> str:
-    return _commit(repo, debate_id, parent, tree, f"{one_line(subject, 72)}\n\nDebate: {debate_id}\n")
+def commit_work(repo: Repository, debate_id: str, parent: str, tree: str, message: str) -> str:
+    return _commit(repo, debate_id, parent, tree, f"{message}\n\nDebate: {debate_id}\n")
 
 
 def _commit(repo: Repository, debate_id: str, parent: str, tree: str, message: str) -> str:

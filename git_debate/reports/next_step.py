@@ -110,6 +110,8 @@ def _escalated(record: Record, name: str) -> NextStep:
         return go_on(record)
     if record.outcome.reason == "declined":
         return NextStep("Rule on what was declined", f'git debate rule {name} -m "..."')
+    if record.outcome.reason == "blockers":
+        return NextStep("Say how to fix them, or --dismiss one that is wrong", f'git debate rule {name} -m "..."')
     questions = record.outcome.questions
     asked = [question.objection for question in questions if question.objection]
     disputed = asked or [objection.id for objection in record.tally.blockers if objection.contested]

@@ -89,7 +89,7 @@ def finding(found: Finding) -> str:
 
 
 def raised(note: Raised) -> str:
-    return f"{finding(note.finding)} (by {', '.join(note.by)}; {'to be fixed' if note.to_fix else 'left'})"
+    return f"{finding(note.finding)} (by {', '.join(note.by)}; {'put to the author' if note.to_fix else 'left'})"
 
 
 def card(one: Card) -> str:

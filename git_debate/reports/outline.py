@@ -41,7 +41,11 @@ def _terms(topic: Topic) -> list[tuple[str, str]]:
         how = "without a sandbox" if topic.proofs is Proofs.UNSANDBOXED else "in the sandbox"
         which = f"`{topic.test}`" if topic.test else "the project's own"
         tests = f"{which} after each task, {how}" if topic.test or topic.test_budget else "none are run"
-        return [("Rounds", f"{topic.rounds} of rebuttal; then {then}"), ("Tests", "" if terms.dry_run else tests)]
+        return [
+            ("Rounds", f"{topic.rounds} of rebuttal; then {then}"),
+            ("Tests", "" if terms.dry_run else tests),
+            ("Output", shown_path(terms.output) if terms.output else ""),
+        ]
     if isinstance(terms, TournamentTerms):
         size = f"{terms.mode}: {terms.agents} debaters, up to {count(topic.rounds, 'council round')}"
         return [("Size", size), ("Seed", str(terms.seed)), ("Baseline", "given" * (terms.baseline is not None))]

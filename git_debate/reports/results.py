@@ -6,13 +6,10 @@ import msgspec
 
 from git_debate.core.events import Moved
 from git_debate.core.notes import (
-    Built,
     Missing,
-    Raised,
 )
-from git_debate.core.parsed import Planned
 from git_debate.core.record import Record
-from git_debate.reports import discussion_result, notes, panel_result, tournament_result
+from git_debate.reports import discussion_result, panel_result, plan_result, tournament_result
 from git_debate.reports.notes import Json, Section
 
 
@@ -35,38 +32,9 @@ def _missing(record: Record) -> list[Missing]:
     return list({note.key: note for note in record.notes(Missing) if note.key not in made}.values())
 
 
-def _planned(record: Record) -> Planned:
-    plans = [move.parsed for move in record.of(Moved) if isinstance(move.parsed, Planned) and not move.fault]
-    return plans[-1] if plans else Planned()
-
-
-def _plan(record: Record) -> Iterator[Section]:
-    planned, done = _planned(record), record.notes(Built)
-    yield Section("Decisions", planned.decisions, chief=True)
-    yield Section("Commits", tuple(notes.built(note) for note in done if note.commit), chief=True)
-    yield Section("Declined", tuple(notes.built(note) for note in done if not note.commit), chief=True)
-    labels = {note.label for note in done}
-    left = (f"task {n}: {task.title}" for n, task in enumerate(planned.tasks, 1) if f"task {n}" not in labels)
-    yield Section("Tasks not built", tuple(left), chief=True)
-    yield Section("Final review", tuple(map(notes.raised, record.notes(Raised))), chief=True)
-    warnings = (note for started, move in record.moves if move.revision for note in move.notes)
-    yield Section("Look at these", tuple(dict.fromkeys(warnings)), chief=True)
-
-
-def _plan_json(record: Record) -> Json:
-    planned = _planned(record)
-    return {
-        "file": notes.document_path(record),
-        "decisions": planned.decisions,
-        "tasks": [{"title": task.title, "paths": task.paths} for task in planned.tasks],
-        "built": record.notes(Built),
-        "review": record.notes(Raised),
-    }
-
-
 _FORMATS: dict[str, tuple[Callable[[Record], Iterator[Section]], Callable[[Record], Json]]] = {
     "discuss": (discussion_result.sections, discussion_result.details),
     "panel": (panel_result.sections, panel_result.details),
-    "plan": (_plan, _plan_json),
+    "plan": (plan_result.sections, plan_result.details),
     "tournament": (tournament_result.sections, tournament_result.details),
 }

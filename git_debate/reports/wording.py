@@ -108,10 +108,11 @@ def part_played(started: Started) -> str:
 def speaker(started: Started, topic: Topic) -> str:
     """Whose turn of a review it is."""
     name = part_played(started)
-    if started.role is Role.REVIEWER and len(topic.reviewers) > 1 and not started.reviews_a_fix:
+    if started.role is Role.REVIEWER and len(topic.reviewers or topic.cast) > 1 and not started.reviews_a_fix:
         name += f" {started.index + 1}"
     if started.part is not None:
-        name += f", part {started.part + 1} of {len(topic.parts_of(started.index))}"
+        parts = topic.parts_of(started.index)  # a plan's own topic does not know those of its review
+        name += f", part {started.part + 1}" + f" of {len(parts)}" * bool(parts)
     return name
 
 

@@ -22,7 +22,7 @@ from git_debate.core.parsed import Parsed
 from git_debate.core.replay import Ask
 from git_debate.core.replies import read_reply
 from git_debate.core.text import decoded, one_line, shown_path, without_colour
-from git_debate.core.topic import Role, SeatSpec, Source
+from git_debate.core.topic import Role, SeatSpec, Source, Topic
 from git_debate.core.values import ParsedReply, Revision, Usage
 from git_debate.repo.git import Repository
 from git_debate.repo.masked_checkout import MaskedCheckouts
@@ -46,14 +46,31 @@ from git_debate.turns.slots import ScriptSlots
 
 class Calls:
     def __init__(
-        self, repo: Repository, debate: Debate, seats: Mapping[SeatSpec, Seat], timeout: float, stop: threading.Event
+        self,
+        repo: Repository,
+        debate: Debate,
+        seats: Mapping[SeatSpec, Seat],
+        timeout: float,
+        stop: threading.Event,
+        topic: Topic | None = None,
     ) -> None:
         self._repo, self._debate, self._seats, self._timeout, self._stop = repo, debate, seats, timeout, stop
-        self._topic = debate.record.topic
+        self._topic = topic or debate.record.topic
         self.diffs = Diffs(repo, self._topic)
         self._reviser = Reviser(repo, self._topic, debate.record.id, self.diffs)
         self._masked = MaskedCheckouts(repo, self._topic, stop)
         self.slots = ScriptSlots()
+        self._reviews: dict[str, Calls] = {}  # by the commit that each begins with
+
+    def within(self, review: Topic | None) -> "Calls":
+        """The turns in which a plan's code is reviewed have that review's topic."""
+        if review is None:
+            return self
+        if review.change.head not in self._reviews:
+            calls = Calls(self._repo, self._debate, self._seats, self._timeout, self._stop, review)
+            calls.slots = self.slots
+            self._reviews.setdefault(review.change.head, calls)
+        return self._reviews[review.change.head]
 
     def make(self, ask: Ask) -> Moved | Failed:
         spec = self._topic.seat(ask.role, ask.index)
@@ -249,10 +266,10 @@ class Calls:
 
 
 def _speaker(ask: Ask) -> str:
-    if ask.stage:
+    if ask.stage or (ask.review and ask.role is Role.AUTHOR):
         return f"{ask.role}{ask.index + 1}"
     # The reviewer of a fix shares no folder with an earlier round's.
-    name = ask.key if ask.reviews_a_fix else ask.key.partition("/")[2]
+    name = ask.key if ask.reviews_a_fix else ask.key.split("/", 2 if ask.review else 1)[-1]
     return name.removesuffix("/retry").replace("/", "-")
 
 

@@ -18,7 +18,7 @@ from git_debate.files import remove, write_atomically
 from git_debate.repo.diffs import read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.leaks import in_diffs
-from git_debate.repo.revisions import changed_paths, commit_work, keep, tree_of
+from git_debate.repo.revisions import changed_paths, keep, tree_of
 from git_debate.repo.targets import lookup
 from git_debate.repo.trees import is_ancestor
 from git_debate.repo.worktree import read_status, write_tree
@@ -41,7 +41,10 @@ class ManualSeat:
         self._debate = debate
         self._calls = calls
         self._topic = debate.record.topic
-        self._user_work = _UserWork(repo, self._topic, debate.record.id, calls.diffs)
+
+    def _user_work(self, review: Topic | None = None) -> "_UserWork":
+        diffs = self._calls.within(review).diffs
+        return _UserWork(self.repo, review or self._topic, self._debate.record.id, diffs, self._topic)
 
     def write_brief(self, ask: Ask) -> Path:
         """Write the brief, and the files that it points to."""
@@ -49,11 +52,15 @@ class ManualSeat:
         folder = path.with_suffix("")
         remove(folder)
         folder.mkdir()
-        known = self._calls.known_values(ask)
-        material = self._calls.material(ask, folder, known)
-        text = masked(brief(self._topic, ask, material), known, ())
+        calls = self._calls.within(ask.review)
+        known = calls.known_values(ask)
+        material = calls.material(ask, folder, known)
+        text = masked(brief(ask.review or self._topic, ask, material), known, ())
         command = shlex.join(["git", "debate", "move", self._debate.record.id, "--key", ask.key, "--file", "FILE"])
-        preface = render("documents/me", topic=self._topic, ask=ask, command=command)
+        work = self._user_work(ask.review)
+        lacks = ask.may_edit and work.lacks(ask)
+        catch_up = work.catch_up(ask) if lacks else None
+        preface = render("documents/me", topic=self._topic, ask=ask, command=command, lacks=lacks, catch_up=catch_up)
         write_atomically(path, f"{preface}\n{text}".encode(errors="replace"))
         if not any(folder.iterdir()):
             folder.rmdir()
@@ -65,14 +72,15 @@ class ManualSeat:
             reply = checked(Reply(text))
         except CallFailed as failure:
             raise UsageError(f"The move cannot be used: {failure}.", _AGAIN) from failure
-        with self._calls.checkout(ask) as scratch:
-            move = self._calls.interpret(ask, reply, scratch)
+        calls = self._calls.within(ask.review)
+        with calls.checkout(ask) as scratch:
+            move = calls.interpret(ask, reply, scratch)
         if fault := _fault(ask, move):
             raise UsageError(f"The move cannot be used. {fault}", _AGAIN)
         if ask.may_edit and not move.revision:
             move = self._with_user_work(ask, move)
         if ask.role is Role.AUTHOR and self._topic.format == "review" and not move.revision:
-            notes = self._user_work.undebated_notes(ask)
+            notes = self._user_work().undebated_notes(ask)
             move = replace(move, notes=(*move.notes, *notes))
         self._debate.append(ask.started(self._topic))
         self._debate.append(move)
@@ -90,7 +98,7 @@ class ManualSeat:
     def has_the_revisions(self) -> bool:
         """Whether the user's work holds all that was accepted, so that applying it moves nothing."""
         accepted = self._debate.record.tally.accepted
-        return accepted is not None and self._user_work.holds(accepted)
+        return accepted is not None and self._user_work().holds(accepted)
 
     def _path(self, ask: Ask) -> Path:
         waiting = Waiting(ask.key, ask.role, ask.round)
@@ -118,14 +126,14 @@ class ManualSeat:
         claims_edit = bool(fixes) or (ask.work is not None and not move.read_as(Worked).declined)
         if not claims_edit:
             return move
-        if revision := self._user_work.revision(ask, move.reading):
+        if revision := self._user_work(ask.review).revision(ask, move.reading):
             weakenings = self._calls.weakenings(ask.commit, revision.commit)
             known = self._calls.known_values(ask)
             commits = tuple(replace(each, subject=masked(each.subject, known)) for each in revision.commits)
             return replace(move, revision=replace(revision, commits=commits), notes=(*move.notes, *weakenings))
         fixed_earlier = all(objection.fix in (Fix.UNJUDGED, Fix.APPROVED) for objection in fixes)
         if ask.work or not fixed_earlier:
-            raise self._user_work.nothing_new(ask)
+            raise self._user_work(ask.review).nothing_new(ask)
         return move
 
 
@@ -154,6 +162,7 @@ class _UserWork:
     topic: Topic
     debate_id: str
     diffs: Diffs
+    opened: Topic  # the debate's own, whose head is the user's work. That of a plan's review is a commit of ours
 
     @property
     def change(self) -> Change:
@@ -166,6 +175,27 @@ class _UserWork:
             return None
         keep(self.repo, self.debate_id, commits[-1].id)
         return revision_of(self.repo, self.change, ask, commits)
+
+    def lacks(self, ask: Ask) -> bool:
+        """Whether the commit under debate holds edits that the tool made, and that the user's work does not have."""
+        own = self.opened.change.head
+        if ask.commit == own:
+            return False
+        if self._on_a_branch:
+            tip = self._tip()
+            return not (tip and is_ancestor(self.repo, ask.commit, tip))
+        tree = self._uncommitted_tree()
+        if not tree:
+            return False
+        return not set(changed_paths(self.repo, own, ask.commit)) <= set(changed_paths(self.repo, own, tree))
+
+    def catch_up(self, ask: Ask) -> str | None:
+        """The command that gives the user's branch the commit under debate."""
+        tip = self._tip() if self._on_a_branch else None
+        if not tip:
+            return None
+        how = "--ff-only" if is_ancestor(self.repo, tip, ask.commit) else "--no-edit"
+        return f"git merge {how} {ask.commit[:12]}"
 
     def undebated_notes(self, ask: Ask) -> list[str]:
         """A note, if the user's work has moved on in a turn that revises nothing."""
@@ -234,11 +264,11 @@ class _UserWork:
 
     def _diverged(self, ask: Ask) -> UsageError:
         short = ask.commit[:12]
-        if ask.commit == self.change.head:
+        if ask.commit == self.opened.change.head:
             how = f"after an amend: `git reset --soft {short}`, then commit"
         else:
             # The tool made that commit, so a reset would turn the user's next one into its undoing.
-            how = f"`git merge {short}`"
+            how = f"`git merge {short}`, or write them as edit blocks"
         return UsageError(
             f"{self._branch} does not build on {short}, the commit under debate.",
             f"Put your edits in new commits on top of it ({how}), and hand the move in again.",
@@ -248,8 +278,13 @@ class _UserWork:
         tree = self._uncommitted_tree()
         if not tree or not self._is_new(ask, tree):
             return []
+        if not self.opened.is_review and self.lacks(ask):
+            raise UsageError(
+                f"Your files lack what was built up to {ask.commit[:12]}, so taking them would undo that.",
+                "Write your edits as edit blocks, and hand the move in again.",
+            )
         if ask.work:
-            return [self._work(ask, commit_work(self.repo, self.debate_id, ask.work.parent, tree, ask.work.subject))]
+            return [self._series.of_work(ask.work, tree)]
         # The edits are in the user's files already, so what is debated must hold them all.
         return self._series.of_tree(ask, reply, tree, whole=True).commits
 

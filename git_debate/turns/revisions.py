@@ -14,7 +14,7 @@ from git_debate.core.topic import Change, Topic
 from git_debate.core.values import Commit, Disposition, Objection, ParsedReply, Revision
 from git_debate.repo.git import Repository
 from git_debate.repo.labels import CannotUnmask
-from git_debate.repo.revisions import changed_paths, commit_work, executables, tree_of
+from git_debate.repo.revisions import changed_paths, executables, tree_of
 from git_debate.repo.scratch import Checkout
 from git_debate.repo.unmasking import Unmasker
 from git_debate.repo.versions import compare
@@ -54,9 +54,8 @@ class Reviser(Struct, frozen=True):
         tree = scratch.snapshot(start, edited, restored_edits(self.repo, start, scratch, edited))
         if tree in (tree_of(self.repo, start), tree_of(self.repo, work.parent)):
             return None
-        commit = commit_work(self.repo, self.debate_id, work.parent, tree, work.subject)
-        paths = changed_paths(self.repo, work.parent, commit)
-        return Revision(commit, tree, (), paths, commits=(Commit(commit, (), paths),))
+        commit = SeriesMaker(self.repo, self.topic, self.debate_id).of_work(work, tree)
+        return Revision(commit.id, tree, (), commit.paths, commits=(commit,))
 
 
 def restored_edits(

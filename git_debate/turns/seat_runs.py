@@ -76,7 +76,7 @@ class SeatRuns:
         """The call is about to begin."""
         timeout = call.timeout
         self.ask = call.ask
-        self.topic = debate.record.topic
+        self.topic = call.ask.review or debate.record.topic
         self.seconds_in_all = timeout * _SHARE_OF_THE_CALL
         self._repo = repo
         self._debate = debate

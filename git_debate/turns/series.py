@@ -7,14 +7,14 @@ from msgspec import Struct
 
 from git_debate.core.attribution import Fault, divide, fixed_by
 from git_debate.core.hunks import Hunk, Source
-from git_debate.core.messages import body_of, subject_of
-from git_debate.core.replay import Ask
+from git_debate.core.messages import body_of, message_of_work, subject_of
+from git_debate.core.replay import Ask, Work
 from git_debate.core.text import one_line
 from git_debate.core.topic import Topic
 from git_debate.core.values import Commit, Disposition, ParsedReply
 from git_debate.repo.git import Repository
 from git_debate.repo.hunks import TreeEdits
-from git_debate.repo.revisions import changed_paths, commit_fix, commits_since, tree_of
+from git_debate.repo.revisions import changed_paths, commit_fix, commit_work, commits_since, tree_of
 from git_debate.secrets import masked
 
 
@@ -65,6 +65,11 @@ class SeriesMaker(Struct, frozen=True):
             commits.append(Commit(id_, tuple(ids), paths, one_line(masked(subject))))
             parent = id_
         return commits
+
+    def of_work(self, work: Work, tree: str) -> Commit:
+        paths = changed_paths(self.repo, work.parent, tree)
+        message = message_of_work(work.subject, work.reason, paths, self.topic.subjects)
+        return Commit(commit_work(self.repo, self.debate_id, work.parent, tree, message), (), paths)
 
     def _faults(self, ask: Ask, reading: ParsedReply, commit: str) -> list[Fault]:
         standing = {o.id: o for o in ask.sees.objections if o.stands and o.owners}

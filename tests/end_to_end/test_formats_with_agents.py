@@ -53,10 +53,13 @@ def test_plan(world):
         **{role: [say("Guard it.")] for role in ("author", "debater")},
         "author/plan": [say("### Task 1: Guard mean\nFiles: stats.py")],
         "author/task": [*fix("claude"), say("Guarded.")],
-        "debater/review": [say("NO FINDINGS")],
+        "reviewer": [say("VERDICT: AGREE")],
     }
     result = run(world, steps, "plan", "Guard mean()", "--with", "claude,claude", "--rounds", "1")
     assert result.outcome == (0, "DECIDED", "pass", "built"), result.err
+    assert {move["key"] for move in result.json["moves"] if move["continued"]} == {"r2/debater1", "r2/debater2"}
+    for role in ("author", "reviewer"):
+        assert any(tool["name"].endswith("__run") for tool in json.loads(bodies(world, role)[-1])["tools"])
     assert world.run("apply").code == 0
     assert (world.git("log", "-1", "--format=%s"), (world.repo / "stats.py").read_text()) == ("Guard mean", FIXED)
 

@@ -15,6 +15,7 @@ from git_debate.reports.documents import verdict_document
 from git_debate.reports.transcript import transcript
 from tests.support import formats
 from tests.support.formats import COMMANDS, CONVERGED, OPPOSE, command
+from tests.support.projects import provide
 from tests.support.table import FAIL, Table
 from tests.support.terminal import Terminal
 from tests.support.world import AGREE, BLOCKER, DISAGREE
@@ -27,7 +28,11 @@ EVENTFUL = {
         {"r0/moderator/*": "QUESTION: Why?", "r1/realist*": FAIL, "r2/*": CONVERGED}, voices=3, interview=True
     ),
     "plan": lambda: formats.planning(
-        {"final/debater1": "[major] a.py:1 — it leaks"},
+        {
+            "review1/r1/reviewer1": "[major] stats.py:1 — it leaks\n\nVERDICT: DISAGREE",
+            "review1/r2/author": ("O1: revise — closed", "tree"),
+            "review1/r2/reviewer1": "O1: resolved — it is\n\nVERDICT: AGREE",
+        },
         test="t",
         runs=lambda t: (int(t.commit == "commit-task1/author"), ""),
     ),
@@ -132,10 +137,13 @@ def test_a_blind_turn_has_no_notes(world, name):
 
 
 def test_a_plan_ends_with_commits_that_apply_lands(world):
+    provide(world, "bwrap", "bash")
     mend = {"say": "Mended.", "write": {"ok": ""}}
     script = {
-        "final/debater1": "[major] stats.py:2 — None crashes it",
-        "fix1/author": {"say": "So.", "write": {"b": ""}},
+        "review1/r1/reviewer1": "[major] stats.py:2 — None crashes it\n"
+        "```proof\n# expect: no b\ntest -f b || { echo no b; exit 1; }\n```\nVERDICT: DISAGREE",
+        "review1/r2/author": {"say": "O1: revise — so", "write": {"b": ""}},
+        "review1/r2/reviewer1": "O1: resolved — it is\n\nVERDICT: AGREE",
     }
     run = world.run(
         *command(world, "plan", script | {"task1/author/mend": mend}), "--test", "test -f ok", "--proofs", "unsandboxed"
@@ -143,7 +151,9 @@ def test_a_plan_ends_with_commits_that_apply_lands(world):
     assert run.code == 0, run.err
     assert world.git("rev-parse", "HEAD") == world.head
     assert "### Task 1: Guard mean" in world.read("plan.md")
-    assert "+It is guarded." in world.brief("final/debater2")
+    assert "+It is guarded." in world.brief("review1/r1/reviewer2")
+    assert "None crashes it. Fixed in" in " ".join(run.out.split())
+    assert all("git debate run" in world.brief(key) for key in ("task1/author", "review1/r1/reviewer1"))
     assert world.run("apply").code == 0
     assert world.git("log", "--format=%s", f"{world.head}..").split("\n") == [
         "Fix: None crashes it",

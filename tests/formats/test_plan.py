@@ -1,15 +1,24 @@
-from git_debate.core.events import Tried
+from itertools import takewhile
+
+from git_debate.core.events import Moved, Noted, Started, Surveyed, Tried
+from git_debate.core.messages import message_of_work
 from git_debate.core.notes import Built, Document, Raised
 from git_debate.core.suites import FoundSuite, Survey
+from git_debate.core.topic import Role
 from git_debate.formats.plan.replies import read_plan
 from git_debate.formats.shared.findings import read_findings
 from git_debate.reports.documents import verdict_document
 from tests.support.formats import PLAN, keys, planning
 from tests.support.table import FAIL
+from tests.support.world import AGREE, BLOCKER, DISAGREE
 
 
 def failing(*commits):
     return lambda trial: (1, "IT BROKE") if trial.commit.removeprefix("commit-") in commits else (0, "")
+
+
+def always_failing(run):
+    return (0, "") if run.commit == "head" else (1, "IT BROKE")
 
 
 def built(table):
@@ -20,7 +29,7 @@ def test_the_stages_in_their_order():
     table = planning(test="make test", runs=failing())
     assert table.keys == [
         "r1/author/study", "r1/debater1", "r1/debater2", "r2/debater1", "r2/debater2", "r3/debater1", "r3/debater2",
-        "r4/author/plan", "task1/author", "task2/author", "final/debater1", "final/debater2",
+        "r4/author/plan", "task1/author", "task2/author", "review1/r1/reviewer1", "review1/r1/reviewer2",
     ]  # fmt: skip
     assert (table.record.outcome.status, table.outcome) == ("DECIDED", (0, "built"))
     assert [key for key, ask in table.asks.items() if ask.may_edit] == ["task1/author", "task2/author"]
@@ -41,7 +50,7 @@ def test_who_sees_what():
     rebuttal = table.brief("r3/debater2")
     assert [f"<r{n}/debater1>" in rebuttal for n in (1, 2, 3)] == [False, True, False]
     assert all(words in table.brief("r4/author/plan") for words in ("<r3/debater2>", "simpler side wins a tie"))
-    assert "<r" not in table.brief("final/debater1")
+    assert "<r" not in table.brief("review1/r1/reviewer1")
     assert not any(ask.sees.transcript for ask in table.asks.values())
 
 
@@ -92,30 +101,105 @@ def test_tests_that_cannot_run_do_not_pass():
     assert table.run().outcome == (0, "built")
 
 
-def test_what_the_final_review_has_fixed():
-    shared, style = "[minor] stats.py:2 — the guard hides an empty list\n", "[style] stats.py:1 — rename xs\n"
-    first = f"{shared}{style}[major] api.py:9 — None crashes report()\n[minor] a.py:1 — a lone doubt"
-    table = planning({"final/debater1": first, "final/debater2": shared.replace("hides", "masks") + style})
-    assert [table.asks[key].work.subject for key in keys(table, "fix*")] == [
-        "Fix: None crashes report()", "Fix: the guard hides an empty list",
-    ]  # fmt: skip
-    assert built(table)[2:] == ["fix1/author", "fix2/author"]
-    assert [point.finding.title for point in table.record.notes(Raised) if not point.to_fix] == [
-        "a lone doubt",
-        "rename xs",
-    ]
+PROOF = "```proof\n# expect: IT BROKE\nprove\n```\n"
+MINOR = "[minor] stats.py:2 — the name misleads\n> return sum(xs) / len(xs)\nIt does.\n\n"
+FIXING = {
+    "review1/r1/reviewer1": BLOCKER + PROOF + DISAGREE,
+    "review1/*/author": lambda ask: ("O1: revise — guarded", ask.key),
+    "review1/r?/reviewer1": f"O1: resolved — it is\n\n{AGREE}",
+}
 
 
-def test_the_final_review_can_be_skipped_but_not_be_silent():
-    assert not keys(planning(skip_final=True), "final/*")
-    assert planning({"final/debater2*": "Looks nice."}).outcome == (4, "seat-failed")
+def test_one_reviewers_blocker_is_proved_fixed_and_told_as_fixed():
+    table = planning(FIXING, runs=failing("task2/author"))
+    assert (table.outcome, table.states) == ((0, "built"), {"O1": "resolved"})
+    assert table.record.to_apply.commit == "commit-review1/r2/author"
+    assert "review1/r2/fix" in table.keys
+    verdict = verdict_document(table.record)
+    assert all(words in verdict for words in ("shown by a failing script", "Fixed in commit-revie", "3 commits"))
+    assert "still stands" not in verdict
 
 
-def test_a_declined_blocker_goes_to_the_referee():
-    table = planning({"final/debater1": "[critical] a.py:1 — it leaks", "fix1/author": "DECLINE: a.py:3 closes it"})
-    assert table.outcome == (3, "declined")
-    assert table.rule("Close it anyway.").outcome == (0, "ruled")
+def test_a_fix_is_no_fix_while_its_proof_or_the_tests_fail():
+    def breaks_the_tests(run):
+        return failing("review1/r2/author", "review1/r3/author", "review1/r4/author")(run) if run.test else proof(run)
+
+    proof = failing("task2/author")
+
+    for options in (
+        {"runs": always_failing},
+        {"runs": breaks_the_tests, "test": "t"},
+    ):
+        table = planning(FIXING, **options)
+        assert (table.outcome[0], table.record.to_apply) == (3, None)
+        assert "What still stands" in verdict_document(table.record)
+
+
+def test_a_conceded_blocker_is_no_pass_and_a_ruling_ends_it():
+    script = {**FIXING, "review1/*/author": lambda ask: "O1: concede" if ask.round == 2 else ("O1: revise — so", "t")}
+    table = planning(script)
+    assert (table.outcome, table.record.to_apply) == ((3, "blockers"), None)
+    assert table.rule("Guard it with max().").outcome == (0, "ruled")
+    assert table.record.to_apply.commit == "commit-review1/r3/author"
+    assert planning(script).rule(dismiss=["O1"]).outcome == (0, "ruled")
+
+
+def test_a_blocker_is_reported_although_the_other_reviewer_failed():
+    table = planning({**FIXING, "review1/r1/reviewer2": FAIL})
+    assert (table.outcome, table.states, table.record.to_apply) == ((4, "seat-failed"), {"O1": "open"}, None)
+
+
+def test_one_reviewers_minor_point_is_put_to_the_author_whose_edit_is_reviewed():
+    table = planning({"review1/r1/reviewer2": MINOR + AGREE})
+    assert table.keys[-3:] == ["point1/author", "review2/r1/reviewer1", "review2/r1/reviewer2"]
+    assert table.record.review_of_the_build.change.base == "commit-task2/author"
+    assert (table.outcome, table.states) == ((0, "built"), {"O1": "resolved"})
+    assert "Fixed in commit-point" in verdict_document(table.record)
+
+
+def test_a_minor_point_that_is_declined_or_not_mended_stops_nothing():
+    script = {"review1/r1/reviewer2": MINOR + PROOF + AGREE}
+    unmended = planning(script, runs=always_failing)
+    for table in (planning({**script, "point1/*": "DECLINE: it is the usual name"}), unmended):
+        assert (table.outcome, table.record.to_apply.commit) == ((0, "built"), "commit-task2/author")
+        assert "The author left it" in verdict_document(table.record)
+    assert unmended.rule(dismiss=["O1"]).states == {"O1": "dismissed"}
+
+
+def test_the_review_can_be_skipped_but_not_be_silent():
+    skipped = planning(skip_final=True)
+    assert not keys(skipped, "review*")
+    assert "Nobody has reviewed" in verdict_document(skipped.record)
+    assert planning({"review1/r1/reviewer2*": "Looks nice."}).outcome == (3, "malformed")
+
+
+def test_the_commit_for_a_ruling_is_reviewed_too():
+    table = planning({"review2/r1/reviewer1": BLOCKER + DISAGREE, "review2/*/author": "O1: concede"})
+    assert table.rule("Log it.").outcome == (3, "blockers")
     assert built(table)[-1] == "ruling1/author"
+
+
+def test_an_older_record_goes_on_from_its_own_review():
+    table = planning({"review1/*": FAIL})
+    events = list(takewhile(lambda event: not isinstance(event, Surveyed), table.events))
+    found = read_findings("[major] a.py:1 — it leaks")
+    for name in ("debater1", "debater2"):
+        events += [Started(f"final/{name}", Role.DEBATER, "s", 6), Moved(f"final/{name}", "", found)]
+    table = planning(events=[*events, Noted("final/point1", Raised(found.items[0], ("debater1",), True))])
+    assert table.keys[-3:] == ["fix1/author", "review1/r1/reviewer1", "review1/r1/reviewer2"]
+    assert "it leaks. Fixed in commit-fix1" in verdict_document(table.record)
+    finished = list(takewhile(lambda event: not isinstance(event, Surveyed), table.events))
+    assert planning(events=[*finished, table.events[-1]]).keys[-1] == "fix1/author"
+
+
+def test_a_commit_follows_the_projects_style_and_gives_the_reason():
+    table = planning(
+        {"*/plan": "### Task 1: Guard mean\nFiles: a.py\n**Why:** empty lists\ncrash it [skip ci]\n\ncode"}
+    )
+    work = table.asks["task1/author"].work
+    assert work.paths == ("a.py",)
+    message = message_of_work(work.subject, work.reason, ["a.py"], ["feat: add a", "fix: mend b"])
+    assert message == "feat: guard mean\n\nEmpty lists crash it.\n\nPart of the plan: Title."
 
 
 def test_reading_a_plan():
@@ -127,7 +211,7 @@ def test_reading_a_plan():
 
 
 def test_declining_the_ruling_too_is_no_pass():
-    table = planning({"final/debater1": "[critical] a.py:1 — it leaks", "[fr][iu]*1/author": "DECLINE: no"})
+    table = planning({"task1/*": "DECLINE: no", "ruling1/*": "DECLINE: no"})
     assert table.rule("You must fix it.").outcome == (3, "ruling-unmet")
 
 

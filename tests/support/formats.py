@@ -9,6 +9,7 @@ from git_debate.formats.tournament.state import SIZES
 from tests.support.table import SEAT, Table
 
 SUPPORT, OPPOSE = "It holds.\nSTANCE: SUPPORT", "It is weak.\nSTANCE: OPPOSE"
+AGREE = "VERDICT: AGREE — I found nothing."
 CLOSING = "POSITION: Use a queue.\nAGREED: It must be durable.\nDISPUTED: Its size."
 CONVERGED = "I accept it.\nPOSITION: Use a queue.\n[CONVERGED]"
 PLAN = (
@@ -49,9 +50,9 @@ def panel(script=None, voices=3, exact=False, interview=False, **options):
 
 def planning(script=None, debaters=2, dry_run=False, skip_final=False, **options):
     def usual(ask):
-        return (
-            ("Done.", ask.key) if ask.work else {"plan": PLAN, "review": "NO FINDINGS"}.get(ask.stage, f"<{ask.key}>")
-        )
+        if ask.role is Role.REVIEWER:
+            return AGREE
+        return ("Done.", ask.key) if ask.work else {"plan": PLAN}.get(ask.stage, f"<{ask.key}>")
 
     members = tuple(Member(Role.DEBATER, SEAT, f"debater{n + 1}") for n in range(debaters))
     ours = {"cast": members, "rounds": 2, "terms": PlanTerms(dry_run, skip_final)}
@@ -126,7 +127,7 @@ SCRIPT = {
     "author/plan": PLAN,
     "task1/author": {"say": "Guarded.", "write": {"stats.py": "def mean(xs):\n    return sum(xs) / (len(xs) or 1)\n"}},
     "task2/author": "```edit docs/a.md\n<<<<<<< SEARCH\n=======\nIt is guarded.\n>>>>>>> REPLACE\n```",
-    "debater/review": "NO FINDINGS",
+    **{f"review{n}/r{round_}/reviewer{seat}": AGREE for n in (1, 2) for round_ in (1, 2) for seat in (1, 2)},
     "debater/attack": "[MAJOR] It is vague",
     "debater/defence": "K1: concede\nREVISED ANSWER:\nCall it average.",
     "judge": _SCORES,

@@ -24,6 +24,7 @@ from git_debate.core.suites import Survey
 from git_debate.core.topic import Change, ChangedFile, SeatSpec, Topic
 from git_debate.core.values import Commit, Disposition, Given, Outcome, Revision, Ruling
 from git_debate.formats import rules_of
+from git_debate.formats.plan.review import review_topic
 from git_debate.reports.briefs import Material, brief
 
 SEAT = SeatSpec("scripted", "cmd")
@@ -68,7 +69,7 @@ class Table:
         return [event.key for event in self.record.of(Started)]
 
     def brief(self, key):
-        return brief(self.record.topic, self.asks[key], Material((), ""))
+        return brief(self.asks[key].review or self.record.topic, self.asks[key], Material((), ""))
 
     def rule(self, text="", dismiss=(), uphold=(), accept=False):
         self._append(Ruled(self.record.rounds, Ruling(text, tuple(dismiss), tuple(uphold), accept)))
@@ -97,6 +98,9 @@ class Table:
                     )
                 elif isinstance(ask, Permission):
                     self._append(Permitted(ask.key, self.permit))
+                elif isinstance(ask, Surveying) and ask.for_review:
+                    change = Change("HEAD", ask.head, ask.revision, f"tree-{ask.revision}", FILES)
+                    self._append(Surveyed(ask.key, Survey(), review_topic(self.record.topic, change)))
                 elif isinstance(ask, Surveying):
                     self._append(Surveyed(ask.key, self.survey))
                 elif isinstance(ask, ScriptRun):

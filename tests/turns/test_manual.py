@@ -255,6 +255,36 @@ def test_the_way_back_from_mixing_edit_blocks_and_commits_keeps_both_tasks(world
     assert world.git("diff", "--name-only", world.head, "HEAD").split() == ["one.txt", "two.txt"]
 
 
+BLOCK = "```edit one.txt\n<<<<<<< SEARCH\n=======\n1\n>>>>>>> REPLACE\n```"
+
+
+def test_after_edit_blocks_the_brief_says_how_to_commit_on_top_of_them(world):
+    building(world)
+    move(world, "task1/author", BLOCK)
+    world.git(*re.search(r"git (merge --ff-only \w+)", world.run("next").out)[1].split())
+    world.commit({"two.txt": "2\n"})
+    assert move(world, "task2/author", "Done.").code == 0
+
+
+def test_uncommitted_files_that_lack_a_task_do_not_undo_it(empty):
+    building(empty)
+    move(empty, "task1/author", BLOCK)
+    assert "which your own files do not have" in empty.run("next").out
+    empty.write({"two.txt": "2\n"})
+    assert move(empty, "task2/author", "Done.").refused("would undo")
+
+
+def test_the_author_of_a_plan_answers_its_review(world):
+    script = {**SCRIPT, "review1/r1/reviewer1": BLOCKER + DISAGREE, "review1/r2/reviewer1": f"O1: resolved\n\n{AGREE}"}
+    world.run("plan", "T", "--author", "me", "--with", world.seats(script)[1], "--rounds", "1")
+    move(world, "r1/author/study", "It is small.")
+    move(world, "r3/author/plan", "### Task 1: One")
+    assert waiting(move(world, "task1/author", BLOCK)) == ["review1/r2/author"]
+    world.git(*re.search(r"git (merge --ff-only \w+)", world.run("next").out)[1].split())
+    world.commit({"stats.py": FIXED})
+    assert move(world, "review1/r2/author", REVISE).outcome == (0, "DECIDED", "pass", "built")
+
+
 def test_a_task_that_is_reverted_is_not_built(world):
     building(world, "--test", "test ! -e bad", "--proofs", "unsandboxed")
     world.commit({"bad": "x"})

@@ -158,9 +158,11 @@ def plan(
     rounds: Annotated[int | None, _rounds("Rounds of rebuttal. Default: 2.", 3)] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Stop once plan.md is written.")] = False,
     skip_final: Annotated[bool, typer.Option("--skip-final", help="Do not have the result reviewed.")] = False,
+    output: Annotated[str | None, _text("FILE", "Save the plan here too.", "--output", "-o")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --output replace a file.")] = False,
     test: Annotated[str | None, _text("COMMAND", "It must pass after each task.")] = None,
     proofs: Annotated[
-        Literal["sandbox", "unsandboxed"] | None, typer.Option(help="How the test command is run. Default: sandbox.")
+        Literal["sandbox", "unsandboxed"] | None, typer.Option(help="How tests and proofs are run. Default: sandbox.")
     ] = None,
 ) -> typer.Exit:
     """Debate an approach, then build it.
@@ -168,11 +170,11 @@ def plan(
     The commits are made off to the side, and `git debate apply` lands them. It asks you nothing.
     """
     from git_debate.app import formats
+    from git_debate.app.plan_file import checked_output
     from git_debate.core.topic import PlanTerms
 
-    return request.debate(
-        formats.plan(request.question, rounds, PlanTerms(dry_run, skip_final), request.estimate), ask=False
-    )
+    terms = PlanTerms(dry_run, skip_final, *checked_output(request.question.repo, output, overwrite))
+    return request.debate(formats.plan(request.question, rounds, terms, request.estimate), ask=False)
 
 
 @_verb

@@ -12,8 +12,8 @@ from git_debate.core.replay import Ask, BriefContext, Passage, Replay, ScriptRun
 from git_debate.core.suites import listed
 from git_debate.core.text import count
 from git_debate.core.topic import Role, Topic
-from git_debate.core.values import LedgerSnapshot, Outcome, Revision, Tests
-from git_debate.formats.plan.replies import read_work
+from git_debate.core.values import LedgerSnapshot, Objection, Outcome, Revision, Tests
+from git_debate.formats.plan.replies import read_work, reason_of
 from git_debate.formats.shared.suite_runs import SuiteRuns
 from git_debate.formats.shared.suites import RevisionJudge, result_of
 
@@ -26,6 +26,7 @@ class Builder:
         self._topic = topic
         self._suites = SuiteRuns(replay)
         self.revisions: list[Revision] = []
+        self.objections: tuple[Objection, ...] = ()  # as the latest review has left them
 
     @property
     def commit(self) -> str:
@@ -34,6 +35,8 @@ class Builder:
     @property
     def testing(self) -> str:
         """A sentence on how the commits were tested."""
+        if any(revision.tests and revision.tests.needs_ruling for revision in self.revisions):
+            return "You accepted a fix that the tests do not vouch for."
         if self._topic.test:
             return "The test command passes on each."
         if not self._topic.test_budget:
@@ -44,8 +47,13 @@ class Builder:
         gaps = dict.fromkeys(gap for report in untested if report for gap in report.gaps[:1])
         return " ".join([f"Untested: {count(len(untested), 'commit')}.", *gaps])
 
-    def build(self, stage: str, number: int, task: Task, round_: int, context: BriefContext) -> Built:
-        """It returns only once the work is committed and passes, or the author has declined it."""
+    def build(
+        self, stage: str, number: int, task: Task, round_: int, context: BriefContext, point: Objection | None = None
+    ) -> Built:
+        """It returns only once the work is committed and passes, or the author has declined it.
+
+        Work on a minor `point` must pass its proofs too. It stops no run: if it cannot be mended, it is dropped.
+        """
         assignment = Passage(f"Your {stage}: {task.title}", task.text or task.title)
         ask = Ask(
             key=f"{stage}{number}/author",
@@ -57,13 +65,14 @@ class Builder:
             may_edit=True,
             stage=stage,
             read=read_work,
-            work=Work(task.title, self.commit, task.paths),
+            work=Work(task.title, self.commit, task.paths, f"{reason_of(task)}\nPart of the plan: {self._topic.title}"),
         )
-        built = self._ask_until_done(ask, f"{stage} {number}", task.title)
+        built = self._ask_until_done(ask, f"{stage} {number}", task.title, point)
+        built = structs.replace(built, objection=point.id if point else None)
         self._replay.note(f"{ask.key}/built", built)
         return built
 
-    def _ask_until_done(self, first: Ask, label: str, title: str) -> Built:
+    def _ask_until_done(self, first: Ask, label: str, title: str, point: Objection | None) -> Built:
         ask = first
         revision = None
         mends = 0
@@ -79,11 +88,14 @@ class Builder:
             faults = [Passage("no file was changed", move.text)]
             if revision:
                 revision, faults = self._tested(revision, label)
+                faults += self._failing_proofs(point, revision.commit) if point else []
             if revision and not faults:
                 self._accept(first.key, revision, first.round)
                 return Built(label, title, self.commit, tested=revision.tests is Tests.PASSED, mended=mends > 0)
             faults += [Passage("from the tool", note) for note in move.notes]
 
+            if mends and point:
+                return Built(label, title, declined=f"Two attempts were dropped, since {faults[0].heading}.")
             if mends:
                 # Each run makes one attempt to mend the work.
                 cause = faults[0].heading
@@ -109,6 +121,11 @@ class Builder:
         faults = [Passage(f"it breaks {listed(report.broken)}", run.printed[-_MAX_OUTPUT:]) for run in judge.evidence]
         return structs.replace(revision, tests=result_of(report), report=report), faults
 
+    def _failing_proofs(self, point: Objection, commit: str) -> list[Passage]:
+        wanted = [ScriptRun(proof.script, commit, objections=(point.id,)) for proof in point.proofs if proof.confirmed]
+        runs = self._replay.each(wanted, self._replay.run)
+        return [Passage("its proof still fails", run.printed[-_MAX_OUTPUT:]) for run in runs if not run.passed]
+
     def _run_tests(self, command: str, commit: str, label: str) -> Tried:
         """No edit mends a command that cannot be started, and it never counts as passing."""
         failed_starts = 0
@@ -123,7 +140,10 @@ class Builder:
 
     def _accept(self, key: str, revision: Revision, round_: int) -> None:
         self.revisions.append(structs.replace(revision, accepted=True))
-        self._replay.post(key, LedgerSnapshot(round_, revisions=tuple(self.revisions)))
+        self.post(key, round_)
+
+    def post(self, key: str, round_: int) -> None:
+        self._replay.post(key, LedgerSnapshot(round_, self.objections, tuple(self.revisions)))
 
 
 def _mend_ask(first: Ask, number: int, failed: Revision | None, faults: Sequence[Passage]) -> Ask:

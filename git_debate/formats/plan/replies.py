@@ -66,12 +66,18 @@ def _paths(body: str) -> tuple[str, ...]:
     """Those that follow a task's "Files:", without the remarks about them."""
     paths = []
     for listed in values(split_lines(body), r"files?(?: to \w+| changed| touched)?"):
-        bare = re.sub(r"(?<!\S)\([^()]*\)(?!/)", "", listed)
+        # "Why:" ends no other value, since a decision's reason belongs to the decision.
+        before_the_reason = re.split(r"(?i)(?:^| )[-*_ ]*why[*_]*:", listed)[0]
+        bare = re.sub(r"(?<!\S)\([^()]*\)(?!/)", "", before_the_reason)
         for item in re.split(r"[,;] ?| and ", bare):
             named = re.split(r" [-—–] |(?<=`):", item)[0]
             spans = [span.strip("`") for span in CODE_SPAN.findall(named)]
             paths += spans or [trimmed(named).rstrip(". ")]
     return tuple(dict.fromkeys(filter(None, paths)))
+
+
+def reason_of(task: Task) -> str:
+    return " ".join(values(split_lines(task.text), "why")[:1])
 
 
 def read_work(text: str) -> Worked:

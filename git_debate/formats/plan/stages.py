@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Sequence
 
-from git_debate.core.notes import Built, Document
+from git_debate.core.ledger import Ledger
+from git_debate.core.messages import FIX
+from git_debate.core.notes import Built, Document, Raised
 from git_debate.core.parsed import Finding, Findings, Parsed, Planned, Task
 from git_debate.core.replay import Ask, BriefContext, Passage, Replay
 from git_debate.core.text import count, one_line
 from git_debate.core.topic import PlanTerms, Role, Topic
-from git_debate.core.values import Decision, Outcome, Ruling, Status
+from git_debate.core.values import Decision, Given, Objection, Outcome, Ruling, Status
 from git_debate.formats.plan.build import Builder
-from git_debate.formats.plan.findings import merge_findings
 from git_debate.formats.plan.replies import MAX_TASKS, read_plan
-from git_debate.formats.shared.findings import MAX_FINDINGS, format_finding, read_findings
+from git_debate.formats.plan.review import REVIEW_ROUNDS, BuildReview
+from git_debate.formats.shared.findings import format_finding
 from git_debate.formats.shared.replies import read_prose, without_thinking
 from git_debate.formats.shared.retry import ask_required
 
 _USUAL_TASKS = 4
+_MAX_POINTS = 5
 
 
 def plan(replay: Replay, topic: Topic) -> Outcome:
@@ -36,11 +39,12 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
     if terms.dry_run:
         return planning, planning, planning + 1
     reviews = 0 if terms.skip_final else debaters
-    usual_fixes = 1 if reviews else 0
     fewest = planning + 1 + reviews
-    usual = planning + _USUAL_TASKS + reviews + usual_fixes
-    # At worst the plan and each review are asked for twice, and each task and each fix is mended.
-    most = planning + 1 + 2 * MAX_TASKS + 2 * reviews * (1 + MAX_FINDINGS)
+    # Usually there is one turn of fixes, which every reviewer then reads.
+    usual = planning + _USUAL_TASKS + reviews + (2 + reviews if reviews else 0)
+    # At worst each reply is asked for twice, all work is mended, and the minor points draw a second whole review.
+    one_review = 2 * reviews + (REVIEW_ROUNDS - 1) * (1 + 2 * (reviews + 1))
+    most = planning + 1 + 2 * MAX_TASKS + (2 * one_review + 2 * _MAX_POINTS if reviews else 0)
     return fewest, usual, most
 
 
@@ -56,6 +60,10 @@ class _Planning:
         self.rulings: list[tuple[str, Ruling]] = []
         self.plan_text = ""
         self.declined: list[Built] = []
+        self.read_up_to = topic.change.head  # the commit up to which reviews have passed the code
+        self.review: BuildReview | None = None  # the one that has not passed yet
+        self.reviews = 0
+        self.fixed: list[str] = []  # the minor points that have a commit
 
     def debate(self) -> None:
         ask = self._ask("r1/author/study", "study", [], read_prose)
@@ -85,29 +93,40 @@ class _Planning:
             return Outcome(Status.DECIDED, Decision.PASS, "planned", detail)
         self.round += 1
         self._build("task", planned.tasks)
-        if not self.terms.skip_final and self.builder.revisions:
-            fixes = self._final_review()
-            self._build("fix", fixes)
-        if self.declined:
-            labels = ", ".join(built.label for built in self.declined)
-            detail = f"The author declined {labels}. The rest is built."
-            return Outcome(Status.ESCALATED, Decision.UNDECIDED, "declined", detail)
-        return self._decided("built")
+        if self.builder.revisions:
+            self._take_over_an_old_review()
+        return self._review("built")
 
     def follow_ruling(self, ruling: Ruling) -> Outcome:
         self.rulings.append(("", ruling))
+        if self.review:
+            self.review.obey(ruling)
+            return self._after_the_review("ruled")
+        if ruling.dismissed:
+            self._dismiss(ruling)
         if self.terms.dry_run:
             return self.carry_out(self.write_plan())
-        self.round += 1
         declined = [Passage(f"You declined {built.label}: {built.title}", built.declined) for built in self.declined]
         context = self._build_context(declined)
-        task = Task(one_line(ruling.text, 72), ruling.text)
+        task = _ruling_task(ruling, self.builder.objections)
+        if not task:
+            return self._concluded("ruled")
+        self.round += 1
         built = self.builder.build("ruling", len(self.rulings), task, self.round, context)
         if built.declined:
             detail = "The author made no edit for the ruling. What was built before it can still be applied."
             return Outcome(Status.ESCALATED, Decision.UNDECIDED, "ruling-unmet", detail)
         self.declined = []
-        return self._decided("ruled")
+        self.fixed += ruling.upheld
+        return self._review("ruled")
+
+    def _dismiss(self, ruling: Ruling) -> None:
+        """The points of a review that has passed."""
+        ledger = Ledger(self.topic.change, Given())
+        ledger.follow(self.builder.objections, ())
+        ledger.rule(Ruling(ruling.text, ruling.dismissed))
+        self.builder.objections = tuple(ledger.objections.values())
+        self.builder.post(f"ruling{len(self.rulings)}/dismissed", self.round)
 
     def _positions(self, stage: str, seen: Sequence[Passage]) -> list[Passage]:
         asks = [self._ask(f"r{self.round}/{name}", stage, seen, read_prose, debater=name) for name in self.debaters]
@@ -124,23 +143,65 @@ class _Planning:
             if built.declined:
                 self.declined.append(built)
 
-    def _final_review(self) -> list[Task]:
-        """The debaters are not shown the debate or the plan, so that the diff is judged on its merits."""
+    def _take_over_an_old_review(self) -> None:
+        """A record from before plans had a ledger holds a single reading, and the points that were to be fixed."""
+        moves = self.replay.take_moves("final/")
+        if not moves:
+            return
         self.round += 1
-        asks = [self._ask(f"final/{name}", "review", [], read_findings, debater=name) for name in self.debaters]
-        moves = self.replay.each(asks, lambda ask: ask_required(self.replay, ask))
-        findings = {}
-        for name, move in zip(self.debaters, moves, strict=True):
-            findings[name] = move.read_as(Findings).items
-        points = merge_findings(findings)
-        for number, point in enumerate(points, 1):
-            self.replay.note(f"final/point{number}", point)
-        return [_fix_task(point.finding) for point in points if point.to_fix]
+        readings = [move.read_as(Findings) for move in moves if not move.fault]
+        points = [note for note in self.replay.notes_under("final/point") if isinstance(note, Raised)]
+        if len(readings) == len(self.debaters) and (points or not any(reading.items for reading in readings)):
+            self.read_up_to = self.builder.commit
+            self._build("fix", [_fix_task(point.finding) for point in points if point.to_fix])
+
+    def _review(self, reason: str) -> Outcome:
+        """Have all that nobody has read reviewed. An outcome that the record has without a review stands."""
+        is_unread = self.builder.commit != self.read_up_to
+        if self.terms.skip_final or not is_unread or self.replay.ended_after(self.round):
+            return self._concluded(reason)
+        self.reviews += 1
+        self.review = BuildReview(self.replay, self.builder, self.reviews, self.read_up_to, self.round, self.fixed)
+        self.review.hold(self.rulings)
+        return self._after_the_review(reason)
+
+    def _after_the_review(self, reason: str) -> Outcome:
+        assert self.review
+        self.round = self.review.last_round
+        if obstacle := self.review.obstacle():
+            return obstacle
+        self.builder.revisions = list(self.review.tally.revisions)
+        while not self.builder.revisions[-1].accepted:
+            self.builder.revisions.pop()
+        self.builder.objections = self.review.tally.objections
+        self.read_up_to = self.builder.commit
+        self.review = None
+        # Minor points are put to the author only once, since each edit can draw new ones.
+        if self.reviews == 1:
+            self._put_minor_points()
+        return self._review(reason)
+
+    def _put_minor_points(self) -> None:
+        """One reviewer's word is enough, provided that the place which it cites is in the code."""
+        points = [each for each in self.builder.objections if each.stands and not each.blocker and each.claim.found]
+        points.sort(key=lambda point: point.weight)
+        self.round += bool(points)
+        for number, point in enumerate(points[:_MAX_POINTS], 1):
+            built = self.builder.build("point", number, _point_task(point), self.round, self._build_context([]), point)
+            if built.commit:
+                self.fixed.append(point.id)
+
+    def _concluded(self, reason: str) -> Outcome:
+        if not self.declined:
+            return self._decided(reason)
+        labels = ", ".join(built.label for built in self.declined)
+        detail = f"The author declined {labels}. The rest is built."
+        return Outcome(Status.ESCALATED, Decision.UNDECIDED, "declined", detail)
 
     def _decided(self, reason: str) -> Outcome:
         if not self.builder.revisions:
             return Outcome(Status.ESCALATED, Decision.UNDECIDED, "declined", "Nothing was built.")
-        commits = count(len(self.builder.revisions), "commit")
+        commits = count(sum(len(revision.commits) for revision in self.builder.revisions), "commit")
         return Outcome(Status.DECIDED, Decision.PASS, reason, f"The plan is built in {commits}. {self.builder.testing}")
 
     def _build_context(self, passages: Sequence[Passage]) -> BriefContext:
@@ -172,4 +233,22 @@ class _Planning:
 
 def _fix_task(finding: Finding) -> Task:
     paths = (finding.path,) if finding.path else ()
-    return Task(f"Fix: {finding.title}", format_finding(finding), paths)
+    return Task(FIX + finding.title, format_finding(finding), paths)
+
+
+def _ruling_task(ruling: Ruling, objections: Sequence[Objection]) -> Task | None:
+    """A ruling that only dismisses asks for no work."""
+    upheld = [_point_task(objection) for objection in objections if objection.id in ruling.upheld]
+    if not upheld and (ruling.dismissed or not ruling.text.strip()):
+        return None
+    said = [f"Why: The user ruled: {ruling.text}"] if ruling.text.strip() else []
+    text = "\n\n".join([*said, *(task.text for task in upheld)])
+    paths = tuple(path for task in upheld for path in task.paths)
+    return Task(upheld[0].title if upheld else one_line(ruling.text, 72), text, paths)
+
+
+def _point_task(point: Objection) -> Task:
+    claim = point.claim
+    place = f"{claim.path}:{claim.line}" if claim.line else claim.path or "the change"
+    text = f"Why: A reviewer found this in {place}: {claim.title}\n\n{claim.text}"
+    return Task(FIX + claim.title, text, (claim.path,) if claim.path else ())

@@ -25,7 +25,7 @@ _NO_SOUND_FIX = "The author disputes none of the change's blockers, but no sound
 
 
 def review(replay: Replay, topic: Topic) -> Outcome:
-    debate = _Review(replay, topic)
+    debate = Review(replay, topic)
     outcome = debate.argue(debate.settle() if replay.given.settled else None)
     while ruling := replay.ruling():
         outcome = debate.argue(debate.obey(ruling, outcome))
@@ -54,7 +54,7 @@ def _left_waiting(overruled: Outcome, ruling: Ruling) -> tuple[Question, ...]:
     return tuple(question for question in others if not (question.revision and ruling.accept))
 
 
-class _Review:
+class Review:
     def __init__(self, replay: Replay, topic: Topic) -> None:
         self.replay, self.topic, self.state = replay, topic, ReviewState(replay, topic)
         self.impasses = ImpasseDetector(topic.change.tree)
