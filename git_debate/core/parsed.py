@@ -108,6 +108,8 @@ class Judged(Said, frozen=True, tag="judged"):
     fatal: dict[str, str] = {}  # flaws that the judge found for itself, by the answer's letter
     ideas: tuple[str, ...] = ()
     prefers: str | None = None
+    reasons: dict[str, str] = {}  # what decided each score, by the answer's letter
+    reason: str = ""  # what decided the preference
 
 
 Parsed = ParsedReply | Prose | Stanced | Summary | Turn | Planned | Worked | Findings | Defence | Judged

@@ -253,6 +253,9 @@ class Replay:
     def has_moved(self, key: str) -> bool:
         return key in self._moves
 
+    def has_noted(self, key: str) -> bool:
+        return key in self._noted
+
     def has_run(self, wanted: ScriptRun) -> bool:
         return wanted.key in self._runs
 

@@ -1,19 +1,21 @@
 """The rounds of a panel, and when they end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from git_debate.core.events import Moved
 from git_debate.core.notes import Attendance, Clarified, Remark
-from git_debate.core.parsed import Query, Turn
+from git_debate.core.parsed import Parsed, Query, Turn
 from git_debate.core.replay import Ask, BriefContext, Passage, Replay
 from git_debate.core.topic import PanelTerms, Role, Topic
 from git_debate.core.values import Decision, Outcome, Ruling, Status
-from git_debate.formats.panel.replies import MAX_QUESTIONS, read_turn
+from git_debate.formats.panel.replies import MAX_QUESTIONS, read_interview, read_remarks, read_turn
 from git_debate.formats.shared.replies import read_summary
 from git_debate.formats.shared.retry import TRIES, ask_each, ask_optional, ask_required, require_stage
 
 _MODERATOR = "moderator"
 _MIN_VOICES = 2
+_MAX_CHALLENGES = 2  # before the first ruling, and again after each
 
 
 def panel(replay: Replay, topic: Topic) -> Outcome:
@@ -37,7 +39,7 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
     outside_rounds = closing + interview
     fewest_rounds = topic.rounds if terms.exact else min(topic.rounds, 3)
     usual_rounds = topic.rounds if terms.exact else min(topic.rounds, 4)
-    most_challenges = max(topic.rounds - 2, 0)
+    most_challenges = min(max(topic.rounds - 2, 0), _MAX_CHALLENGES)
     return (
         outside_rounds + speakers * fewest_rounds,
         outside_rounds + speakers * usual_rounds,
@@ -60,6 +62,8 @@ class _Panel:
         self.heard: set[str] = set()  # A voice that has never spoken cannot hold up agreement.
         self.converged: set[str] = set()  # those whose latest turn ends on the mark
         self.thin = False
+        self.cap = topic.rounds
+        self.challenges = 0
 
     def interview(self) -> None:
         asks = [self._ask(name, "needs") for name in self.voices]
@@ -68,29 +72,53 @@ class _Panel:
         for name, move in zip(self.voices, moves, strict=True):
             if move:
                 needs.append(Passage(f"The {name}", move.text))
-        questions = ask_required(self.replay, self._ask(_MODERATOR, "interview", needs))
+        questions = ask_required(self.replay, self._ask(_MODERATOR, "interview", needs), will_do=_says_something)
         queries = questions.read_as(Turn).queries[:MAX_QUESTIONS]
         self._ask_user(questions.key, queries)
 
     def run(self, cap: int) -> Outcome:
-        settled = False
-        spoke = self.voices
-        while self.round < cap:
+        self.cap = cap
+        self.challenges = 0
+        outcome = None
+        while not outcome:
             self.round += 1
             spoke = self._play_round()
-            untested = self.round <= 2 or self.thin
-            settled = self._agreed and not untested
-            if settled and not self.terms.exact:
-                break
-            if self._agreed and untested and self.round < cap:
-                self._challenge(spoke)
-
-        closing = self._ask(_MODERATOR, "closing", self.said, agreed=settled)
+            outcome = self._after_round(spoke)
+        closing = self._ask(_MODERATOR, "closing", self.said, agreed=outcome.status is Status.CONSENSUS)
         ask_required(self.replay, closing)
+        return outcome
+
+    def _after_round(self, spoke: Sequence[str]) -> Outcome | None:
+        """The outcome if the panel ends here. If not, the challenge that is due is made."""
+        is_early = self._agreed and self.round <= 2
+        wants_challenge = is_early or self.thin
+        is_untested = wants_challenge and (self._may_challenge or not self.challenges)
+        settled = self._agreed and not is_untested
+        is_stalled = self.thin and not is_untested and self.heard - self.converged == {_MODERATOR}
+
+        # Where the record goes on, what happened stands, whichever rules it happened under.
+        goes_on = self.replay.went_on_after(self.round)
+        is_challenged = self.replay.has_noted(f"r{self.round}/challenged")
+        if goes_on is None:
+            goes_on = self.round < self.cap and (self.terms.exact or not (settled or is_stalled))
+            is_challenged = wants_challenge and self._may_challenge
+        if goes_on:
+            if is_challenged:
+                self._challenge(spoke)
+            return None
+
         if settled:
             return self._consensus(spoke)
+        if is_stalled:
+            detail = "Every voice has converged after a challenge. The moderator still finds the agreement thin."
+            return Outcome(Status.ESCALATED, Decision.UNDECIDED, "thin", detail)
         why = "their agreement has not been challenged" if self._agreed else "the panel has not converged"
-        return Outcome(Status.ESCALATED, Decision.UNDECIDED, "round-cap", f"Round {cap} was the last, and {why}.")
+        return Outcome(Status.ESCALATED, Decision.UNDECIDED, "round-cap", f"Round {self.cap} was the last, and {why}.")
+
+    @property
+    def _may_challenge(self) -> bool:
+        """A challenge needs a round in which to be answered."""
+        return self.challenges < _MAX_CHALLENGES and self.round < self.cap
 
     @property
     def _agreed(self) -> bool:
@@ -110,7 +138,7 @@ class _Panel:
             # The first round is blind, so the voices need not wait for the moderator.
             openings = [self._turn(name) for name in (_MODERATOR, *self.voices)]
             ask_each(self.replay, openings)
-        moderation = ask_required(self.replay, self._turn(_MODERATOR))
+        moderation = ask_required(self.replay, self._turn(_MODERATOR), will_do=_says_something)
         self._record_turn(_MODERATOR, moderation)
         self._follow_moderator(moderation)
 
@@ -140,7 +168,7 @@ class _Panel:
                 if name in turns:
                     continue
                 ask = self._turn(name, turns)
-                if move := ask_optional(self.replay, ask, TRIES * run):
+                if move := ask_optional(self.replay, ask, TRIES * run, _says_something):
                     turns[name] = move
             return turns if len(turns) >= _MIN_VOICES else None
 
@@ -162,7 +190,7 @@ class _Panel:
 
     def _follow_moderator(self, move: Moved) -> None:
         turn = move.read_as(Turn)
-        self.thin = turn.thin
+        self.thin = turn.thin and self.round > 1
         if turn.queries and self.may_ask and self.round > 1:
             self.may_ask = False
             self._ask_user(move.key, turn.queries[:1])
@@ -177,6 +205,7 @@ class _Panel:
             move = ask_required(self.replay, self._ask(name, "challenge", self.said))
         self.said.append(Passage(f"The {name} as devil's advocate, after round {self.round}", move.text))
         self.converged.clear()
+        self.challenges += 1
         why = "The moderator finds the agreement thin" if self.thin else "The agreement came early"
         remark = Remark(f"{why}, so it must survive the {name}'s challenge.")
         self.replay.note(f"r{self.round}/challenged", remark)
@@ -218,6 +247,8 @@ class _Panel:
         is_moderator = name == _MODERATOR
         facts["clarified"] = tuple(self.clarified)
         facts["may_ask"] = is_moderator and self.may_ask
+        facts["may_challenge"] = self._may_challenge
+        facts["challenges"] = self.challenges
         key = f"r{self.round}/{name}"
         if stage not in ("opening", "turn"):
             key += f"/{stage}"
@@ -231,5 +262,16 @@ class _Panel:
             index=self.index.get(name, 0),
             name=name,
             stage=stage,
-            read=read_summary if stage == "closing" else read_turn,
+            read=self._reader(stage, is_moderator),
         )
+
+    def _reader(self, stage: str, is_moderator: bool) -> Callable[[str], Parsed]:
+        if stage == "turn":
+            return partial(read_turn, moderates=is_moderator, may_challenge=self._may_challenge)
+        readers: dict[str, Callable[[str], Parsed]] = {"closing": read_summary, "interview": read_interview}
+        return readers.get(stage, read_remarks)
+
+
+def _says_something(move: Moved) -> bool:
+    """A turn whose mark stays unclear is still heard, without that mark."""
+    return bool(move.read_as(Turn).position)

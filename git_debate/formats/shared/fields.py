@@ -15,8 +15,8 @@ T = TypeVar("T")
 
 # The words with which the briefs ask for a value. Each ends the value before it.
 _LABELS = (
-    r"STANCE|POSITION|ANSWER|AGREED|DISPUTED|STUCK|ASSUMPTION|QUESTION|OPTION|DEFAULT|DECISION|DECLINE|FILES?|TASK"
-    r"|SCORE|FLAW|IDEA|PREFER|VERDICT|K\d{1,3}"
+    r"STANCE|POSITION|ANSWER|AGREED|DISPUTED|STUCK|ASSUMPTIONS?|QUESTION|OPTIONS?|DEFAULT|DECISION|DECLINE|FILES?|TASK"
+    r"|SCORE|FLAW|IDEA|REASON|PREFER|VERDICT|K\d{1,3}"
 )
 _LEAD_IN = (
     r"(?:(?:my|the|final|overall|revised|updated|corrected|amended|adjusted|new|current"
@@ -42,6 +42,7 @@ class Field:
     head: str  # the value's first line, without decoration
     plain: str  # all of its lines, without decoration
     text: str  # all of its lines, with their code spans
+    items: tuple[str, ...]  # where the value is nothing but a list
     below: Sequence[Line]  # the rest of the reply, as far as the next label
 
     @property
@@ -97,7 +98,7 @@ def _field(line: Line, match: re.Match[str], below: Sequence[Line]) -> Field:
     beside = without_pictures(match["value"]).strip()
     plain = [beside] if beside else []
     written = [line.after(beside)] if beside else []
-    in_a_list = False
+    items: list[str] = []
     for each in below[:_MAX_LINES]:
         if not each.text.strip():
             continue
@@ -105,14 +106,19 @@ def _field(line: Line, match: re.Match[str], below: Sequence[Line]) -> Field:
             break
         is_announced = not plain or plain[-1].endswith(":")
         wraps = not (each.starts or each.item or each.is_title)
-        if each.heading or not (is_announced or wraps or (in_a_list and each.item)):
+        if each.heading or not (is_announced or wraps or (items and each.item)):
             break
-        in_a_list = in_a_list or each.item > 0
+        if each.item:
+            items.append(_as_written(each))
+        elif items:
+            items[-1] += f" {_as_written(each)}"
         if each.item and written and written[-1][-1] not in ":;,.":
             written[-1] += ";"
         plain.append(each.plain)
         written.append(_as_written(each))
-    return Field(match, plain[0] if plain else "", " ".join(plain), " ".join(written), below)
+    head = plain[0] if plain else ""
+    is_a_list = bool(items) and items[0].startswith(written[0].removesuffix(";"))
+    return Field(match, head, " ".join(plain), " ".join(written), tuple(items) if is_a_list else (), below)
 
 
 def _as_written(line: Line) -> str:
@@ -121,6 +127,20 @@ def _as_written(line: Line) -> str:
     # `after` finds what follows a label, so the line is given one.
     labelled = Line(f"x: {text}", line.kind)
     return labelled.after(labelled.plain.removeprefix("x: "))
+
+
+def table_cells(lines: Sequence[Line]) -> Iterator[tuple[str, str, str]]:
+    """Each cell of each table, after the first cell of its row and the heading of its column."""
+    header: list[str] = []
+    for line in lines:
+        if not is_said(line) or "|" not in line.plain:
+            header = []
+            continue
+        cells = [cell.strip() for cell in line.plain.strip("|").split("|")]
+        if not header:
+            header = cells
+        elif len(cells) == len(header) and re.search(r"\w", line.plain):
+            yield from ((cells[0], column, cell) for column, cell in zip(header[1:], cells[1:], strict=True))
 
 
 def the_one(values: Iterable[T], what: str) -> T | None:

@@ -37,12 +37,9 @@ def without_thinking(text: str) -> str:
     return join_lines(split_lines(text)).strip()
 
 
-def labelled(lines: Sequence[Line], label: str) -> Iterator[re.Match[str]]:
-    """Each line that begins with this pattern and a colon. The group `value` is the rest of the line."""
-    pattern = re.compile(rf"(?:{label}) ?(?:[:=—–]|- ) ?(?P<value>.*)", re.I)
-    for line in lines:
-        if match := match_said(pattern, line):
-            yield match
+def each_value(lines: Sequence[Line], label: str) -> tuple[str, ...]:
+    """A label may be repeated for each value, or stand once above a list of them."""
+    return tuple(value for field in fields(lines, label) for value in field.items or [field.text] if value)
 
 
 def values(lines: Sequence[Line], label: str) -> tuple[str, ...]:

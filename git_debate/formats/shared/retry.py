@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from git_debate.core.events import Failed, Moved
-from git_debate.core.notes import Missing
+from git_debate.core.notes import Missing, Remark
 from git_debate.core.replay import Ask, Replay
 from git_debate.core.values import Outcome
 
@@ -23,15 +23,24 @@ def retry_of(ask: Ask, number: int, last: Moved | Failed) -> Ask:
     return replace(ask, key=f"{ask.key}/{suffix}", sees=context)
 
 
-def ask_optional(replay: Replay, ask: Ask, tries: int = TRIES) -> Moved | None:
-    """The first usable move. Without one, the record says that it is missing."""
+def ask_optional(
+    replay: Replay, ask: Ask, tries: int = TRIES, will_do: Callable[[Moved], bool] = lambda _: False
+) -> Moved | None:
+    """The first move without a fault, or else the last that `will_do` in spite of one. The record says what is lost."""
     result = replay.attempt(ask)
+    makeshift = None
     for number in range(1, tries + 1):
-        if isinstance(result, Moved) and not result.fault:
-            return result
+        if isinstance(result, Moved):
+            if not result.fault:
+                return result
+            makeshift = result if will_do(result) else makeshift
         if number < tries:
             retry = retry_of(ask, number, result)
             result = replay.attempt(retry)
+    if makeshift:
+        remark = f"The {ask.name or ask.role} was asked again, and what is still unclear counts for nothing."
+        replay.note(f"{makeshift.key}/unclear", Remark(f"{remark} {makeshift.fault}"))
+        return makeshift
     cause = result.cause if isinstance(result, Failed) else result.fault
     replay.note(f"{result.key}/missing", Missing(ask.key, cause))
     return None
@@ -42,10 +51,12 @@ def ask_each(replay: Replay, asks: Sequence[Ask], tries: int = TRIES) -> list[Mo
     return replay.each(asks, lambda ask: ask_optional(replay, ask, tries))
 
 
-def ask_required(replay: Replay, ask: Ask, tries: int = TRIES) -> Moved:
+def ask_required(
+    replay: Replay, ask: Ask, tries: int = TRIES, will_do: Callable[[Moved], bool] = lambda _: False
+) -> Moved:
     """The first usable move. Without one, the debate stops until it is resumed."""
     why = f"The {ask.role} gave no usable reply for {ask.key}. The transcript says why."
-    return require_stage(replay, ask.key, lambda run: ask_optional(replay, ask, tries * run), why)
+    return require_stage(replay, ask.key, lambda run: ask_optional(replay, ask, tries * run, will_do), why)
 
 
 def ask_quorum(replay: Replay, asks: Sequence[Ask], quorum: int, why: str) -> list[Moved | None]:

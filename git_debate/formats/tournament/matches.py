@@ -36,13 +36,14 @@ class Contest:
         for letter, entry in shown.items():
             attack_ids += [attack.id for attack in entry.attacks]
             passages += _passages_for_judge(letter, entry)
+        slight = {attack.id for attack in attacks_on(in_order) if not attack.finding.weight.serious}
         ask = self._state.ask(
             f"{self._key}/judge{number + 1}",
             stage="scoring",
             role=Role.JUDGE,
             index=number,
             passages=passages,
-            read=partial(read_scores, list(shown), attack_ids),
+            read=partial(read_scores, list(shown), attack_ids, slight=slight),
             letters=list(shown),
             attacks=attack_ids,
             unheard=bool(self.unheard),
@@ -111,6 +112,10 @@ class Contest:
         return replace(entry, answer=defence.answer, rebuttal=defence.rebuttal)
 
 
+def attacks_on(entries: Sequence[Entry]) -> tuple[Attack, ...]:
+    return tuple(attack for entry in entries for attack in entry.attacks)
+
+
 def merge_judgements(first: Entry, second: Entry) -> Entry:
     """One entry as two judges have it: both of their scores, and whatever either has verified."""
     attacks = []
@@ -119,7 +124,9 @@ def merge_judgements(first: Entry, second: Entry) -> Entry:
     return replace(
         first,
         scores=first.scores + second.scores,
+        reasons=first.reasons + second.reasons,
         fatal=first.fatal or second.fatal,
+        flaw=first.flaw or second.flaw,
         attacks=tuple(attacks),
     )
 
@@ -136,7 +143,9 @@ def _with_judgement(entry: Entry, letter: str, judgement: Judged) -> Entry:
             fatal = True
         attacks.append(structs.replace(attack, fate=fate))
     score = judgement.scores.get(letter, 0.0)
-    return replace(entry, scores=(score,), fatal=fatal, attacks=tuple(attacks))
+    reason = judgement.reasons.get(letter, "")
+    flaw = judgement.fatal.get(letter, "")
+    return replace(entry, scores=(score,), reasons=(reason,), fatal=fatal, flaw=flaw, attacks=tuple(attacks))
 
 
 def _passages_for_judge(letter: str, entry: Entry) -> list[Passage]:

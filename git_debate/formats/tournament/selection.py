@@ -5,19 +5,18 @@ from dataclasses import replace
 from functools import partial
 from math import ceil
 
-from git_debate.core.notes import Attack, Remark, Scored
+from git_debate.core.notes import Remark, Scored
 from git_debate.core.parsed import Judged
 from git_debate.core.replay import Ask, Passage
 from git_debate.core.topic import Role
 from git_debate.formats.shared.retry import ask_each, require_stage
-from git_debate.formats.tournament.matches import Contest, merge_judgements
-from git_debate.formats.tournament.replies import read_scores
+from git_debate.formats.tournament.matches import Contest, attacks_on, merge_judgements
+from git_debate.formats.tournament.replies import CLOSE, read_triage
 from git_debate.formats.tournament.state import JUDGE_TRIES, Entry, TournamentState, lettered, ranked
 
 TRIAGE_PASSES = 2  # Each answer is scored this often, in a different batch each time.
 
 # These are in points, out of 100.
-_CLOSE = 5  # A match that is won by less gets a second judge.
 _MIN_GAIN = 2  # A leader that gains less has stopped improving.
 _FAR_BEHIND = 15  # A finalist that trails by this much leaves the council.
 
@@ -52,6 +51,7 @@ def _score_in_batches(state: TournamentState, entries: Sequence[Entry]) -> tuple
     def attempt(run: int) -> tuple[list[Entry], list[str]] | None:
         moves = ask_each(state.replay, asks, JUDGE_TRIES * run)
         scores: dict[str, list[float]] = {entry.name: [] for entry in entries}
+        reasons: dict[str, list[str]] = {entry.name: [] for entry in entries}
         ideas: list[str] = []
         for batch, move in zip(batches, moves, strict=True):
             if not move:
@@ -60,10 +60,13 @@ def _score_in_batches(state: TournamentState, entries: Sequence[Entry]) -> tuple
             ideas += judgement.ideas
             for letter, entry in batch.items():
                 scores[entry.name].append(judgement.scores.get(letter, 0.0))
+                reasons[entry.name].append(judgement.reasons.get(letter, ""))
         with_a_score = [name for name, given in scores.items() if given]
         if len(with_a_score) < 2:
             return None
-        scored = [replace(entry, scores=tuple(scores[entry.name])) for entry in entries]
+        scored = [
+            replace(entry, scores=tuple(scores[entry.name]), reasons=tuple(reasons[entry.name])) for entry in entries
+        ]
         return scored, ideas
 
     return require_stage(state.replay, "triage", attempt, "No judge scored the answers, so nobody goes on.")
@@ -76,7 +79,7 @@ def _triage_ask(state: TournamentState, pass_number: int, number: int, batch: di
         role=Role.JUDGE,
         index=pass_number,
         passages=[Passage(f"Answer {letter}", entry.answer) for letter, entry in batch.items()],
-        read=partial(read_scores, list(batch), ()),
+        read=partial(read_triage, list(batch)),
         letters=list(batch),
     )
 
@@ -123,17 +126,17 @@ def _match(state: TournamentState, number: int, pair: Sequence[Entry], tries: in
             sides = [merge_judgements(first, second) for first, second in zip(sides, second_opinion, strict=True)]
     winner, loser = ranked(sides)
     standings = (winner.standing(goes_on=True), loser.standing(goes_on=False))
-    state.replay.note(key, Scored("match", number, standings, _attacks_on(sides)))
+    state.replay.note(key, Scored("match", number, standings, attacks_on(sides)))
     return winner
 
 
 def _is_close(one: Entry, other: Entry) -> bool:
-    return one.fatal == other.fatal and abs(one.score - other.score) < _CLOSE
+    return one.fatal == other.fatal and abs(one.score - other.score) < CLOSE
 
 
 def _note_undecided(state: TournamentState, number: int, pair: Sequence[Entry]) -> None:
     # Their scores are from triage, and must not be shown as this match's.
-    unscored = [replace(entry, scores=()) for entry in pair]
+    unscored = [replace(entry, scores=(), reasons=()) for entry in pair]
     standings = tuple(entry.standing(goes_on=False) for entry in unscored)
     state.replay.note(f"match{number}", Scored("match", number, standings))
 
@@ -163,7 +166,7 @@ def council(state: TournamentState, finalists: list[Entry]) -> list[Entry]:
             else:
                 dropped.append(entry)
         standings = tuple(entry.standing(goes_on=entry in finalists) for entry in ranking)
-        state.replay.note(key, Scored("council", number, standings, _attacks_on(ranking)))
+        state.replay.note(key, Scored("council", number, standings, attacks_on(ranking)))
 
         # A rival whose attack is missing has not approved of the leader.
         all_rivals_heard = all(name == leader.name for name in contest.unheard)
@@ -171,10 +174,3 @@ def council(state: TournamentState, finalists: list[Entry]) -> list[Entry]:
         if all_rivals_heard and not leader.has_serious_objection and gain < _MIN_GAIN:
             break
     return [*finalists, *dropped]
-
-
-def _attacks_on(entries: Sequence[Entry]) -> tuple[Attack, ...]:
-    attacks: list[Attack] = []
-    for entry in entries:
-        attacks += entry.attacks
-    return tuple(attacks)

@@ -5,7 +5,7 @@ from math import ceil
 from typing import Literal
 
 from git_debate.core.events import Moved
-from git_debate.core.notes import Compared, Crowned, Dealt, Document
+from git_debate.core.notes import Compared, Crowned, Dealt, Document, Preference
 from git_debate.core.parsed import Defence, Finding, Findings, Judged
 from git_debate.core.replay import Ask, Passage, Replay
 from git_debate.core.topic import Role, Topic, TournamentTerms
@@ -14,7 +14,7 @@ from git_debate.formats.shared.findings import format_finding, read_findings
 from git_debate.formats.shared.replies import read_prose, without_thinking
 from git_debate.formats.shared.retry import ask_each, ask_optional, ask_quorum, ask_required
 from git_debate.formats.tournament.cards import deal, shuffled
-from git_debate.formats.tournament.replies import read_defence, read_preference
+from git_debate.formats.tournament.replies import CLOSE, read_defence, read_preference
 from git_debate.formats.tournament.selection import TRIAGE_PASSES, bracket, council, triage
 from git_debate.formats.tournament.state import JUDGE_TRIES, SIZES, Entry, TournamentState
 
@@ -65,10 +65,11 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
     usual_second_judges = matches // 2
     usual_council_rounds = ceil(topic.rounds / 2)
     mend = 1
+    second_baseline_judge = baseline_calls
 
     fewest = fixed + 3 * matches + undefended_council_round
     usual = fixed + 5 * matches + usual_second_judges + council_round * usual_council_rounds + mend
-    most = fixed + 6 * matches + council_round * topic.rounds + mend
+    most = fixed + 6 * matches + council_round * topic.rounds + mend + second_baseline_judge
     return fewest, usual, most
 
 
@@ -98,8 +99,10 @@ def _synthesis(
     state.round += 1
     fallback = "the answer before the ruling stays" if state.rulings else "the leader's answer is returned"
 
-    def keep_best(why: str, attacks: tuple[Finding, ...] = ()) -> tuple[str, Crowned]:
-        return best, Crowned(leader.name, synthesis=False, why=f"{why}, so {fallback}.", attacks=attacks)
+    def keep_best(
+        why: str, attacks: tuple[Finding, ...] = (), judges: tuple[Preference, ...] = ()
+    ) -> tuple[str, Crowned]:
+        return best, Crowned(leader.name, synthesis=False, why=f"{why}, so {fallback}.", attacks=attacks, judges=judges)
 
     draft = _draft(state, key, best, others)
     if draft is None:
@@ -115,10 +118,11 @@ def _synthesis(
     verdict = ask_optional(state.replay, ask, JUDGE_TRIES)
     if not verdict:
         return keep_best("No judge compared the synthesis", attacks)
-    if _preferred(verdict, sides) != "champion":
-        return keep_best("A blind judge does not prefer the synthesis", attacks)
+    preference = _preference(verdict, sides)
+    if preference.winner != "champion":
+        return keep_best("A blind judge does not prefer the synthesis", attacks, (preference,))
     why = "A blind judge prefers the synthesis to the leading answer."
-    return mended, Crowned(leader.name, synthesis=True, why=why, attacks=attacks)
+    return mended, Crowned(leader.name, synthesis=True, why=why, attacks=attacks, judges=(preference,))
 
 
 def _draft(state: TournamentState, key: str, best: str, others: Sequence[Entry]) -> str | None:
@@ -167,19 +171,47 @@ def _mend(state: TournamentState, key: str, draft: str, attacks: Sequence[Findin
     return move.read_as(Defence).answer if move else None
 
 
-def _comparison(state: TournamentState, key: str, new: str, old: str) -> tuple[Ask, dict[str, _Winner]]:
-    """The ask for a blind comparison, and the side that each of its letters stands for."""
+def _comparison(
+    state: TournamentState, key: str, new: str, old: str, again: bool = False
+) -> tuple[Ask, dict[str, _Winner]]:
+    """The ask for a blind comparison, and the side that each of its letters stands for.
+
+    With `again` it is for a second judge, who reads the answers in the other order.
+    """
     texts: dict[_Winner, str] = {"champion": new, "baseline": old}
     first, second = shuffled(texts, state.terms.seed, key)
-    sides = {"A": first, "B": second}
+    sides = {"A": second, "B": first} if again else {"A": first, "B": second}
     passages = [Passage(f"Answer {letter}", texts[side]) for letter, side in sides.items()]
-    ask = state.ask(key, stage="comparison", role=Role.JUDGE, passages=passages, read=read_preference)
+    ask = state.ask(
+        f"{key}2" if again else key,
+        stage="comparison",
+        role=Role.JUDGE,
+        index=int(again),
+        passages=passages,
+        read=read_preference,
+    )
     return ask, sides
 
 
-def _preferred(verdict: Moved, sides: dict[str, _Winner]) -> _Winner:
-    letter = verdict.read_as(Judged).prefers or ""
-    return sides.get(letter, "neither")
+def _preference(verdict: Moved, sides: dict[str, _Winner]) -> Preference:
+    judged = verdict.read_as(Judged)
+    scores = {side: judged.scores.get(letter) for letter, side in sides.items()}
+    winner = sides.get(judged.prefers or "", "neither")
+    return Preference(winner, scores["champion"], scores["baseline"], judged.reason)
+
+
+def _against_baseline(state: TournamentState, key: str, champion: str, baseline: str) -> Compared:
+    """As in a match, a close result gets a second judge. If the two differ, neither answer has won."""
+    ask, sides = _comparison(state, key, champion, baseline)
+    first = _preference(ask_required(state.replay, ask, JUDGE_TRIES), sides)
+    if first.champion is None or first.baseline is None or abs(first.champion - first.baseline) >= CLOSE:
+        return Compared(first.winner, (first,))
+    ask, sides = _comparison(state, key, champion, baseline, again=True)
+    verdict = ask_optional(state.replay, ask, JUDGE_TRIES)
+    if not verdict:
+        return Compared(first.winner, (first,))
+    second = _preference(verdict, sides)
+    return Compared(first.winner if first.winner == second.winner else "neither", (first, second))
 
 
 def _conclude(state: TournamentState, key: str, champion: str, crowned: Crowned, leader: Entry) -> Outcome:
@@ -191,10 +223,8 @@ def _conclude(state: TournamentState, key: str, champion: str, crowned: Crowned,
     if leader.fatal and not crowned.synthesis:
         sentences.append("A judge found a fatal flaw in it, and no finalist was sound.")
     if state.terms.baseline is not None:
-        ask, sides = _comparison(state, f"{key}/judge/baseline", champion, state.terms.baseline)
-        verdict = ask_required(state.replay, ask, JUDGE_TRIES)
-        winner = _preferred(verdict, sides)
-        state.replay.note(f"{key}/compared", Compared(winner))
-        reason, sentence = _BASELINE_OUTCOMES[winner]
+        compared = _against_baseline(state, f"{key}/judge/baseline", champion, state.terms.baseline)
+        state.replay.note(f"{key}/compared", compared)
+        reason, sentence = _BASELINE_OUTCOMES[compared.winner]
         sentences.append(sentence)
     return Outcome(Status.DECIDED, Decision.PASS, reason, " ".join(sentences))

@@ -43,6 +43,8 @@ class Entry:
     fatal: bool = False
     attacks: tuple[Attack, ...] = ()
     rebuttal: str | None = None  # None if it has not answered the attacks
+    reasons: tuple[str, ...] = ()  # one for each score
+    flaw: str = ""  # a fatal one that a judge found for itself
 
     @property
     def score(self) -> float:
@@ -55,7 +57,7 @@ class Entry:
         return any(attack.finding.weight.serious and attack.fate is Fate.STANDS for attack in self.attacks)
 
     def standing(self, goes_on: bool) -> Standing:
-        return Standing(self.name, self.scores, self.fatal, goes_on)
+        return Standing(self.name, self.scores, self.fatal, goes_on, self.reasons, self.flaw)
 
 
 def ranked(entries: Iterable[Entry]) -> list[Entry]:
