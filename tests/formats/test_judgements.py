@@ -17,7 +17,7 @@ TOTALS = [
     "{total}%",
     "{total} — it misses 2 of the 3 cases",
     "{total} - solid",
-    "{total}. It exits 1 if the file is missing.",
+    "{total}; it exits 1 if the file is missing.",
     "{total}\nAccuracy 38, clarity 19.",
     "{total} ({sum})",
     "{total} ({sum} = {total})",
