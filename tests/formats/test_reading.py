@@ -106,6 +106,7 @@ def test_declining(text, declined):
         ("## Answer A\n[MAJOR] x\nWhy.\n\n**Answer B**\n[MINOR] y", [("major", "A"), ("minor", "B")]),
         ("[MAJOR] A and B: x\n[MINOR] Answer C is long", [("major", "A"), ("major", "B"), ("minor", "C")]),
         ("[MAJOR] A crash follows", [("major", "")]),
+        ("[FATAL] None (the default) crashes it", [("fatal", "")]),
         ("[FATAL] A: none\n[MINOR] A: wordy", [("minor", "A")]),
         ("The form is:\n[MAJOR] title\n\n**NO FINDINGS**", []),
         ("I ran it. No findings.", []),

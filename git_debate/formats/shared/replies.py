@@ -8,7 +8,7 @@ from git_debate.core.parsed import Prose, Summary
 from git_debate.core.replies.lines import Kind, Line, split_lines
 from git_debate.formats.shared.fields import SEPARATOR, fields, is_said
 
-_NONE = re.compile(r"\(?(?:none(?: found| needed)?|n/a|not applicable|nothing)(?:\W*| [-—–(].*)", re.I)
+_NONE = re.compile(r"\(?(?:none(?: found| needed)?|n/a|not applicable|nothing)(?:\W*| [-—–] .*| \([^()]*\)\.?)", re.I)
 _SUMMARY_HEADING = re.compile(
     r"(?:the |final |panel['’]s |still |remaining |(?:points|areas) of |what (?:is|was|remains) |where (?:\w+ ){1,3})*"
     r"(?:(?P<position>positions?|answer)|(?P<agreed>agreed?|agreements?)|(?P<disputed>disputed|disagreements?|stuck))"
