@@ -38,7 +38,7 @@ def checked_output(repo: Repository, given: str | None, overwrite: bool) -> tupl
 
 
 def save_plan(repo: Repository, record: Record) -> str | None:
-    """Why it was not saved, if it should have been. Only our own text, or the file that was given up, is replaced."""
+    """It gives what the user is to be told. Only our own text, or the file that was given up, is replaced."""
     terms = record.topic.terms_of(PlanTerms)
     versions = [(visible(document.text).strip("\n") + "\n").encode() for document in record.notes(Document)]
     if not (terms.output and versions):
@@ -55,7 +55,7 @@ def save_plan(repo: Repository, record: Record) -> str | None:
         write_atomically(path, versions[-1])
     except OSError as error:
         return f"{where}: {error.strerror}. {kept}"
-    return None
+    return f"The plan is saved in {shown_path(terms.output)}."
 
 
 def _digest_at(path: Path) -> str | None:

@@ -163,8 +163,8 @@ def _run(
             error.add_note(f"Free some space, then go on with: git debate resume {record.id}")
         raise
     finally:
-        if problem := save_plan(repo, debate.record):
-            frontend.tell(problem)
+        if saving := save_plan(repo, debate.record):
+            frontend.tell(saving)
     can_apply = debate.record.outcome.finished and debate.record.to_apply
     if can_apply and (topic.commit or (topic.author.is_me and manual_seat().has_the_revisions())):
         apply_at_the_end(repo, debate, frontend)

@@ -317,7 +317,8 @@ def setups(objections: Iterable[Objection]) -> dict[str, str]:
 
 
 def where(run: Tried, topic: Topic) -> str:
-    named = {topic.change.base: "the base", topic.change.head: "the head"}
+    # A plan starts from no change, so its head is the base of what it builds.
+    named = {topic.change.base: "the base", topic.change.head: "the base" if topic.format == "plan" else "the head"}
     place = f"{named.get(run.commit, 'revision')} {run.commit[:12]}"
     if run.tests_of:
         place += f" with the tests of {named.get(run.tests_of, run.tests_of[:12])}"

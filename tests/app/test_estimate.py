@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from git_debate.app.estimate import _shares
 from git_debate.core.events import Moved, Started
 from git_debate.core.forecast import PastCall, Range, Work, forecast
-from git_debate.core.topic import Mode, SeatSpec
+from git_debate.core.topic import Mode, Role, SeatSpec
 from git_debate.core.values import Usage
 from git_debate.reports.estimate import as_json, lines
 from git_debate.seats.overhead import HTTP_TOOL_BYTES
@@ -67,7 +67,8 @@ def test_a_cost_that_lacks_a_seat_is_not_given_as_the_whole():
 )
 def test_the_calls_are_shared_among_the_roles_as_a_debate_shares_them(table):
     record = table().record
-    made = Counter(started.role for started in record.of(Started))
+    # A plan's debaters are also its reviewers.
+    made = Counter(s.role if record.topic.in_role(s.role) else Role.DEBATER for s in record.of(Started))
     shares = _shares(record.topic, made.total())
     for role, calls in made.items():
         share = sum(weight for member, weight in shares if member.role is role) / sum(weight for _, weight in shares)

@@ -16,7 +16,7 @@ def test_it_is_saved_after_a_resume_and_never_over_the_users_edits(world):
     saved = world.repo / "notes.txt"
     run = world.run(*command(world, "plan"), "--dry-run", "-o", "notes.txt", "--overwrite", "--max-calls", "1")
     assert (run.code, saved.read_text()) == (4, "one\ntwo\nthree\n")
-    assert world.run("resume", "--max-calls", "99").code == 0
+    assert "saved in notes.txt" in world.run("resume", "--max-calls", "99").err
     assert saved.read_text() == PLAN
     saved.write_text("Mine")
     assert "was not saved" in world.run("rule", "-m", "Shorter.").err
