@@ -55,13 +55,16 @@ def details(record: Record) -> Json:
 def _voices(record: Record) -> dict[str, list[_Spoken]]:
     """The turns of each voice that spoke, in the order of the cast."""
     counted = {(note.round, name): name in note.converged for note in record.notes(Attendance) for name in note.spoke}
-    voices: dict[str, list[_Spoken]] = {name: [] for name in (_MODERATOR, *(m.name for m in record.topic.cast))}
+    voices: dict[str, dict[int, _Spoken]] = {name: {} for name in (_MODERATOR, *(m.name for m in record.topic.cast))}
     for order, (started, move) in enumerate(record.moves):
         converged = counted.get((started.round, started.name))
-        if started.stage in ("opening", "turn") and not move.fault and converged is not None:
-            turn = _Spoken(started.name, order, started.round, move.read_as(Turn).position, converged)
-            voices.setdefault(started.name, []).append(turn)
-    return {name: turns for name, turns in voices.items() if turns}
+        if started.stage not in ("opening", "turn") or converged is None:
+            continue
+        # A turn whose mark stayed unclear has a fault, but it was heard. Of several tries, the last counts.
+        position = move.read_as(Turn).position
+        if position or not move.fault:
+            voices[started.name][started.round] = _Spoken(started.name, order, started.round, position, converged)
+    return {name: list(turns.values()) for name, turns in voices.items() if turns}
 
 
 def _changes(turns: Sequence[_Spoken]) -> list[Json]:

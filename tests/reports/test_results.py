@@ -10,7 +10,7 @@ from git_debate.core.events import Noted
 from git_debate.core.notes import Compared, Crowned, Preference, Scored, Standing
 from git_debate.core.record import Record
 from git_debate.reports.results import details, sections
-from tests.support.formats import CONVERGED, OPPOSE, command, discussion, judging, panel, tournament
+from tests.support.formats import CONVERGED, OPPOSE, command, discussion, judging, panel, shown, tournament
 from tests.support.table import FAIL
 
 
@@ -128,3 +128,21 @@ def test_show_the_verdict_and_the_page_say_all_that_the_terminal_does(world, nam
     page = html.unescape(world.run("show", "--format", "html").out)
     for text in (world.run("show").out, world.read("verdict.md").replace("\\", ""), page):
         assert [point for point in points if point not in text] == []
+
+
+def test_a_voice_whose_mark_stayed_unclear_is_told_with_its_last_position():
+    unclear = "POSITION: Buy one.\nIf that is accepted, then [CONVERGED]"
+    table = panel({"r3/realist*": unclear}, rounds=3)
+    assert all(move.fault for started, move in table.record.moves if started.key.startswith("r3/realist"))
+    assert told(table.record)["Dissent"] == "The realist did not agree: Buy one."
+
+
+def test_what_the_judges_write_reaches_the_result():
+    def comparing(ask):
+        scores = [f"SCORE {letter}: {value:g}" for letter, value in shown(ask).items()]
+        return "\n".join([*scores, "REASON: It is whole.", f"PREFER: {max(shown(ask), key=shown(ask).get)}"])
+
+    script = {"match1/judge?": judging(more="REASON A: It is clear.\nREASON B: It is clear."), "*/baseline": comparing}
+    result = told(tournament(script, baseline="worth 70").record)
+    assert "gave the new answer 99 and the baseline 70, and prefers the new answer. It is whole." in str(result)
+    assert all("It is clear." in result[each] for each in ("Why it won the tournament", "What eliminated the others"))
