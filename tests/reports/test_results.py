@@ -131,7 +131,7 @@ def test_show_the_verdict_and_the_page_say_all_that_the_terminal_does(world, nam
 
 
 def test_a_voice_whose_mark_stayed_unclear_is_told_with_its_last_position():
-    unclear = "POSITION: Buy one.\nIf that is accepted, then [CONVERGED]"
+    unclear = "POSITION: Buy one.\n\nIf that is accepted, then [CONVERGED]"
     table = panel({"r3/realist*": unclear}, rounds=3)
     assert all(move.fault for started, move in table.record.moves if started.key.startswith("r3/realist"))
     assert told(table.record)["Dissent"] == "The realist did not agree: Buy one."
