@@ -165,7 +165,7 @@ def test_other_kinds_of_index(empty, layout):
 
 def test_two_debates_in_two_work_trees_apply_one_after_the_other(world):
     world.git("worktree", "add", "-q", "--detach", linked := world.root / "linked")
-    for top, text in ((world.repo, FIXED), (linked, GUARDED)):
+    for top, text in ((world.repo, FIXED), (linked, FIXED.replace("1)", "1.0)"))):
         steps = {**REVISED, "r2/author": {"say": "O1: revise", "write": {"stats.py": "# fixed\n" + text}}}
         assert world.debate(steps, "--quick", target="main~1..main", cwd=top).code == 1
     when_git_runs(world, MOVE, f"touch {world.root}/moving; sleep 3")
