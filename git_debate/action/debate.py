@@ -24,7 +24,6 @@ from git_debate.app.run import Limits, run
 from git_debate.app.topic import TopicBuilder
 from git_debate.config import Config
 from git_debate.core.errors import UsageError
-from git_debate.core.events import Closed
 from git_debate.core.policy import Step, could_be_a_lucky_retry
 from git_debate.core.record import Record
 from git_debate.forges import records
@@ -40,7 +39,6 @@ from git_debate.store import Store
 SARIF = "debate.sarif"
 # Where a seat could leave commands for the later steps, which have the token.
 _RUNNER_FILES = ("GITHUB_ENV", "GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY")
-_CLOCK_SLACK = 5
 _NEWER = "The debate is newer than this command.", "Read its verdict, then comment again."
 
 
@@ -158,19 +156,11 @@ def _limits(settings: Config) -> Limits:
 
 
 def _go_on(repo: Repository, job: Job, order: Order, flags: Config, frontend: Frontend) -> Record:
-    if not job.earlier:
-        raise _Refusal(
-            "No run that can be believed has left a debate on the current head.",
-            f"Comment {review_line(job.pull, '--no-cache')} first.",
-        )
+    assert job.earlier  # the first step has refused the command otherwise
     command = order.command
     limits = _limits(flags.over(config.load(repo).config))
     with Store(repo).open(job.earlier) as opened:
         record = opened.record
-        # A command from before the first verdict is about another debate, whose O1 is not this one's.
-        ended = next((event for event in record.events if isinstance(event, Closed)), record.opened)
-        if ended.at > order.at + _CLOCK_SLACK:
-            raise _Refusal(*_NEWER)
         if command.verb != "rule":
             if not record.outcome.finished:
                 tools.install(record.topic)

@@ -12,7 +12,7 @@ from git_debate.core.policy import Obstacle
 from git_debate.core.topic import Change
 from git_debate.core.values import Decision, Outcome
 from git_debate.files import write_atomically
-from git_debate.forges.base import Pull
+from git_debate.forges.base import CommitStatus, Pull
 from git_debate.forges.commands import Command
 
 
@@ -20,7 +20,6 @@ class Order(Struct):
     """A /debate command of somebody with write access."""
 
     id: str  # of the comment
-    at: float
     text: str
     command: Command = Command()
     refusal: str | None = None  # why it is not carried out
@@ -50,6 +49,8 @@ class Job(Struct):
     last_record: int = 0  # the number of the last of those, where they are numbered
     earlier: str | None = None  # the debate on this change that an earlier run left
     standing: str | None = None  # the failure that this head has been given
+    pending: bool = False  # whether this run has made the status pending
+    status_before: CommitStatus | None = None  # to put back if all of its commands are refused after that
     # How it ended. With none of these it crashed.
     debate: str | None = None
     outcome: Outcome | None = None  # that debate's, for this change

@@ -17,21 +17,24 @@ def waiting_orders(forge: Forge, pull: Pull) -> list[Order]:
     if not asking:
         return []
     login = forge.login()
-    answered = {marker_of(note.body) for note in notes if note.author == login}
     may_write = cache(forge.may_write)
     orders = []
     for note in asking:
-        order = Order(note.id, note.at, note.body, waited=True)
-        if marker(order.answer_key) in answered:
+        order = Order(note.id, note.body, waited=True)
+        answerers = {each.author for each in notes if marker_of(each.body) == marker(order.answer_key)}
+        if login in answerers:
             continue
         try:
-            if not may_write(note.author):
+            if not may_write(note.author) or any(map(may_write, filter(None, answerers))):
                 continue
         except ForgeError as error:
             if error.status != 403:
                 raise
             order.refuse(error)
-        if note.edited:  # perhaps by somebody else
+        # The account of a replaced token cannot be told from a stranger, who is not to silence a command unnoticed.
+        if answerers:
+            order.refusal = "Another account has answered it already. If it is still wanted, write it in a new comment."
+        elif forge.was_edited(note):  # perhaps by somebody else
             order.refusal = "The comment was edited. Write the command in a new one."
         orders.append(order)
     return orders

@@ -14,6 +14,7 @@ from git_debate.forges.base import Forge, ForgeError, Pull, State
 from git_debate.forges.posting import Poster
 from git_debate.repo import remotes
 from git_debate.repo.git import Repository
+from git_debate.store import Store
 
 
 def prepare(ci: System) -> int:
@@ -82,6 +83,29 @@ def _set_stage(ci: System, forge: Forge, repo: Repository, job: Job) -> None:
         cause = f"Earlier runs cannot be read, so it cannot be told whether a blocker stands. {error.cause}"
         raise UsageError(cause, f"Run the job again. {ci.records_need}") from error
     job.restored = True
-    if not job.only_orders:
-        with suppress(ForgeError):  # a fork's token; the last step says so
-            pulls.set_status(forge, pull, State.PENDING, "The debate is going on.", ci.run_url())
+    for order in job.orders:
+        if not order.refusal and order.command.verb != "review":
+            _bind(forge, repo, job, order)
+    if job.has_work:
+        _set_pending(ci, forge, job)
+
+
+def _bind(forge: Forge, repo: Repository, job: Job, order: Order) -> None:
+    """A command is about the verdict that its writer saw. In any other debate, O1 is another objection."""
+    if not job.earlier:
+        cause = "No run that can be believed has left a debate on the current head."
+        order.refuse(UsageError(cause, f"Comment {commands.review_line(job.pull, '--no-cache')} first."))
+    elif not Poster(forge, job.pull).was_showing(Store(repo).read(job.earlier), order.id):
+        cause = "The verdict of the current head's debate was not the one showing when this was written."
+        way_out = (
+            f"Read that verdict, then comment again. If it is not here, {commands.review_line(job.pull)} posts it."
+        )
+        order.refuse(UsageError(cause, way_out))
+
+
+def _set_pending(ci: System, forge: Forge, job: Job) -> None:
+    """Otherwise an earlier pass would outlast a run that finds a blocker and is then cancelled."""
+    with suppress(ForgeError):  # a fork's token; the last step says so
+        job.status_before = pulls.current_status(forge, job.pull)
+        pulls.set_status(forge, job.pull, State.PENDING, "The debate is going on.", ci.run_url())
+        job.pending = True

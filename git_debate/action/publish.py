@@ -19,7 +19,7 @@ from git_debate.core.topic import Change
 from git_debate.core.values import Decision, Outcome, Status
 from git_debate.forges import body, pulls
 from git_debate.forges.annotations import annotations
-from git_debate.forges.base import Forge, State
+from git_debate.forges.base import CommitStatus, Forge, State
 from git_debate.forges.github import GitHub
 from git_debate.forges.posting import Poster
 from git_debate.forges.steps import Run
@@ -56,6 +56,7 @@ def publish(ci: System) -> int:
         _keep(ci, forge, job)
         _answer(ci, forge, job)
         if not job.has_work:
+            _put_the_status_back(ci, forge, job)
             return _REFUSED
         return _publish(ci, forge, job, _judged(ci, forge, job, job.debate) if job.debate else _unjudged(ci, job))
     finally:
@@ -102,6 +103,15 @@ def _answer(ci: System, forge: Forge, job: Job) -> None:
             continue
         with _warning(ci, "The command is not answered."):
             Poster(forge, job.pull).keep(text, order.answer_key)
+
+
+def _put_the_status_back(ci: System, forge: Forge, job: Job) -> None:
+    if not job.pending:
+        return
+    unjudged = CommitStatus(job.pull.context, State.FAILURE, f"{pulls.UNJUDGED} this is not a pass", ci.run_url())
+    status = job.status_before or unjudged
+    with _warning(ci, "The commit status stays pending."):
+        pulls.set_status(forge, job.pull, status.state, status.description, status.url)
 
 
 def _publish(ci: System, forge: Forge, job: Job, report: _Report) -> int:
@@ -153,7 +163,10 @@ def _comment(ci: System, forge: Forge, job: Job, report: _Report) -> None:
     if (now.head, now.base_branch) != (job.pull.head, job.pull.base_branch):
         raise UsageError("It has another head or base by now.", "The run for that one comments.")
     poster = Poster(forge, job.pull)
-    poster.keep(report.text)
+    if report.record:
+        poster.show(report.text, report.record)
+    else:
+        poster.keep(report.text)
     if report.record and job.inline:
         with _warning(ci, "The objections are not on their lines."):
             fates = Fates(Repository.find(), report.record, job.pull.head, whole=True)

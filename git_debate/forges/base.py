@@ -65,7 +65,7 @@ class Note(Struct, frozen=True):
     body: str
     url: str = ""
     at: float = 0.0  # when it was written
-    edited: bool = False
+    updated: bool = False  # in any way, which need not be an edit
     thread: str = ""  # whatever else the forge needs to edit or resolve it
     resolved: bool = False
 
@@ -127,6 +127,9 @@ class Forge(Protocol):
 
     def notes(self, pull: Pull) -> Iterator[Note]:
         """Oldest first, and without those that the forge writes itself."""
+
+    def was_edited(self, note: Note) -> bool:
+        """Whether its text has changed since it was written. True if that cannot be told."""
 
     def add_note(self, pull: Pull, body: str, arrived: Callable[[], Note | None]) -> Note: ...
 

@@ -138,6 +138,9 @@ class Gitea:
     def notes(self, pull: Pull) -> Iterator[Note]:
         return map(_note, self._pages(f"issues/{pull.number}/comments"))
 
+    def was_edited(self, note: Note) -> bool:
+        return note.updated
+
     def add_note(self, pull: Pull, body: str, arrived: Callable[[], Note | None]) -> Note:
         made = self.client.send("POST", f"issues/{pull.number}/comments", {"body": body}, done=arrived)
         return made if isinstance(made, Note) else _note(made)
@@ -258,6 +261,6 @@ def _note(comment: Any) -> Note:  # noqa: ANN401
         body=comment["body"],
         url=comment["html_url"],
         at=datetime.fromisoformat(comment["created_at"]).timestamp(),
-        edited=comment["updated_at"] != comment["created_at"],
+        updated=comment["updated_at"] != comment["created_at"],
         resolved=bool(comment.get("resolver")),
     )

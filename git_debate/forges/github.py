@@ -125,6 +125,9 @@ class GitHub:
     def notes(self, pull: Pull) -> Iterator[Note]:
         return map(_note, self.client.pages(f"issues/{pull.number}/comments"))
 
+    def was_edited(self, note: Note) -> bool:
+        return note.updated
+
     def add_note(self, pull: Pull, body: str, arrived: Callable[[], Note | None]) -> Note:
         made = self.client.send("POST", f"issues/{pull.number}/comments", {"body": body}, done=arrived)
         return made if isinstance(made, Note) else _note(made)
@@ -212,7 +215,7 @@ def _note(comment: Any) -> Note:  # noqa: ANN401
         body=comment.get("body") or "",
         url=comment["html_url"],
         at=datetime.fromisoformat(comment["created_at"]).timestamp(),
-        edited=comment["updated_at"] != comment["created_at"],
+        updated=comment["updated_at"] != comment["created_at"],
     )
 
 

@@ -20,6 +20,7 @@ _JOB_TOKEN_PREFIX = "glcbt-"
 _DEVELOPER = 30  # the lowest access level that may push
 _MAX_LINES_ABOVE = 100  # GitLab takes a larger number in a suggestion for this one, and so would replace too few lines
 _WAITS_FOR_DIFF = (1, 2, 4, 8)  # seconds
+_EDITOR = "query($id: NoteID!) { note(id: $id) { lastEditedBy { id } } }"
 
 
 class GitLab:
@@ -107,6 +108,18 @@ class GitLab:
         for note in self.client.pages(f"{self._path(pull)}/notes", order_by="created_at", sort="asc"):
             if not note["system"] and "DiffNote" not in (note["type"] or ""):
                 yield _note(pull, note)
+
+    def was_edited(self, note: Note) -> bool:
+        """An emoji or a reply updates a note too, and even moves its lastEditedAt. Only an edit gives it an editor."""
+        if not note.updated:
+            return False
+        try:
+            found = self.client.graphql(_EDITOR, id=f"gid://gitlab/Note/{note.id}")["note"]
+        except ForgeError as error:
+            if error.status not in (403, 404):
+                raise
+            return True
+        return not found or found["lastEditedBy"] is not None
 
     def add_note(self, pull: Pull, body: str, arrived: Callable[[], Note | None]) -> Note:
         made = self.client.send("POST", f"{self._path(pull)}/notes", {"body": body}, done=arrived)
@@ -217,7 +230,7 @@ def _note(pull: Pull, note: Any, thread: str = "") -> Note:  # noqa: ANN401
         body=note["body"] or "",
         url=f"{pull.url}#note_{note['id']}",
         at=datetime.fromisoformat(note["created_at"]).timestamp(),
-        edited=note["updated_at"] != note["created_at"],
+        updated=note["updated_at"] != note["created_at"],
         thread=thread,
         resolved=bool(note.get("resolved")),
     )

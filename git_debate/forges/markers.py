@@ -8,6 +8,20 @@ from msgspec import Struct
 from git_debate.forges.base import MARKER_START
 
 _LINE_MARKER = re.compile(rf"{MARKER_START}(?P<kind>objection|suggestion) (?P<digest>\S+)(?P<fields>( \w+=\S+)*) -->")
+_SHOWN = re.compile(rf"{MARKER_START}shows (?P<debate>\S+) after (?P<after>\d+) -->")
+
+
+class Shown(Struct, frozen=True):
+    """The hidden last line of a CI job's verdict. That comment is edited in place, so nothing else tells its past."""
+
+    debate: str
+    after: int  # the newest comment when this debate came to be shown. On every forge a later one has a higher id
+
+    def __str__(self) -> str:
+        return marker(f"shows {self.debate} after {self.after}")
+
+    def was_showing(self, debate: str, comment: str) -> bool:
+        return self.debate == debate and int(comment) > self.after
 
 
 class Ending(StrEnum):
@@ -48,6 +62,11 @@ def marker(key: str) -> str:
 
 def marker_of(body: str) -> str:
     return body.partition("\n")[0].strip()
+
+
+def read_shown(body: str) -> Shown | None:
+    found = _SHOWN.fullmatch(body.strip().rpartition("\n")[2])
+    return Shown(found["debate"], int(found["after"])) if found else None
 
 
 def read_line_marker(body: str) -> LineMarker | None:

@@ -64,7 +64,7 @@ def _members(forge: GitHub, group: Pull) -> list[int]:
 
 
 def _require_a_pass(forge: GitHub, pull: Pull) -> None:
-    status = pulls.last_result(forge, pull)
+    status = pulls.current_status(forge, pull)
     if not status or status.state is not State.SUCCESS:
         raise UsageError(
             f"Pull request {pull.number} is in this group, and its head has not passed its debate.",

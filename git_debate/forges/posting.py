@@ -6,9 +6,14 @@ from functools import cached_property
 from git_debate.core.record import Record
 from git_debate.forges.base import Forge, ForgeError, LineDraft, Note, Pull
 from git_debate.forges.inline import remarks
-from git_debate.forges.markers import marker, marker_of
+from git_debate.forges.markers import Shown, marker, marker_of, read_shown
 from git_debate.forges.threads import Edit, Memory, Threads
 from git_debate.reports.html import Patches
+
+
+def _identity(record: Record) -> str:
+    """Two debates can share a name, if one was out of the other's reach."""
+    return f"{record.id}@{record.opened.at:.3f}"
 
 
 class Poster:
@@ -21,8 +26,7 @@ class Poster:
         body = f"{marker(key)}\n{text}"
 
         def find() -> Note | None:
-            ours = self._ours(self._forge.notes(self.pull))
-            return next((note for note in ours if marker_of(note.body) == marker(key)), None)
+            return self._find(key, self._forge.notes(self.pull))
 
         note = find()
         if not note:
@@ -30,6 +34,26 @@ class Poster:
         elif note.body.strip() != body.strip():
             self._forge.edit_note(self.pull, note, body)
         return note.url
+
+    def show(self, text: str, record: Record) -> None:
+        """Keep the verdict, with what tells a later run which commands were written in answer to this debate."""
+        notes = list(self._forge.notes(self.pull))
+        shown = self._shown(notes)
+        if not shown or shown.debate != _identity(record):
+            shown = Shown(_identity(record), max((int(note.id) for note in notes), default=0))
+        self.keep(f"{text.rstrip()}\n\n{shown}")
+
+    def was_showing(self, record: Record, comment: str) -> bool:
+        """Whether the verdict has been this debate's ever since the comment with this id was written."""
+        shown = self._shown(self._forge.notes(self.pull))
+        return shown is not None and shown.was_showing(_identity(record), comment)
+
+    def _shown(self, notes: Iterable[Note]) -> Shown | None:
+        verdict = self._find("verdict", notes)
+        return read_shown(verdict.body) if verdict else None
+
+    def _find(self, key: str, notes: Iterable[Note]) -> Note | None:
+        return next((note for note in self._ours(notes) if marker_of(note.body) == marker(key)), None)
 
     def inline(self, record: Record, patches: Patches, memory: Memory, add: bool = True) -> None:
         """Bring our line comments up to date. `add` is false where the debate's lines are not the head's."""

@@ -34,7 +34,7 @@ def number_at(open_heads: Iterable[tuple[int, str]], heads: list[str]) -> int:
 def set_status(forge: Forge, pull: Pull, state: State, description: str, url: str) -> None:
     """A run that a comment started has no check on the pull request, so this carries the result."""
     status = CommitStatus(pull.context, state, one_line(description, _MAX_DESCRIPTION), url)
-    if status != next(_our_statuses(forge, pull), None):
+    if status != current_status(forge, pull):
         forge.set_status(pull, status)
 
 
@@ -58,6 +58,10 @@ def failed_status(forge: Forge, pull: Pull) -> CommitStatus | None:
         if status.state is not State.PENDING and not status.description.startswith(_UNJUDGED):
             return None if status.state is State.SUCCESS else status
     return None
+
+
+def current_status(forge: Forge, pull: Pull) -> CommitStatus | None:
+    return next(_our_statuses(forge, pull), None)
 
 
 def last_result(forge: Forge, pull: Pull) -> CommitStatus | None:

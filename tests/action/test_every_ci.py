@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -14,10 +15,12 @@ from git_debate.core.errors import UsageError
 from git_debate.core.values import Decision, Outcome, Status
 from git_debate.forges import sites
 from git_debate.forges.packages import Packages
+from git_debate.forges.posting import Poster
 from git_debate.repo.git import Repository
 from git_debate.sandbox import sandbox_problem
 from tests.support.ci_runners import GiteaRunner, GitLabRunner
 from tests.support.forge_host import MAINTAINER, READER
+from tests.support.gitlab_server import DEVELOPER
 from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED
 
 CONCEDED = {"reviewer": BLOCKER + DISAGREE, "author": "O1: concede — true"}
@@ -141,15 +144,21 @@ def test_a_fork_on_gitea_spends_nothing_until_a_maintainer_names_its_commit(worl
 
 @pytest.mark.slow
 @on_gitlab
-def test_a_ruling_from_before_the_debate_is_refused(world, ci):
+def test_a_ruling_that_was_written_about_another_debate_is_refused(world, ci):
     ci.host.say(MAINTAINER, DISMISS)
     assert ci.after_push().failed
     assert "No run that can be believed" in ours(ci, "answer")[0]
 
-    note = ci.host.say(MAINTAINER, DISMISS)
-    note["created_at"] = note["updated_at"] = "2026-01-01T00:00:00.000Z"
-    assert (ci.again().failed, states(ci)[-1]) == (True, "failure")
-    assert "newer than this command" in ours(ci, "answer")[1]
+    faulty = ci.host.head
+    world.git("reset", "-q", "--hard", world.base)
+    alarm = "[major] notes.txt:1 — the word is wrong\n> four\nReaders are misled.\n\n"
+    assert push(ci, {"notes.txt": "four\n"}, {**CONCEDED, "reviewer": alarm + DISAGREE}).failed
+    ci.host.say(MAINTAINER, DISMISS)
+    ci.host.push(faulty)
+    job = ci.after_push()
+    assert (job.failed, states(ci)[-1]) == (True, "failure")
+    assert "was not the one showing" in ours(ci, "answer")[1]
+    assert "git debate comment" not in job.log
 
 
 @pytest.mark.slow
@@ -240,13 +249,40 @@ def test_proofs_run_and_a_seat_cannot_read_the_variables_of_the_jobs_shell(world
 def test_only_new_unedited_commands_of_writers_wait(gitlab):
     forge = sites.connect_to(gitlab.env(), gitlab.site)
     gitlab.say(READER, DISMISS)
-    answered, edited, new = (gitlab.say(MAINTAINER, DISMISS) for _ in range(3))
-    edited["updated_at"] = "2030-01-01T00:00:00.000Z"
+    answered, edited, liked = (gitlab.say(MAINTAINER, DISMISS) for _ in range(3))
+    gitlab.edit(MAINTAINER, edited, DISMISS + " Really.")
+    gitlab.react(liked)
     gitlab.say(MAINTAINER, f"<!-- git-debate answer {answered['id']} -->\nDone.")
-    gitlab.say(READER, f"<!-- git-debate answer {new['id']} -->\nDone.")
 
     orders = waiting_orders(forge, forge.pull(gitlab.number))
-    assert [(order.id, bool(order.refusal)) for order in orders] == [(str(edited["id"]), True), (str(new["id"]), False)]
+    assert [(int(order.id), bool(order.refusal)) for order in orders] == [(edited["id"], True), (liked["id"], False)]
+
+
+@pytest.mark.parametrize(("role", "refused"), [(DEVELOPER, []), (None, [True])])
+def test_a_command_that_another_account_has_answered_is_not_carried_out_again(gitlab, role, refused):
+    forge = sites.connect_to(gitlab.env(), gitlab.site)
+    gitlab.add_user("old_bot", role)
+    command = gitlab.say(MAINTAINER, "/debate review --no-cache")
+    gitlab.say("old_bot", f"<!-- git-debate answer {command['id']} -->\nDone.")
+    assert [bool(order.refusal) for order in waiting_orders(forge, forge.pull(gitlab.number))] == refused
+
+
+def test_a_command_is_bound_to_the_debate_that_has_been_showing_since_it_was_written(gitlab):
+    forge = sites.connect_to(gitlab.env(), gitlab.site)
+    poster = Poster(forge, forge.pull(gitlab.number))
+    first, second = (SimpleNamespace(id="pr-7", opened=SimpleNamespace(at=at)) for at in (1.0, 2.0))
+    early = gitlab.say(MAINTAINER, DISMISS)["id"]
+    poster.show("One.", first)
+    command = gitlab.say(MAINTAINER, DISMISS)["id"]
+    poster.show("One, after a retry.", first)
+    assert [poster.was_showing(first, each) for each in (early, command)] == [False, True]
+    assert not poster.was_showing(second, command)
+
+    poster.show("Two.", second)
+    late = gitlab.say(MAINTAINER, DISMISS)["id"]
+    assert not poster.was_showing(first, late)
+    poster.show("One again.", first)
+    assert not poster.was_showing(first, late)
 
 
 @pytest.mark.parametrize(

@@ -229,7 +229,8 @@ class TestComments:
         gitlab.describe("Another title", "")
         gitlab.say_on_line(READER, "Here.", "stats.py", 2)
         assert Poster(forge, pull).keep("Two.") == address == f"{gitlab.pull_url}#note_{gitlab.notes[0]['id']}"
-        assert [(note.author, note.edited) for note in forge.notes(pull)] == [(MAINTAINER, True), (READER, False)]
+        found = [(note.author, forge.was_edited(note)) for note in forge.notes(pull)]
+        assert found == [(MAINTAINER, True), (READER, False)]
 
     def test_the_old_name_of_a_project_that_has_moved_can_be_posted_to(self, gitlab):
         gitlab.old_names.append("acme/stats")

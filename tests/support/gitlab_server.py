@@ -237,6 +237,13 @@ class GitLabHost(ForgeHost):
     def say(self, login, body):
         return self._add_note(login, body)
 
+    def edit(self, login, note, body):
+        note.update(body=body, updated_at=self._now(), editor=self.users[login])
+
+    def react(self, note):
+        """With an emoji."""
+        note.update(updated_at=self._now())
+
     def say_on_line(self, login, body, path, line):
         position = {"position_type": "text", "old_path": path, "new_path": path, "old_line": None, "new_line": line}
         return self._add_note(login, body, type="DiffNote", position=position, resolved=False)
@@ -514,8 +521,16 @@ class GitLabHost(ForgeHost):
         if note["system"] or not (is_own or self._role(request) >= MAINTAINER_LEVEL):
             raise forbidden()
         assert is_own, "it edited somebody else's comment"
-        note.update(body=self._text_of(request), updated_at=self._now())
+        self.edit(request.login, note, self._text_of(request))
         return _shown(note)
+
+    @endpoint("POST", "/api/graphql", "query variables")
+    def _ask_for_an_editor(self, request):
+        assert request.params["query"] == "query($id: NoteID!) { note(id: $id) { lastEditedBy { id } } }"
+        wanted = request.params["variables"]["id"]
+        note = next(note for note in self.notes if wanted == f"gid://gitlab/Note/{note['id']}")
+        editor = {"id": f"gid://gitlab/User/{note['editor']['id']}"} if "editor" in note else None
+        return {"data": {"note": {"lastEditedBy": editor}}}
 
     @endpoint("GET", f"{_REQUEST}/discussions", role=REPORTER)
     def _list_discussions(self, _):
@@ -684,9 +699,8 @@ class GitLabHost(ForgeHost):
 
 def _shown(thing):
     """Without what GitLab knows of it and does not tell."""
-    return {
-        name: value for name, value in thing.items() if name not in ("discussion", "retried", "stage", "source_sha")
-    }
+    hidden = ("discussion", "editor", "retried", "stage", "source_sha")
+    return {name: value for name, value in thing.items() if name not in hidden}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -699,7 +713,7 @@ class _Handler(BaseHTTPRequestHandler):
         credentials = self.headers.get("Authorization", "").partition(" ")[2]
         if url.path.startswith(f"/{quote(PROJECT)}.git/"):
             return self._git(url, data, *base64.b64decode(credentials).decode().partition(":")[::2])
-        if not url.path.startswith("/api/v4/"):
+        if not url.path.startswith(("/api/v4/", "/api/graphql")):
             return self._send(302, b"", {"Location": f"{self.gitlab.url}/users/sign_in"})
         token = self.headers.get("PRIVATE-TOKEN", credentials)
         try:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -98,8 +97,7 @@ def _for_a_comment(forge: Forge, event: Any) -> Job | None:  # noqa: ANN401
     if not forge.may_write(comment["user"]["login"]):
         say("The command is ignored: its writer has no write access to this repository.")
         return None
-    written = datetime.fromisoformat(comment["created_at"]).timestamp()
-    order = Order(str(comment["id"]), written, comment["body"])
+    order = Order(str(comment["id"]), comment["body"])
     pull = forge.pull(issue["number"])
     # This run may have taken the place of the head's own in the concurrency group, and then it does that one's work.
     is_owed_a_run = not (pull.closed or pull.fork or pulls.last_result(forge, pull))
