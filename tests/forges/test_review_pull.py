@@ -271,7 +271,8 @@ def test_an_agent_cli_gets_no_settings_from_a_head_that_is_checked_out(world, mo
 def test_triage_puts_no_fix_on_the_users_branch(me):
     me.review(REVISED)
     before = me.state()
-    triage = Triage(me, me.folders[0].name).choose("t")
-    assert "on no branch of yours" in " ".join(triage.asks().split())
+    triage = Triage(me, me.folders[0].name)
+    screen = triage.asks()
+    assert ("[d] dismiss" in screen, "[t]" in screen) == (True, False)
     triage.choose("q").process.wait(30)
     assert me.state() == before

@@ -65,7 +65,7 @@ class Triage:
         is_asked_about = question is not None and question.objection is not None
         can_be_run = bool(record and record.topic.change.source is not Source.TEXT and objection and objection.proved)
         offered = {
-            Choice.TAKE: item.fix is not None,
+            Choice.TAKE: item.fix is not None and not item.work.pull,
             Choice.ACCEPT: question is not None and question.revision is not None,
             Choice.ASK_FOR_A_FIX: deciding.can_ask_for_a_fix(item) and (not item.fix or item.key in self._refused),
             Choice.ANSWER: item.is_undecided and not item.is_secret and (in_dispute or bool(question) or not objection),
