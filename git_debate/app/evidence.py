@@ -117,18 +117,27 @@ class Blockers:
         is_altered = cache(lambda: self._is_altered(fault, claim, comparison))
         runs = _Runs(self._run_sandboxed if fault.key in self._confined else self._run)
         at_head = _together([self._at_head(proof, claim, runs, is_altered) for proof in proofs], proofs)
+        stopped = self._stopped(proofs, runs) if at_head is Showing.NOTHING else None
         for base, traced in traces.items():
             # The base's run is made only where the answer depends on it.
-            answers = {policy.brings(traced, at_head, at_base) for at_base in Showing}
+            answers = {policy.brings(traced, at_head, at_base, bool(stopped)) for at_base in Showing}
             needed = proofs if len(answers) > 1 else []
             at_base = _together([runs.showing(proof, base) for proof in needed], needed)
-            if not policy.brings(traced, at_head, at_base):
+            if not policy.brings(traced, at_head, at_base, bool(stopped)):
                 return None
         proved = at_head is Showing.FAILS
         if proved and not fault.objection.proved:
             fault = self._with_first_results(fault, proofs, runs)
         made = runs.on([self._change.head, self._change.base])
-        return Standing(fault, claim, proved, altered=not proved and is_altered(), runs=made)
+        return Standing(fault, claim, proved, altered=not proved and is_altered(), runs=made, stopped=stopped)
+
+    def _stopped(self, proofs: Sequence[Proof], runs: "_Runs") -> str | None:
+        """Why a confirmed proof cannot run on the head. If it cannot on the base either, the machine is to blame."""
+        for proof in (each for each in proofs if each.confirmed):
+            why = runs.first(proof, self._change.head).not_run
+            if why and not runs.first(proof, self._change.base).not_run:
+                return why
+        return None
 
     def _with_faulty_commits(self, fault: Fault) -> Fault:
         """With each proof naming the commit on which it showed the fault, unless git has collected that."""

@@ -153,7 +153,7 @@ class Review:
         if blockers:
             debates = ", ".join(dict.fromkeys(blocker.fault.debate for blocker in blockers))
             notices.append(f"The change has {count(len(blockers), 'blocker')} from {debates}.")
-        topic = replace(topic, notices=(*topic.notices, *notices))
+        topic = replace(topic, notices=(*_stopped_notices(self.evidence.blockers), *topic.notices, *notices))
         changed = {file.path for file in topic.change.files}
         dismissals = sorted(self.evidence.dismissals, key=lambda dismissal: dismissal.path not in changed)
         given = Given(self.evidence.secrets, tuple(dismissals), carried(blockers, topic), keeps_ids=True)
@@ -345,6 +345,15 @@ def _as_it_now_stands(proof: Proof, resolvable: bool) -> Proof:
         why = "it showed the fault in earlier code, and says nothing of this"
         return replace(proof, result=Result.NOT_RUN, why=why)
     return proof
+
+
+def _stopped_notices(blockers: Sequence[Standing]) -> list[str]:
+    return [
+        f"The change keeps the proof of '{blocker.claim.title}' from running, so only a passing proof or a ruling ends "
+        f"that blocker. Make it able to run and review again, or dismiss the blocker. {blocker.stopped}"
+        for blocker in blockers
+        if blocker.stopped
+    ]
 
 
 def _sandbox_notices(topic: Topic) -> list[str]:

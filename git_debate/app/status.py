@@ -102,7 +102,7 @@ class Status(Struct, frozen=True):
         if self.is_being_reviewed and not at_a_terminal:
             return NextStep("Look again later", "git debate status")
         if not self.is_being_reviewed:
-            if any(blocker.altered for blocker, _ in unfixed):
+            if any(blocker.altered and not blocker.stopped for blocker, _ in unfixed):
                 return NextStep("Have a reviewer say whether it is fixed", self._review_command)
             if unfinished := [debate for _, debate in unfixed if debate and not debate.outcome.finished]:
                 return next_command(unfinished[0])

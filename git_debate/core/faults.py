@@ -81,6 +81,7 @@ class Standing(Struct, frozen=True):
     proved: bool  # its proof fails on the head as predicted
     altered: bool  # something that bears on it has changed since a reviewer last held it
     runs: tuple[Tried, ...] = ()
+    stopped: str | None = None  # how the change itself keeps a proof that has shown the fault from running
 
 
 def trace(fault: Fault, change: Comparison, tree: str) -> Trace:

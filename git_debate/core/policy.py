@@ -132,8 +132,13 @@ def concerns(trace: Trace) -> bool:
     return trace.gained or trace.restored or trace.touched or trace.unmended
 
 
-def brings(trace: Trace, head: Showing, base: Showing) -> bool:
-    """Whether the fault is in the head, and is not one that the base has already."""
+def brings(trace: Trace, head: Showing, base: Showing, stopped: bool = False) -> bool:
+    """Whether the fault is in the head, and is not one that the base has already.
+
+    A change that has `stopped` the proof from running gains nothing by that, unless it holds a known fix.
+    """
+    if stopped and not trace.mended and brings(trace, Showing.FAILS, base):
+        return True
     if head is Showing.NOTHING:
         return (trace.gained or trace.restored or (trace.unmended and trace.in_head)) and not trace.mended
     if head is Showing.PASSES:
@@ -146,14 +151,14 @@ def may_be_resolved(blocker: Standing, topic: Topic) -> bool:
     """Whether these reviewers may call it resolved by the user's own commits."""
     if blocker.fault.by_model and all(seat.is_checks for seat in topic.reviewers):
         return False
-    return blocker.altered and not blocker.proved
+    return blocker.altered and not (blocker.proved or blocker.stopped)
 
 
 def is_settled(blocker: Standing, topic: Topic) -> bool:
     """Whether it stands whatever these reviewers would say, so that asking them is a wasted call."""
     if may_be_resolved(blocker, topic):
         return False
-    if blocker.proved or blocker.fault.objection.state in (State.CONCEDED, State.UPHELD):
+    if blocker.proved or blocker.stopped or blocker.fault.objection.state in (State.CONCEDED, State.UPHELD):
         return True
     return blocker.fault.by_model and all(seat.is_checks for seat in topic.reviewers)
 

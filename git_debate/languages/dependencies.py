@@ -61,7 +61,10 @@ _MANIFESTS: dict[str, tuple[str, _Reader]] = {
 }
 # What each language's tools print when a dependency is not there.
 _FAILURES = {
-    "python": r"(?:No module named|cannot import name '\w+' from) '?(?P<module>\w+)",
+    "python": (
+        r"(?:Error|python[\d.]*): (?:Error importing plugin \S+ )?"
+        r"(?:No module named|cannot import name '\w+' from) '?(?P<module>\w+)"
+    ),
     "node": (
         r"(?:Cannot find (?:module|package)|Could not resolve|Failed to (?:resolve import|load url)|requested module)"
         r""" ['"]?(?P<package>(?:@[\w.-]+/)?\w[\w.-]*)|tried to access (?P<unplugged>(?:@[\w.-]+/)?\w[\w.-]*)"""
@@ -71,6 +74,12 @@ _FAILURES = {
     "java": r"in offline mode and the artifact|available for offline mode",
     "c": r"Could NOT find|Could not find a package configuration file|required packages? (?:was|were) not found",
 }
+# A line that tells of an exception or a failed test. unittest's own ImportError only announces the real one.
+_ERROR = re.compile(
+    r"^(?:E +assert |E +Failed:|(?:E +|[ \t]*)(?!ImportError: Failed to import test module)"
+    r"(?:[\w.]*(?:Error|Exception)(?::| \[|$)|--- FAIL:|thread .* panicked)).*",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -101,29 +110,42 @@ class NewDependencies:
         return (
             f"The change adds or alters dependencies in {_named(self.wanted)}. Nothing is downloaded for a change, so "
             "proofs and tests use what was installed before. Those that lack a new dependency cannot run, and count "
-            "neither for the change nor against it. To have them run, merge the new dependencies first, or install "
+            "for nothing, except that a proved blocker stands, and a test command that passed before needs a ruling. "
+            "To have them run, merge the new dependencies first, or install "
             "them before the review: in CI, in an earlier step of the job."
         )
 
-    def why_not_run(self, printed: str) -> str | None:
-        """For a script that has failed and printed this. None if that is not for want of one of them."""
+    def why_not_run(self, printed: str, on_the_base: Callable[[], str] = str) -> str | None:
+        """For a script that has failed and printed this. None unless the want of one of them is all that is new.
+
+        `on_the_base` gives what the same script prints there, and is called only if the answer depends on it.
+        """
         printed = without_colour(printed)
-        lacking = [path for path in self.wanted if self._is_lacking(path, printed)]
-        if not lacking:
+        if not self._lacking(printed):
+            return None
+        before = without_colour(on_the_base())
+        lacking = self._lacking(printed, before)
+        errors = set(_ERROR.findall(printed)) - set(_ERROR.findall(before))
+        if not lacking or not all(map(self._lacking, errors)):
             return None
         return f"It needs a dependency that the change adds or alters in {_named(lacking)}, which is not installed."
 
-    def _is_lacking(self, manifest: str, printed: str) -> bool:
+    def _lacking(self, printed: str, before: str = "") -> list[str]:
+        return [path for path in self.wanted if self._is_lacking(path, printed, before)]
+
+    def _is_lacking(self, manifest: str, printed: str, before: str) -> bool:
         kind = _kind_of(manifest)
         assert kind
-        for failure in re.finditer(_FAILURES[kind[0]], printed):
+        pattern = _FAILURES[kind[0]]
+        old = {failure[0] for failure in re.finditer(pattern, before)}
+        for failure in re.finditer(pattern, printed):
             name = failure[failure.lastgroup] if failure.lastgroup else ""
             if failure.lastgroup == "module":
                 # A distribution's name does not tell its modules', so all that is known is which are the project's.
                 is_theirs = name not in sys.stdlib_module_names and not self._is_own_module(name)
             else:
                 is_theirs = not name or any(entry.startswith(f"{name} ") for entry in self.wanted[manifest])
-            if is_theirs:
+            if is_theirs and failure[0] not in old:
                 return True
         return False
 

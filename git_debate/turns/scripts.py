@@ -51,6 +51,7 @@ class ScriptRunner:
         self._with_tests_of = cache(partial(with_tests_of, repo))
         self._with_suites_of = cache(partial(with_suites_of, repo, command=topic.test))
         self._new_dependencies = cache(partial(NewDependencies.of, partial(TreeFiles, repo), topic.change))
+        self._printed_on_the_base = cache(self._run_on_the_base)
 
     def survey(self, wanted: Surveying) -> Surveyed:
         surveyor = self._surveyor(wanted)
@@ -98,17 +99,17 @@ class ScriptRunner:
             return text
 
         sandbox = self._sandbox_for(suite)
+        on_the_base = partial(self._printed_on_the_base, sandbox, script, self._seconds(wanted))
         try:
             if sandbox.needs_build(commit):
                 with building():
                     sandbox.build(commit, self._stop)
             ran = sandbox.run(script, commit, self._seconds(wanted), self._stop)
         except NotRun as cause:
-            lacking = self._lacking(wanted, str(cause))
+            lacking = self._lacking(wanted, str(cause), on_the_base)
             said = one_line(shown(lacking or str(cause)), 600)
             return replace(asked, not_run=said, lacks_dependency=bool(lacking))
-        printed = "\n".join([ran.output, ran.warning or "", *ran.reports.values()])
-        if ran.code and not ran.limit and (lacking := self._lacking(wanted, printed)):
+        if ran.code and not ran.limit and (lacking := self._lacking(wanted, _printed(ran), on_the_base)):
             return replace(asked, output=shown(ran.output), not_run=shown(lacking), lacks_dependency=True)
         return replace(
             asked,
@@ -120,10 +121,19 @@ class ScriptRunner:
             warning=shown(ran.warning) if ran.warning else None,
         )
 
-    def _lacking(self, wanted: ScriptRun, printed: str) -> str | None:
+    def _lacking(self, wanted: ScriptRun, printed: str, on_the_base: Callable[[], str]) -> str | None:
         if wanted.commit == self._topic.change.base:
             return None
-        return self._new_dependencies().why_not_run(printed)
+        return self._new_dependencies().why_not_run(printed, on_the_base)
+
+    def _run_on_the_base(self, sandbox: Sandbox, script: str, seconds: float) -> str:
+        base = self._topic.change.base
+        try:
+            if sandbox.needs_build(base):
+                sandbox.build(base, self._stop)
+            return _printed(sandbox.run(script, base, seconds, self._stop))
+        except NotRun as cause:
+            return str(cause)
 
     def _sandbox_for(self, suite: Runnable | None) -> Sandbox:
         """A revision can reach into a subproject that the change leaves alone, and that is not built otherwise."""
@@ -140,6 +150,10 @@ class ScriptRunner:
         """By the name that the record knows them under. A script is not stored, since it may hold a secret."""
         mask = self._mask(wanted.revision)
         return {mask.shown(each.found.command): each for each in self._surveyor(wanted).suites}
+
+
+def _printed(ran: Ran) -> str:
+    return "\n".join([ran.output, ran.warning or "", *ran.reports.values()])
 
 
 def _results(suite: Runnable, ran: Ran, shown: Callable[[str], str]) -> SuiteResults | None:

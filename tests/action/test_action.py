@@ -77,7 +77,7 @@ def test_only_a_maintainer_rules_and_the_ruling_outlasts_a_push(world, github, r
     assert (ignored.result, github.statuses, ours(github), len(world.calls)) == ((False, "", ""), *before)
 
     ruled = runner.run(comment_event(github, "maintainer", "/debate rule --dismiss O1\r\nIt's never empty."))
-    assert (ruled.result, github.statuses[-1]) == (PASSED, (world.head, "success")), ruled.log
+    assert (ruled.result, github.statuses[-2:]) == (PASSED, [(world.head, "pending"), (world.head, "success")])
     (comment,) = ours(github)
     assert "(major; dismissed)" in comment
     assert "It's never empty." in comment
@@ -208,7 +208,8 @@ def test_a_merge_group_passes_only_if_each_pull_request_in_it_has(github, runner
 
     both = [(8, "c" * 40), (NUMBER, group), (9, None)]
     assert "Pull request 8 is in this group" in status_of_the_group(both, (github.head, "success"))
-    assert status_of_the_group(both, (ahead, "success"), (ahead, "pending")).startswith("Passed")
+    assert "Pull request 8 is in this group" in status_of_the_group(both, (ahead, "success"), (ahead, "pending"))
+    assert status_of_the_group(both, (ahead, "success")).startswith("Passed")
     assert f"Pull request {NUMBER} is" in status_of_the_group(both, (github.head, "failure"))
     assert "not in the merge queue" in status_of_the_group(both[:1])
     assert github.comments == []
@@ -384,13 +385,26 @@ class TestLessCommonRuns:
             world.commit({"requirements.txt": "left-pad\n", "stats.py": f"{BUGGY}import left_pad\n"}), base=base
         )
         proof = f"```proof\n# expect: Error\n{command}\n```\n\n"
-        job = runner.run(reviewer=seat(world, {**CONCEDED, "reviewer": BLOCKER + proof + DISAGREE}))
+        steps = {"reviewer": BLOCKER + proof + DISAGREE, "author": "O1: concede — true\nO2: concede — true"}
+        job = runner.run(reviewer=seat(world, steps))
         comment = ours(github)[0]
-        assert comment.startswith("## Blocked: 1 fault") or "\n## Blocked: 1 fault" in comment, comment
-        assert "regression" not in comment
+        assert "## Blocked: 2 faults" in comment, comment
+        assert "The test command cannot run on the change" in comment
         for text in (comment, " ".join(job.log.split())):
             assert "alters dependencies in requirements.txt" in text
             assert "merge the new dependencies first" in text
+
+    @pytest.mark.parametrize("body", ["n = len(xs)\n    return sum(xs) / n", "return 1 / (xs != [])"])
+    def test_a_change_that_stops_a_proof_from_running_does_not_end_its_blocker(self, world, github, runner, body):
+        (world.bin / "bwrap").symlink_to(shutil.which("bwrap"))
+        proof = "```proof\n# expect: ZeroDivisionError\n/usr/bin/python3 -Sc 'import stats; stats.mean([])'\n```\n\n"
+        runner.run(reviewer=seat(world, {**CONCEDED, "reviewer": BLOCKER + proof + DISAGREE}))
+        world.commit({"requirements.txt": "left-pad\n", "stats.py": f"import left_pad\ndef mean(xs):\n    {body}\n"})
+        github.push()
+        reviewer = seat(world, {**CONCEDED, "reviewer": "O1: resolved\n\n" + AGREE})
+        job = runner.run(reviewer=reviewer)
+        assert (job.failed, "only a passing proof or a ruling" in ours(github)[0]) == (True, True), job.log
+        assert runner.run(comment_event(github, "maintainer", "/debate rule --dismiss O1")).result == PASSED
 
     def test_a_maintainer_has_a_fork_debated_and_rules_on_its_revision(self, world, github, runner):
         github.fork = True
@@ -410,15 +424,15 @@ class TestLessCommonRuns:
         assert (job.result, len(world.calls)) == (MUST_CHANGE, 4)
 
     def test_a_refused_ruling_is_answered_once_and_changes_nothing(self, world, github, runner):
+        early = comment_event(github, "maintainer", "/debate rule --dismiss O1")
         runner.run(reviewer=seat(world, CONCEDED))
         (verdict,), statuses = ours(github), list(github.statuses)
         event = comment_event(github, "maintainer", "/debate rule --dismiss O9")
         assert runner.run(event).result == runner.run(event).result == (True, "", "")
-        assert (len(ours(github)), ours(github)[0], github.statuses) == (2, verdict, statuses)
+        assert (len(ours(github)), ours(github)[0], github.statuses[-1]) == (2, verdict, statuses[-1])
         assert "no objection 'O9'" in ours(github)[1]
-        event = comment_event(github, "maintainer", "/debate rule --dismiss O1")
-        event["comment"]["created_at"] = "2020-01-01T00:00:00Z"
-        assert "newer than this command" in runner.run(event).summary
+        statuses = list(github.statuses)
+        assert ("was not the one showing" in runner.run(early).summary, github.statuses) == (True, statuses)
 
     def test_no_ruling_builds_on_a_run_whose_workflow_the_author_wrote(self, world, github, runner):
         world.commit({".github/workflows/debate.yml": "on: pull_request\n"})

@@ -54,15 +54,32 @@ def test_a_failure_for_want_of_a_new_dependency_names_its_manifest(tmp_path, pat
 @pytest.mark.parametrize(
     ("path", "after", "printed"),
     [
-        ("requirements.txt", "a", "No module named 'own.typo'"),
-        ("requirements.txt", "a", "No module named 'gone'"),
-        ("requirements.txt", "a", "cannot import name 'Mapping' from 'collections'"),
+        ("requirements.txt", "a", "ImportError: No module named 'own.typo'"),
+        ("requirements.txt", "a", "ImportError: No module named 'gone'"),
+        ("requirements.txt", "a", "ImportError: cannot import name 'Mapping' from 'collections'"),
         ("package.json", '{"dependencies": {"a": "1"}}', "Cannot find module './a'"),
         ("package.json", '{"dependencies": {"a": "1"}}', "Cannot find package 'undeclared' imported from"),
     ],
 )
 def test_a_wrong_import_is_still_the_fault_of_the_change(tmp_path, path, after, printed):
     assert new_in(tmp_path, path, "", after).why_not_run(printed) is None
+
+
+@pytest.mark.parametrize(
+    ("printed", "on_the_base", "excused"),
+    [
+        ("skipping the fast path: No module named 'yaml'", "", False),
+        (NO_YAML, NO_YAML, False),
+        (f"{NO_YAML}\nZeroDivisionError: division by zero", "", False),
+        (f"E   {NO_YAML}\nE       assert 1 == 2", "", False),
+        (f"E   {NO_YAML}\nE   KeyError: 'old'", "E   KeyError: 'old'", True),
+        (f"ImportError: Failed to import test module: test_a\n    assert x\n{NO_YAML}", "", True),
+        ("/usr/bin/python3: No module named pytest", "", True),
+    ],
+)
+def test_a_run_is_excused_only_if_the_missing_module_is_all_that_newly_fails(tmp_path, printed, on_the_base, excused):
+    new = new_in(tmp_path, "requirements.txt", "", "a")
+    assert bool(new.why_not_run(printed, lambda: on_the_base)) == excused
 
 
 def test_a_release_a_removal_and_what_the_work_tree_has_are_nothing_new(tmp_path):

@@ -127,6 +127,10 @@ def _fault_rows(found: Found) -> Iterator[Row]:
         yield Row.of(f"Its proof still fails: {fault.failure}", lead=indent)
     elif blocker.proved:
         yield Row.of("Its proof still fails.", lead=indent)
+    elif blocker.stopped:
+        yield Row.of(
+            f"Its proof cannot run, so it stands until that passes or you rule. {blocker.stopped}", lead=indent
+        )
     elif blocker.altered:
         yield Row.of("Its code has changed, so a reviewer has to say whether it is fixed.", lead=indent)
     yield Row.of(f"{fault.id} of {blocker.fault.debate}", "dim", indent)

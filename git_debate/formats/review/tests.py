@@ -53,11 +53,14 @@ class Tester:
         base = ScriptRun(command, change.base, test=True)
         self.on_the_change = self._compare(head, base)
         self.latest = [_ON_THE_CHANGE[self.on_the_change]]
-        if self.on_the_change is Tests.BROKEN:
-            self._evidence.append(self._runs.run(head))
+        run = self._runs.run(head)
+        # Otherwise any change could switch the command off by adding a dependency.
+        is_stopped = run.lacks_dependency and self._runs.run(base).passed
+        if self.on_the_change is Tests.BROKEN or is_stopped:
+            self._evidence.append(run)
             if command not in _broken_commands(ledger):
                 proof = Proof(command, Result.REGRESSION, test=True)
-                ledger.raise_proved(_claim(command, change.tree), round_, (owner,), proof)
+                ledger.raise_proved(_claim(run, change.tree), round_, (owner,), proof)
                 self.raised = list(ledger.objections)[-1] if round_ else None
         return True
 
@@ -157,10 +160,12 @@ def _broken_commands(ledger: Ledger) -> list[str]:
     return list(dict.fromkeys(proof.script for o in held for proof in o.proofs if proof.test and proof.confirmed))
 
 
-def _claim(command: str, tree: str) -> Claim:
-    text = (
-        "The tool raised this: the user's test command passes on the base, and fails on the change each time.\n\n"
-        f"```proof\n{command}\n```"
-    )
+def _claim(run: Tried, tree: str) -> Claim:
+    command = run.script
+    title, what = "The change breaks the test command", "fails on the change each time."
+    if run.lacks_dependency:
+        title = "The test command cannot run on the change"
+        what = f"cannot run on the change. {run.not_run} Install that and review again, or dismiss this by a ruling."
+    text = f"The tool raised this: the user's test command passes on the base, and {what}\n\n```proof\n{command}\n```"
     # An exit status does not tell one fault from another, so a dismissal is to cover this very code and no other.
-    return Claim(Severity.MAJOR, "The change breaks the test command", text=text, proof=command, source=f"tree {tree}")
+    return Claim(Severity.MAJOR, title, text=text, proof=command, source=f"tree {tree}")

@@ -423,7 +423,7 @@ def test_whatever_the_models_say_no_revision_is_accepted_against_the_evidence():
 
 
 @pytest.mark.parametrize(("lacking", "tests"), [(True, "not-run"), (False, "broken")])
-def test_tests_that_lack_a_new_dependency_are_not_broken_by_the_change_or_its_revision(lacking, tests):
+def test_tests_that_lack_a_new_dependency_are_not_broken_but_are_no_pass_either(lacking, tests):
     def not_run_on(commit):
         def runs(trial):
             if trial.test:
@@ -433,5 +433,6 @@ def test_tests_that_lack_a_new_dependency_are_not_broken_by_the_change_or_its_re
         script = {"r1/reviewer": PROVED, "r2/author": FIX, "reviewer": RESOLVES}
         return Table(script, runs=runs, rounds=2, test="make test", cross_checks=True).record.tally
 
-    assert any(proof.test for each in not_run_on("head").objections for proof in each.proofs) != lacking
+    (raised,) = (each for each in not_run_on("head").objections if any(proof.test for proof in each.proofs))
+    assert (raised.blocker, "cannot run" in raised.claim.title) == (True, lacking)
     assert not_run_on(REVISION).revisions[-1].tests == tests
