@@ -80,6 +80,9 @@ def _do_as_asked(repo: Repository, job: Job, frontend: Frontend) -> Record | Non
         try:
             if order.command.verb == "review":
                 record = _review(repo, job, order, flags, frontend)
+            elif order.command.verb == "dismiss":
+                # The last step reads it from the comment. It names no commit, so it starts no model on a fork.
+                record = _review(repo, job, None if job.pull.fork else order, flags, frontend)
             elif record and job.earlier and record.id != job.earlier:
                 raise _Refusal(*_NEWER)
             else:

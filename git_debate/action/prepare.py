@@ -84,7 +84,7 @@ def _set_stage(ci: System, forge: Forge, repo: Repository, job: Job) -> None:
         raise UsageError(cause, f"Run the job again. {ci.records_need}") from error
     job.restored = True
     for order in job.orders:
-        if not order.refusal and order.command.verb != "review":
+        if not order.refusal and order.command.verb in ("rule", "resume"):
             _bind(forge, repo, job, order)
     if job.has_work:
         _set_pending(ci, forge, job)

@@ -8,8 +8,11 @@ from git_debate import config
 from git_debate.action.debate import SARIF
 from git_debate.action.job import Job
 from git_debate.action.systems.base import System
+from git_debate.app.comment_text import comment_on
 from git_debate.app.evidence import known_without_a_debate
 from git_debate.app.fates import Fates
+from git_debate.app.fixes import ready_fixes
+from git_debate.app.other_reviews import BLOCKED, OtherReviews
 from git_debate.app.reports import read_patches
 from git_debate.core.errors import UsageError
 from git_debate.core.events import Closed
@@ -19,7 +22,7 @@ from git_debate.core.topic import Change
 from git_debate.core.values import Decision, Outcome, Status
 from git_debate.forges import body, pulls
 from git_debate.forges.annotations import annotations
-from git_debate.forges.base import CommitStatus, Forge, State
+from git_debate.forges.base import CommitStatus, Forge, ForgeError, State
 from git_debate.forges.github import GitHub
 from git_debate.forges.posting import Poster
 from git_debate.forges.steps import Run
@@ -48,6 +51,7 @@ class _Report:
     text: str
     record: Record | None = None
     patches: Patches = field(default_factory=Patches)
+    others: OtherReviews | None = None  # None if the comments cannot be read
 
 
 def publish(ci: System) -> int:
@@ -58,7 +62,7 @@ def publish(ci: System) -> int:
         if not job.has_work:
             _put_the_status_back(ci, forge, job)
             return _REFUSED
-        return _publish(ci, forge, job, _judged(ci, forge, job, job.debate) if job.debate else _unjudged(ci, job))
+        return _publish(ci, forge, job, _report(ci, forge, job))
     finally:
         if job.checkout:
             with _warning(ci, "The checkout stays at the base."):
@@ -120,7 +124,8 @@ def _publish(ci: System, forge: Forge, job: Job, report: _Report) -> int:
     pull = job.pull
     exit_code = outcome.exit_code if outcome.finished else _INCOMPLETE
     blocked = None if outcome.finished else _is_blocked(job)
-    fails = not may_go(outcome, blocked, job.tolerated)
+    may_be_held = report.others is None or bool(report.others.standing)
+    fails = not may_go(outcome, blocked, job.tolerated) or (may_be_held and not may_go(BLOCKED, True, job.tolerated))
     standing = job.standing if not record and not outcome.finished else None  # no verdict must not replace one
     folder, file = (ci.results(), ci.results() / SARIF) if record else ("", "")
     ci.set_outputs(status=outcome.status, decision=outcome.decision, reason=outcome.reason, folder=folder, sarif=file)
@@ -162,18 +167,45 @@ def _comment(ci: System, forge: Forge, job: Job, report: _Report) -> None:
     now = forge.pull(job.pull.number)
     if (now.head, now.base_branch) != (job.pull.head, job.pull.base_branch):
         raise UsageError("It has another head or base by now.", "The run for that one comments.")
+    if not report.others:
+        raise UsageError("Its comments cannot be read, and ours may list blockers.", "Run the job again.")
     poster = Poster(forge, job.pull)
+    text = report.others.hidden_list + report.text
     if report.record:
-        poster.show(report.text, report.record)
+        poster.show(text, report.record)
     else:
-        poster.keep(report.text)
+        poster.keep(text)
     if report.record and job.inline:
         with _warning(ci, "The objections are not on their lines."):
             fates = Fates(Repository.find(), report.record, job.pull.head, whole=True)
             poster.inline(report.record, report.patches, fates, add=not job.revised)  # revisions move the lines
 
 
-def _unjudged(ci: System, job: Job) -> _Report:
+def _report(ci: System, forge: Forge, job: Job) -> _Report:
+    repo = Repository.find()
+    record = _record(repo, job, job.debate) if job.debate else None
+    fates = Fates(repo, record, job.pull.head, whole=True) if record else None
+    try:
+        others = OtherReviews(repo, forge, job.pull, job.merge_base, fates)
+    except ForgeError as error:
+        others = None
+        if job.is_a_pass or job.nothing:
+            record = job.nothing = None
+            cause = f"It cannot be told whether another review's blocker stands. {error.cause}"
+            job.problem = cause, "Run the job again."
+    report = _judged(ci, forge, job, record, others) if record else _unjudged(ci, job, others)
+    return replace(report, others=others)
+
+
+def _notices(ci: System, job: Job, others: OtherReviews | None) -> list[str]:
+    return others.notices(ci.after_a_command(job.pull)) if others else []
+
+
+def _unjudged(ci: System, job: Job, others: OtherReviews | None) -> _Report:
+    notices = _notices(ci, job, others)
+    if job.nothing and notices:
+        headline = "Blocked: another review's blocker stands"
+        return _Report(BLOCKED, headline, f"{headline}.", "\n\n".join([f"## {headline}", *notices]))
     if job.nothing:
         text = f"## Nothing to review\n\nAt {code(job.pull.head[:12])}, {words(job.nothing, 2000)}"
         outcome = Outcome(Status.CONSENSUS, Decision.PASS, "nothing-to-review", "")
@@ -182,22 +214,28 @@ def _unjudged(ci: System, job: Job) -> _Report:
     outcome = Outcome.incomplete("not-reviewed", " ".join(problem))
     headline = f"{pulls.UNJUDGED} this is not a pass"
     then = ci.after_a_command(job.pull) if "/debate" in problem[1] else ""
-    text = body.not_reviewed(job.pull.head, *problem, then)
+    text = "\n\n".join([body.not_reviewed(job.pull.head, *problem, then), *notices])
     return _Report(outcome, headline, f"{headline}. {outcome.detail}", text)
 
 
-def _judged(ci: System, forge: Forge, job: Job, name: str) -> _Report:
-    repo = Repository.find()
+def _record(repo: Repository, job: Job, name: str) -> Record:
     record = Store(repo).read(name)
     if job.revised:
         record = as_applied(record)
     closed = Closed(job.outcome or record.outcome)
-    record = replace(record, events=[*record.events, closed], recalled_for=job.recalled_for)
+    return replace(record, events=[*record.events, closed], recalled_for=job.recalled_for)
+
+
+def _judged(ci: System, forge: Forge, job: Job, record: Record, others: OtherReviews | None) -> _Report:
+    repo = Repository.find()
+    if others:
+        record = others.bearing_on(record)
     patches = read_patches(repo, record)
     fix_branch = _push_the_fix(ci, forge, repo, job, record)
     run = Run(ci.run_url(), fix_branch, ci.has_artifacts, ci.after_a_command(job.pull))
-    text = body.verdict(record, patches, run=run)
-    summary = overview(public(record))
+    used = len(others.hidden_list) if others else 0
+    text = comment_on(repo, record, patches, _notices(ci, job, others), run, used)
+    summary = overview(public(record), ready_fixes(repo, record))
     detail = " ".join([f"{summary.headline}.", *summary.more])
     return _Report(record.outcome, pulls.status_line(record), detail, text, record, patches)
 

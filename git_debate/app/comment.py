@@ -8,10 +8,12 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from git_debate.app.comment_text import comment_on
 from git_debate.app.debates import latest_first
 from git_debate.app.evidence import with_known_blockers
 from git_debate.app.fates import Fates
 from git_debate.app.frontend import Frontend
+from git_debate.app.other_reviews import OtherReviews
 from git_debate.app.pull_memory import pull_of
 from git_debate.app.reports import read_patches
 from git_debate.core import policy
@@ -20,7 +22,7 @@ from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
 from git_debate.core.text import one_line
 from git_debate.core.topic import Change
-from git_debate.forges import body, pulls, sites
+from git_debate.forges import pulls, sites
 from git_debate.forges.base import Forge, ForgeError, Kind, Pull, Site, State
 from git_debate.forges.posting import Poster
 from git_debate.history import History
@@ -29,6 +31,7 @@ from git_debate.repo.git import Repository
 from git_debate.repo.revisions import changed_paths, tree_of
 from git_debate.repo.targets import lookup
 from git_debate.repo.trees import all_present, fingerprint, is_ancestor
+from git_debate.reports.plain import Answer
 from git_debate.store import Store
 
 _MAX_DEBATES = 10  # among which one on the head is looked for
@@ -45,7 +48,7 @@ class Request(Struct, frozen=True):
 
 
 def comment_text(repo: Repository, record: Record) -> str:
-    return body.verdict(with_known_blockers(repo, record), read_patches(repo, record))
+    return comment_on(repo, with_known_blockers(repo, record), read_patches(repo, record))
 
 
 def post_comment(repo: Repository, record: Record, request: Request, frontend: Frontend) -> str:
@@ -66,18 +69,24 @@ def post_comment(repo: Repository, record: Record, request: Request, frontend: F
     whole = _is_whole(repo, record, pull, start)
     # A blocker in an earlier commit of the pull request counts too, although the debated change does not bring it.
     record = with_known_blockers(repo, record, [start] if all_present(repo, [start]) else [])
+    fates = Fates(repo, record, pull.head, whole, proving=record.topic)
+    others = OtherReviews(repo, forge, pull, start, fates)
+    record = others.bearing_on(record)
+    caveats = [*others.notices("Then run `git debate comment` again."), *([] if whole else [_ONLY_A_PART])]
+    hidden = others.hidden_list
     poster = Poster(forge, pull)
-    address = poster.keep(body.verdict(record, patches, [] if whole else [_ONLY_A_PART]))
+    address = poster.keep(hidden + comment_on(repo, record, patches, caveats, used=len(hidden)))
+    if others.standing:
+        frontend.tell(f"Another review's blocker stands on pull request {pull.number}. The comment has the way out.")
     if request.inline:
         lines_are_the_same = pull.head == record.topic.change.head or bool(record.recalled_for and not record.applied)
-        fates = Fates(repo, record, pull.head, whole, proving=record.topic)
         try:
             poster.inline(record, patches, fates, add=lines_are_the_same)
         except ForgeError as error:
             frontend.tell(f"The objections are in that comment, but not all on their lines. {error}")
     if request.status:
         try:
-            _set_status(forge, pull, record, whole, address)
+            _set_status(forge, pull, record, whole, address, others.are_dismissed)
         except UsageError as error:
             frontend.tell(f"The commit status is not set. {error}")
     return address
@@ -116,13 +125,14 @@ def _start_of(repo: Repository, forge: Forge, pull: Pull) -> str:
     return repo.git.ask("merge-base", base, pull.head) or base
 
 
-def _set_status(forge: Forge, pull: Pull, record: Record, whole: bool, address: str) -> None:
+def _set_status(forge: Forge, pull: Pull, record: Record, whole: bool, address: str, dismissed: bool) -> None:
     passes = policy.may_go(record.outcome, blocked=None, tolerated=())
     if passes and not whole:
         raise UsageError("Only a part of the pull request has passed.", f"Run `git debate review --pr {pull.number}`.")
     # A job or a colleague may know of a blocker that this clone does not.
     failed = pulls.failed_status(forge, pull)
-    if failed and failed.url != address:
+    is_lifted = failed and dismissed and failed.description.startswith(Answer.BLOCKED)
+    if failed and failed.url != address and not is_lifted:
         if not passes:
             return
         raise UsageError(

@@ -23,7 +23,7 @@ class Fates:
     def __init__(self, repo: Repository, record: Record, head: str, whole: bool, proving: Topic | None = None) -> None:
         """`whole` says whether the debate's change is the whole pull request, and `proving` how proofs may be run."""
         self._repo = repo
-        self._record = record
+        self.record = record
         self._head = head
         self._proving = proving
         self._history = History(repo)
@@ -34,10 +34,10 @@ class Fates:
 
     @property
     def is_clear(self) -> bool:
-        return self._is_complete and self._record.outcome.decision is Decision.PASS
+        return self._is_complete and self.record.outcome.decision is Decision.PASS
 
     def key_of(self, fingerprint: str) -> str | None:
-        for record in (self._record, *self._earlier):
+        for record in (self.record, *self._earlier):
             for objection, its_fingerprint in fingerprinted(record):
                 if its_fingerprint == fingerprint:
                     return objection.fault_key
@@ -51,7 +51,7 @@ class Fates:
 
     def stands(self, key: str) -> bool:
         if key in self._own:
-            return in_the_change(self._own[key], self._record)
+            return in_the_change(self._own[key], self.record)
         return self._is_complete and key in self._found_since
 
     def ending(self, key: str) -> Ending | None:
@@ -63,7 +63,7 @@ class Fates:
         if self._is_dismissed(objection):
             return Ending.DISMISSED
         if key in self._own:
-            is_fixed = objection.state is State.RESOLVED and self._record.outcome.finished
+            is_fixed = objection.state is State.RESOLVED and self.record.outcome.finished
             return Ending.FIXED if is_fixed else None
         if not self._is_complete:
             return None
@@ -96,7 +96,7 @@ class Fates:
 
     @cached_property
     def _dismissals(self) -> tuple[Dismissal, ...]:
-        return (*self._record.opened.given.dismissals, *self._history.dismissals())
+        return (*self.record.opened.given.dismissals, *self._history.dismissals())
 
     @cached_property
     def _sighted(self) -> dict[str, float]:
@@ -107,7 +107,7 @@ class Fates:
     @cached_property
     def _found_since(self) -> set[str]:
         """The blockers in the head that this debate could not have known of when it began."""
-        record = self._record
+        record = self.record
         known_then = [key for key, at in self._sighted.items() if at < record.opened.at]
         change = record.recalled_for or record.topic.change
         change = replace(change, head=self._head, tree=tree_of(self._repo, self._head))

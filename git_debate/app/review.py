@@ -147,7 +147,7 @@ class Review:
             since = commit_with(self._repo, topic.change.base, topic.change.head, self._versions_read(topic))
             topic = self._builder.from_since(topic, since)
             notices.append(
-                f"{', '.join(progress.debates)} has judged the change up to {since[:12]}, "
+                f"{', '.join(progress.debates)} has judged a part of the change, "
                 "so only the rest is read (--no-cache reads it all)."
             )
         if blockers:

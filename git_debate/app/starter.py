@@ -41,7 +41,10 @@ def write_starters(repo: Repository, skill: bool, github: bool, gitlab: bool, gi
             yield _write(top, name, _template("SKILL.md"))
     if github:
         advice = " Read it: it names the seats, and the secrets that they need."
-        yield _write(top, _WORKFLOW, _workflow(repo), advice)
+        workflow = _workflow(repo)
+        if _ACTION_STEP in workflow:
+            advice += " It cannot run until you replace the placeholders OWNER and COMMIT in the Action's `uses:` line."
+        yield _write(top, _WORKFLOW, workflow, advice)
     for wanted, job_for in ((gitlab, ci_jobs.gitlab_job), (gitea, ci_jobs.gitea_job)):
         if wanted:
             job = job_for(repo, _needs(repo))

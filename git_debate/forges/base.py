@@ -44,6 +44,7 @@ class Pull(Struct, frozen=True):
     description: str = ""
     author: str = ""  # a login
     url: str = ""
+    merged: bool = False
 
     @property
     def context(self) -> str:

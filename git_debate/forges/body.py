@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from git_debate.core.record import Record
 from git_debate.core.text import shown_path
 from git_debate.core.topic import ChangedFile
-from git_debate.core.values import Objection
+from git_debate.core.values import Dismissal, Objection
 from git_debate.forges.steps import Run, exact_fix, next_step
 from git_debate.forges.text import block, folded, length, words
 from git_debate.reports import spending, wording
+from git_debate.reports.fault_lines import ReadyFix
 from git_debate.reports.html import Patches
 from git_debate.reports.markdown import code
 from git_debate.reports.objections import prose
@@ -24,8 +25,8 @@ _MAX_HEADING = 120
 class _Room:
     """The characters that a comment has left."""
 
-    def __init__(self) -> None:
-        self.left = MAX_CHARACTERS
+    def __init__(self, used: int) -> None:
+        self.left = MAX_CHARACTERS - used
         self.overflowed = False
 
     def take(self, parts: Iterable[str], reserve: int = 0) -> list[str]:
@@ -46,12 +47,19 @@ def not_reviewed(head: str, cause: str, way_out: str, then: str = "") -> str:
     return f"## Not reviewed: this is not a pass\n\n{said}\n\nCommit {code(head[:12])}."
 
 
-def verdict(record: Record, patches: Patches, caveats: Sequence[str] = (), run: Run | None = None) -> str:
-    """`caveats` are Markdown of the caller's own, and follow the first sentences."""
+def verdict(
+    record: Record,
+    patches: Patches,
+    caveats: Sequence[str] = (),
+    run: Run | None = None,
+    used: int = 0,
+    ready_fix: ReadyFix | None = None,
+) -> str:
+    """`caveats` are Markdown of the caller's own, and follow the first sentences. `used` is room that it needs."""
     patches = patches.public(record)
     record = public(record)
-    summary = overview(record)
-    room = _Room()
+    summary = overview(record, ready_fix)
+    room = _Room(used)
     opening = room.take([*_opening(summary, record), *caveats])
     step = room.take([*_questions(record), *filter(None, [next_step(record, patches, run)])])
     scope = room.take(_scope(record, run))
@@ -70,11 +78,24 @@ def verdict(record: Record, patches: Patches, caveats: Sequence[str] = (), run: 
     return "\n\n".join(parts)
 
 
-def title(point: Point) -> str:
-    """What happens and to whom, and below that the facts that a reader must see without opening a fold."""
+def dismissed_earlier(dismissals: Sequence[Dismissal]) -> list[str]:
+    if not dismissals:
+        return []
+    lines = [f"- {code(shown_path(each.path)[-200:])}: {words(each.title)}" for each in dismissals[:_MAX_LISTED]]
+    if unnamed := len(dismissals) - len(lines):
+        lines.append(f"- And {unnamed:,} more.")
+    return ["**Dismissed by an earlier ruling, and still in the code:**", "\n".join(lines)]
+
+
+def title(point: Point, numbered: bool = True) -> str:
+    """What happens and to whom, and below that the facts that a reader must see without opening a fold.
+
+    A number holds for one debate, so a comment that outlasts the debate must not have it.
+    """
+    label = f"**{point.id}**" if numbered else "**Fault**" if point.objection.blocker else "**Advice**"
     where = f" {code(point.place[-300:])}" if point.place else ""
     hurt = f" Who: {words(point.who, 500).removesuffix('.')}." if point.who else ""
-    line = f"**{point.id}**{where}: {words(point.title).removesuffix('.')}.{hurt} ({words(point.state)})"
+    line = f"{label}{where}: {words(point.title).removesuffix('.')}.{hurt} ({words(point.state)})"
     facts = [f"  - {label}: {words(fact, 500)}" for label, fact in point.facts]
     return "\n".join([line, *facts])
 

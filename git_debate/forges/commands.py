@@ -1,4 +1,4 @@
-"""What a maintainer writes in a comment: /debate review, resume or rule."""
+"""What a maintainer writes in a comment: /debate review, resume, rule or dismiss."""
 
 import re
 import shlex
@@ -15,6 +15,7 @@ _FLAGS = ("--no-cache", "--accept")
 _USAGE = "Write `/debate review`, `/debate resume` or `/debate rule --dismiss O1 --uphold O2`, with your reasons below."
 _TYPOGRAPHY = str.maketrans({"“": '"', "”": '"'})
 _JOINED_HYPHENS = re.compile(r"(?<= )—(?=[a-z])")
+_TAG = re.compile("[0-9a-f]{8}")
 _COMMIT = re.compile("[0-9a-fA-F]{4,64}")
 
 
@@ -37,6 +38,8 @@ def read_command(body: str) -> Command:
     line, _, below = body.replace("\r\n", "\n").partition("\n")
     words = _split(line)
     verb = words[1] if len(words) > 1 else ""
+    if verb == "dismiss":
+        return _dismissal(words[2:])
     if verb not in _OPTIONS:
         raise UsageError(f"'{one_line(verb, 40)}' is not a command.", _USAGE)
 
@@ -75,6 +78,12 @@ def require_head(command: Command, pull: Pull) -> None:
     else:
         return
     raise UsageError(cause, f"Read the change as it is now, then comment {review_line(pull)}.")
+
+
+def _dismissal(tags: list[str]) -> Command:
+    if not tags or not all(map(_TAG.fullmatch, tags)):
+        raise UsageError("/debate dismiss takes only the tags that the verdict gives for other reviews.", _USAGE)
+    return Command("dismiss", dismiss=tuple(tags))
 
 
 def _split(line: str) -> list[str]:

@@ -91,6 +91,7 @@ class Gitea:
             # Any reader can open one with no branch at all, by a push to refs/for/. It is trusted no more than a fork.
             fork=head["repo_id"] != base["repo_id"] or head["ref"] == ref,
             closed=pull["state"] != "open",
+            merged=bool(pull.get("merged")),
             ref=ref,
             title=pull["title"],
             description=pull["body"] or "",

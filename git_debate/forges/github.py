@@ -80,6 +80,7 @@ class GitHub:
             # The repository of a deleted fork is null.
             fork=not head["repo"] or head["repo"]["id"] != base["repo"]["id"],
             closed=pull["state"] != "open",
+            merged=bool(pull.get("merged")),
             ref=f"refs/pull/{number}/head",
             title=pull["title"],
             description=pull["body"] or "",

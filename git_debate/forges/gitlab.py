@@ -66,6 +66,7 @@ class GitLab:
             # The id of a deleted fork is null.
             fork=request["source_project_id"] != request["target_project_id"],
             closed=request["state"] != "opened",
+            merged=request["state"] == "merged",
             ref=f"refs/merge-requests/{number}/head",
             title=request["title"],
             description=request["description"] or "",

@@ -55,7 +55,7 @@ def _objections(record: Record, patches: Patches, files: Mapping[str, FileDiff])
             continue
         marker = LineMarker("objection", fingerprint, (objection.fault_key,))
         point = points[objection.id]
-        body = f"{marker}\n{title(point)}"
+        body = f"{marker}\n{title(point, numbered=False)}"
         details = "\n\n".join(evidence(point.objection, shown))
         if length(details) < _MAX_CHARACTERS:
             body += f"\n\n{details}"

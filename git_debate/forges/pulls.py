@@ -17,6 +17,11 @@ _MAX_DESCRIPTION = 140  # GitHub's limit, which is the lowest
 
 
 def require_open(pull: Pull) -> None:
+    if pull.merged:
+        raise UsageError(
+            f"Pull request {pull.number} is merged, so its verdict stays.",
+            "Open another.",
+        )
     if pull.closed:
         raise UsageError(f"Pull request {pull.number} is closed, so its verdict stays.", "Reopen it, or open another.")
 

@@ -18,6 +18,11 @@ from git_debate.secrets.keys import ENTERPRISE_TOKENS, GITEA_TOKENS, GITHUB_TOKE
 _API_PATHS = {Kind.GITHUB: "/api/v3", Kind.GITLAB: "/api/v4", Kind.GITEA: "/api/v1"}
 _PLAIN_URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?(/[\w./~-]*)?", re.ASCII)
 # Each pair is one CLI's or one runner's. A token without a server of its own is for the first one that is named.
+_TOKENS_AND_ADDRESS = {
+    Kind.GITHUB: (GITHUB_TOKENS, "GITHUB_API_URL"),
+    Kind.GITLAB: (GITLAB_TOKENS, "GITLAB_HOST"),
+    Kind.GITEA: (GITEA_TOKENS, "GITEA_SERVER_URL"),
+}
 _GITEA_SERVERS = {
     "GITEA_SERVER_URL": "GITEA_SERVER_TOKEN",
     "GITEA_INSTANCE_URL": "GITEA_TOKEN",
@@ -81,6 +86,16 @@ def token_for(env: Mapping[str, str], site: Site) -> str:
             if token := env.get(name, "").strip():
                 return token
     return ""
+
+
+def why_not_sent(env: Mapping[str, str], site: Site) -> str:
+    """For a server that gets no token. Empty unless one for its kind of forge is set, and lacks only an address."""
+    tokens, variable = _TOKENS_AND_ADDRESS[site.kind]
+    token = next((name for name in tokens if env.get(name, "").strip()), None)
+    is_paired = any(server.named_by and token in server.tokens for server in known_servers(env))
+    if not token or is_paired or _has_giteas_api(env):
+        return ""
+    return f"{variable} is not set, so {token} is not sent to {pages_of(site.kind, site.api)}."
 
 
 def how_to_sign_in(site: Site) -> str:

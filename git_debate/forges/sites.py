@@ -7,7 +7,16 @@ from git_debate.core.errors import UsageError
 from git_debate.forges.addresses import Address, read_address, read_pull_address, remote_urls, without_alias
 from git_debate.forges.base import Forge, Kind, Site
 from git_debate.forges.probing import probe
-from git_debate.forges.servers import Server, how_to_sign_in, job_server, known_servers, pages_of, server_at, token_for
+from git_debate.forges.servers import (
+    Server,
+    how_to_sign_in,
+    job_server,
+    known_servers,
+    pages_of,
+    server_at,
+    token_for,
+    why_not_sent,
+)
 from git_debate.repo.git import Repository
 
 _NAME = re.compile(r"(?!\.+$)[\w.-]+", re.ASCII)
@@ -28,6 +37,8 @@ def connect_to(env: Mapping[str, str], site: Site, writing: bool = True) -> Forg
         needs = "The token must be one that may write to pull requests."
         if site.kind is Kind.GITLAB:
             needs = "It must be an access token with the api scope: CI_JOB_TOKEN cannot write comments."
+        if cause := why_not_sent(env, site):
+            raise UsageError(cause, f"If the token is for that server, set {how_to_sign_in(site)}.")
         raise UsageError(
             f"No token is set for {pages_of(site.kind, site.api)}.", f"Set {how_to_sign_in(site)}. {needs}"
         )

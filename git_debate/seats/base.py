@@ -16,6 +16,7 @@ from git_debate.core.topic import ChangedFile, SeatSpec
 from git_debate.core.values import Conversation, Usage
 from git_debate.process import Finished
 from git_debate.secrets import without_keys
+from git_debate.secrets.keys import FORGE_TOKENS
 
 
 class RunTool(Protocol):
@@ -71,6 +72,7 @@ class Call(Struct, frozen=True):
     key_variables: tuple[str, ...] = ()  # those that the debate's seats were configured to read
     spends_the_budget: Callable[[Usage], bool] = lambda _: False  # for a seat that can wind a long call up
     run_tool: RunTool | None = None
+    is_foreign: bool = False  # the code is somebody else's, and may steer the seat
     linters: Iterable[ProjectLinter] = ()  # for the checks seat
     # The seat adds the checkout's paths that it alters for its program's sake, which a run must not take for edits.
     set_aside: set[str] = field(default_factory=set)
@@ -78,8 +80,9 @@ class Call(Struct, frozen=True):
     @property
     def env(self) -> dict[str, str]:
         """Git's repository variables are gone from this process already (see `Repository.find`)."""
+        withheld = FORGE_TOKENS if self.is_foreign else ()
         return {
-            **os.environ,
+            **{name: value for name, value in os.environ.items() if name not in withheld},
             "GIT_DEBATE_ROLE": self.ask.role,
             "GIT_DEBATE_ROUND": str(self.ask.round),
             "GIT_DEBATE_KEY": self.ask.key,

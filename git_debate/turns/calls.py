@@ -177,6 +177,7 @@ class Calls:
             bare_brief=bare_brief,
             conversation=record.conversation(ask.role, ask.index, ask.part) if continues else None,
             key_variables=self._topic.key_variables,
+            is_foreign=self._topic.change.pull is not None,
             linters=Linters(self._repo, scope, ask.commit, self._timeout, self._stop) if spec.is_checks else (),
             spends_the_budget=lambda usage: bool(used_up(self._debate.record, priced(usage, spec))),
         )

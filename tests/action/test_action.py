@@ -333,7 +333,7 @@ class TestAFailureIsNotLost:
         run({"reviewer": AGREE})
         world.git("revert", "--no-edit", "HEAD")
         github.push()
-        assert "has judged the change up to" not in run(CONCEDED).summary
+        assert "has judged a part of the change" not in run(CONCEDED).summary
         assert github.statuses[-1][1] == "failure"
 
     def test_a_secret_fails_where_an_incomplete_debate_would_not(self, world, github, runner, run):

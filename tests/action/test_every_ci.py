@@ -1,6 +1,7 @@
 """The jobs that `init` writes, run line by line against a real Gitea and the stand-in for GitLab."""
 
 import os
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ from git_debate.forges.packages import Packages
 from git_debate.forges.posting import Poster
 from git_debate.repo.git import Repository
 from git_debate.sandbox import sandbox_problem
+from tests.forges.test_every_forge import Maintainer
 from tests.support.ci_runners import GiteaRunner, GitLabRunner
 from tests.support.forge_host import MAINTAINER, READER
 from tests.support.gitlab_server import DEVELOPER
@@ -343,3 +345,18 @@ def test_init_gitea_writes_where_the_server_looks_and_hides_no_workflow(empty, t
     assert f"Wrote {written}." in empty.run("init", "--gitea").out
     steps = yaml.safe_load((empty.repo / written).read_text())["jobs"]["debate"]["steps"]
     assert steps[2] == {"run": "cd ./api && go mod download"}
+
+
+@on_gitea
+def test_a_clones_blocker_fails_a_job_that_misses_it_until_a_maintainer_dismisses_it(world, ci):
+    clone = Maintainer(world, ci.host)
+    assert clone.review(CONCEDED).code == 1
+    clone.comment()
+    missed = push(ci, {"notes.txt": "more\n"}, MISSED)
+    assert (missed.failed, states(ci)[-1]) == (True, "failure"), missed.log
+    assert "## Blocked: another review" in ours(ci)[0]
+
+    command = re.search("/debate dismiss .*", ours(ci)[0])[0]
+    calls = len(world.calls)
+    dismissed = ci.command(MAINTAINER, command)
+    assert (dismissed.failed, states(ci)[-1], len(world.calls)) == (False, "success", calls), dismissed.log

@@ -86,3 +86,8 @@ def test_the_lock_file_agrees_with_the_project_and_has_only_hashed_pins():
         wanted = Requirement(line)
         assert pins.get(canonicalize_name(wanted.name), "0") in wanted.specifier, f"{line}: run .ci/lock"
         assert canonicalize_name(wanted.name) in pins
+
+
+def test_init_tells_of_a_placeholder_that_it_leaves(world):
+    world.git("remote", "add", "origin", "https://git.example.invalid/acme/stats.git")
+    assert "replace the placeholders OWNER and COMMIT" in world.run("init", "--github").out

@@ -276,3 +276,34 @@ def test_triage_puts_no_fix_on_the_users_branch(me):
     assert ("[d] dismiss" in screen, "[t]" in screen) == (True, False)
     triage.choose("q").process.wait(30)
     assert me.state() == before
+
+
+def test_a_command_seat_gets_a_forges_token_only_for_the_users_own_code(world, me):
+    seen = me.root / "seen"
+    me.program("seat", f'cat >/dev/null; echo "[$GITHUB_TOKEN$GITEA_TOKEN]" >>{seen}; echo {shlex.quote(AGREE)}')
+    me.env["GITEA_TOKEN"] = "a-token-for-gitea"
+    assert me.run("review", "--pr", me.host.number, "--reviewer", "cmd:seat").code == 0
+    me.commit({"mine.py": "x = 1\n"})
+    assert me.run("review", "HEAD", "--reviewer", "cmd:seat").code == 0
+    theirs, mine = seen.read_text().splitlines()
+    assert (theirs, "a-token-for-gitea" in mine) == ("[]", True)
+
+
+def test_a_later_comment_names_no_private_commit_and_keeps_sight_of_fixes_and_dismissals(world, me):
+    def after_a_push(name):
+        world.commit({name: "x = 1\n"})
+        me.host.push()
+        me.review(AGREES, "--rounds", "1")
+        assert me.run("comment").code == 0
+        return me.host.read_comments()[0].body
+
+    me.review(REVISED)
+    comment = after_a_push("a.py")
+    assert "has judged a part of the change, so" in comment
+    assert "A fix is ready from an earlier review" in comment
+    assert "O1" not in me.host.read_line_comments()[0].body
+
+    assert me.run("rule", "--dismiss", "O1").code == 0
+    comment = after_a_push("b.py")
+    assert "## May go" in comment
+    assert "divides by zero" in comment.partition("Dismissed by an earlier ruling, and still in the code")[2]

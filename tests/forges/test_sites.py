@@ -6,7 +6,8 @@ import pytest
 
 from git_debate.core.errors import UsageError
 from git_debate.forges import sites
-from git_debate.forges.base import Kind, Site
+from git_debate.forges.base import Kind, Pull, Site
+from git_debate.forges.pulls import require_open
 from git_debate.forges.servers import how_to_sign_in, token_for
 from git_debate.secrets.keys import FORGE_TOKENS, key_values, without_credentials, without_keys
 from tests.support.world import AGREE
@@ -160,3 +161,17 @@ def test_no_forges_token_reaches_a_seat_or_a_script_and_each_is_masked(monkeypat
     for name in ("GITLAB_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN", "GH_ENTERPRISE_TOKEN", "CI_JOB_TOKEN"):
         monkeypatch.setenv(name, f"value-of-{name}")
         assert f"value-of-{name}" in key_values()
+
+
+def test_a_token_without_its_servers_address_is_told_as_that():
+    site = Site(Kind.GITEA, "https://git.example.invalid/api/v1", "a/b")
+    with pytest.raises(UsageError, match="GITEA_SERVER_URL is not set, so GITEA_TOKEN is not sent"):
+        sites.connect_to({"GITEA_TOKEN": "t"}, site)
+    with pytest.raises(UsageError, match="No token is set"):
+        sites.connect_to({"GITEA_TOKEN": "t", "GITEA_SERVER_URL": "https://other.example.invalid"}, site)
+
+
+def test_a_merged_pull_request_is_not_to_be_reopened():
+    with pytest.raises(UsageError, match="is merged") as refusal:
+        require_open(Pull(1, "", "", "", True, False, closed=True, ref="", merged=True))
+    assert "Reopen" not in refusal.value.way_out
