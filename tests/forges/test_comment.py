@@ -81,7 +81,7 @@ class TestComment:
         comment()
         world.run("rule", "-m", "Go on.")
         comment()
-        assert [re.search(r"\*\*(O\d)", posted["body"])[1] for posted in github.inline] == ["O1", "O2"]
+        assert ["loses precision" in posted["body"] for posted in github.inline] == [False, True]
 
     def test_a_long_and_hostile_debate_fits_and_stays_text(self, world, github, comment):
         world.commit({"@team `x` <img src=x>.bin": b"\0\1", "stats.py": BUGGY + f"# {HOSTILE}\n"}, HOSTILE)
@@ -95,7 +95,8 @@ class TestComment:
         assert "did not fit" in body
         assert live(body).count("<details>") == live(body).count("</details>") > 0
         assert len(github.inline) == 25
-        assert all(is_inert(live(posted["body"].partition("\n")[2])) for posted in (*github.comments, *github.inline))
+        assert is_inert(live(body.split("\n", 2)[2]))  # after the marker and the list of blockers
+        assert all(is_inert(live(posted["body"].partition("\n")[2])) for posted in github.inline)
 
     def test_it_claims_no_pass_that_the_pull_request_has_not_earned(self, world, github, comment):
         world.debate(REVISED)
