@@ -325,7 +325,9 @@ class TestAFailureIsNotLost:
         assert run({"reviewer": AGREE}, fail_on=LENIENT).result == UNREVIEWED
         assert (ours(github), len(world.calls), github.described[-1][1]["description"]) == before
         assert github.statuses[-1][1] == "failure"
-        assert run({"reviewer": AGREE}, "review").result == PASSED
+        missed = run({"reviewer": AGREE}, "review")
+        assert missed.summary.startswith("## Blocked: another review")
+        assert run({"reviewer": AGREE}, re.search("/debate (dismiss .*)", missed.summary)[1]).result == PASSED
 
     def test_a_pass_from_a_head_that_altered_the_workflow_is_not_recalled(self, world, github, run):
         world.commit({".github/workflows/debate.yml": "on: pull_request\n"})

@@ -24,10 +24,10 @@ class Notes:
         self._said = said
 
     def notes(self, _):
-        return [Note("", author, body, edited=bool(edited)) for author, body, *edited in self._said]
+        return [Note("", author, body, updated=bool(edited)) for author, body, *edited in self._said]
 
     def was_edited(self, note):
-        return note.edited
+        return note.updated
 
     def login(self):
         return "me"
