@@ -360,3 +360,17 @@ def test_a_clones_blocker_fails_a_job_that_misses_it_until_a_maintainer_dismisse
     calls = len(world.calls)
     dismissed = ci.command(MAINTAINER, command)
     assert (dismissed.failed, states(ci)[-1], len(world.calls)) == (False, "success", calls), dismissed.log
+
+
+@pytest.mark.slow
+@on_gitea
+def test_a_clone_replaces_a_jobs_failure_only_once_its_blocker_is_dismissed(world, ci):
+    assert ci.after_push().failed
+    clone = Maintainer(world, ci.host)
+    assert clone.review(MISSED).code == 0
+    assert "Another review's blocker stands" in clone.run("comment").err
+    command = re.search("/debate dismiss .*", ci.host.read_comments()[-1].body)[0]
+    for login, state in ((READER, "failure"), (MAINTAINER, "success")):
+        ci.host.say(login, command)
+        clone.run("comment")
+        assert states(ci)[-1] == state
