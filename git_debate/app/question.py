@@ -19,7 +19,7 @@ from git_debate.core.diffs import size
 from git_debate.core.errors import UsageError
 from git_debate.core.limits import MAX_TASK_BYTES
 from git_debate.core.record import Record
-from git_debate.core.text import one_line, shown_path
+from git_debate.core.text import headline, shown_path
 from git_debate.core.topic import Attachment, Change, DiscussTerms, Preset, SeatSpec, Source, Topic
 from git_debate.core.values import Given
 from git_debate.repo import targets
@@ -51,8 +51,7 @@ class Question:
 
     @property
     def title(self) -> str:
-        first_line = self.task.strip().partition("\n")[0]
-        return one_line(first_line.lstrip("# "), 100)
+        return headline(self.task, 100)
 
     def read(self, path: str, flag: str) -> str:
         text = read_text(path, flag, MAX_TASK_BYTES)

@@ -92,7 +92,7 @@ def message_of_work(title: str, reason: str, paths: Sequence[str], history: Sequ
         style = _style(history, paths, kind="feat")
         subject = _shortened(_styled(_as_subject(title) or "carry out a task", style), _LONGEST)
     lines = filter(None, map(_as_subject, reason.split("\n")))
-    sentences = [_cased(line, True) + "." * (line[-1] not in "!?") for line in lines]
+    sentences = [_cased(line, True) + "." * (line[-1] not in "!?…") for line in lines]
     paragraphs = [textwrap.fill(each, _WIDTH, break_long_words=False, break_on_hyphens=False) for each in sentences]
     return "\n\n".join([subject, *paragraphs])
 

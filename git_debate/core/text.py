@@ -90,6 +90,16 @@ def one_line(text: str, limit: int | None = None) -> str:
     return line[: limit - 1].rstrip() + "…"
 
 
+def headline(text: str, limit: int) -> str:
+    """The first line of a text. Of a long one, as many sentences as fit, or else as many words."""
+    line = one_line(text.strip().partition("\n")[0].lstrip("# "))
+    if len(line) <= limit:
+        return line
+    if sentences := re.match(r".{8,}(?<!\.\w)[.!?](?= [A-Z])", line[: limit + 2]):
+        return sentences[0]
+    return (line[:limit].rpartition(" ")[0] or line[: limit - 1]) + "…"
+
+
 def excerpt(text: str, most: int) -> str:
     """In about that many bytes: its start, and more of its end, which is where a failure is."""
     data = text.encode(errors="replace")

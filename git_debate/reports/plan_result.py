@@ -104,7 +104,12 @@ def _why_it_stands(objection: Objection, record: Record) -> str:
     if objection.blocker:
         return _STANDING[objection.state]
     work = _work_on(objection, record)
-    return _ending(work) if work else "It stops nothing."
+    if work:
+        return _ending(work)
+    if not record.outcome.finished:
+        return "It stops nothing."
+    command = f"git debate rule {record.id} --uphold {objection.id}"
+    return f"It stops nothing, and was not put to the author. `{command}` asks for a fix."
 
 
 def _work_on(objection: Objection, record: Record) -> Built | None:

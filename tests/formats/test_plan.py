@@ -199,7 +199,7 @@ def test_a_commit_follows_the_projects_style_and_gives_the_reason():
     work = table.asks["task1/author"].work
     assert work.paths == ("a.py",)
     message = message_of_work(work.subject, work.reason, ["a.py"], ["feat: add a", "fix: mend b"])
-    assert message == "feat: guard mean\n\nEmpty lists crash it.\n\nPart of the plan: Title."
+    assert message == "feat: guard mean\n\nEmpty lists crash it.\n\nPart of the plan: THE TASK."
 
 
 def test_reading_a_plan():
@@ -242,3 +242,27 @@ def test_tests_that_were_failing_or_cannot_run_stop_no_plan():
     table = planning(test_budget=90, survey=Survey((FoundSuite("pytest"),)))
     assert (table.outcome, built(table)) == ((0, "built"), ["task1/author", "task2/author"])
     assert "Untested: 2 commits. `pytest` could not be run: there is no sandbox." in table.record.outcome.detail
+
+
+def test_a_point_about_the_fix_of_another_is_put_to_the_author_too_but_not_for_ever():
+    script = {
+        "review1/r1/reviewer2": MINOR + AGREE,
+        "review2/r1/reviewer1": "[minor] stats.py:1 — the new guard has no test\nNothing covers it.\n\n" + AGREE,
+        "review3/r1/reviewer1": "[minor] stats.py:2 — a comment is out of date\nIt says more.\n\n" + AGREE,
+    }
+    table = planning(script)
+    assert keys(table, "point*") == ["point1/author", "point2/author"]
+    assert (table.outcome, table.states) == ((0, "built"), {"O1": "resolved", "O2": "resolved", "O3": "open"})
+    assert "--uphold O3` asks for a fix" in verdict_document(table.record)
+    assert table.rule(uphold=["O3"]).states["O3"] == "resolved"
+
+
+def test_a_declined_point_is_not_put_again():
+    other = "[minor] stats.py:1 — the guard has no test\nNothing covers it.\n\n"
+    table = planning({"review1/r1/reviewer2": MINOR + other + AGREE, "point1/*": "DECLINE: it is usual"})
+    assert keys(table, "point*") == ["point1/author", "point2/author"]
+
+
+def test_a_commit_names_a_long_task_in_whole_sentences():
+    table = planning(task="# Guard mean. " + "It must " + "really " * 60 + "hold.\nMore.")
+    assert table.asks["task1/author"].work.reason.endswith("Part of the plan: Guard mean.")

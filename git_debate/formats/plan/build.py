@@ -10,7 +10,7 @@ from git_debate.core.notes import Built
 from git_debate.core.parsed import Task, Worked
 from git_debate.core.replay import Ask, BriefContext, Passage, Replay, ScriptRun, Surveying, Work
 from git_debate.core.suites import listed
-from git_debate.core.text import count
+from git_debate.core.text import count, headline
 from git_debate.core.topic import Role, Topic
 from git_debate.core.values import LedgerSnapshot, Objection, Outcome, Revision, Tests
 from git_debate.formats.plan.replies import read_work, reason_of
@@ -18,6 +18,7 @@ from git_debate.formats.shared.suite_runs import SuiteRuns
 from git_debate.formats.shared.suites import RevisionJudge, result_of
 
 _MAX_OUTPUT = 6000
+_MAX_TASK_IN_A_COMMIT = 300
 
 
 class Builder:
@@ -55,6 +56,7 @@ class Builder:
         Work on a minor `point` must pass its proofs too. It stops no run: if it cannot be mended, it is dropped.
         """
         assignment = Passage(f"Your {stage}: {task.title}", task.text or task.title)
+        reason = f"{reason_of(task)}\nPart of the plan: {headline(self._topic.task, _MAX_TASK_IN_A_COMMIT)}"
         ask = Ask(
             key=f"{stage}{number}/author",
             role=Role.AUTHOR,
@@ -65,7 +67,7 @@ class Builder:
             may_edit=True,
             stage=stage,
             read=read_work,
-            work=Work(task.title, self.commit, task.paths, f"{reason_of(task)}\nPart of the plan: {self._topic.title}"),
+            work=Work(task.title, self.commit, task.paths, reason),
         )
         built = self._ask_until_done(ask, f"{stage} {number}", task.title, point)
         built = structs.replace(built, objection=point.id if point else None)

@@ -19,6 +19,7 @@ from git_debate.formats.shared.retry import ask_required
 
 _USUAL_TASKS = 4
 _MAX_POINTS = 5
+_REVIEWS_WITH_POINTS = 2  # Each edit can draw new minor points, so there must be an end.
 
 
 def plan(replay: Replay, topic: Topic) -> Outcome:
@@ -42,9 +43,10 @@ def expected_calls(topic: Topic) -> tuple[int, int, int]:
     fewest = planning + 1 + reviews
     # Usually there is one turn of fixes, which every reviewer then reads.
     usual = planning + _USUAL_TASKS + reviews + (2 + reviews if reviews else 0)
-    # At worst each reply is asked for twice, all work is mended, and the minor points draw a second whole review.
+    # At worst each reply is asked for twice, all work is mended, and the minor points draw another whole review.
     one_review = 2 * reviews + (REVIEW_ROUNDS - 1) * (1 + 2 * (reviews + 1))
-    most = planning + 1 + 2 * MAX_TASKS + (2 * one_review + 2 * _MAX_POINTS if reviews else 0)
+    all_reviews = one_review + _REVIEWS_WITH_POINTS * (2 * _MAX_POINTS + one_review)
+    most = planning + 1 + 2 * MAX_TASKS + (all_reviews if reviews else 0)
     return fewest, usual, most
 
 
@@ -64,6 +66,8 @@ class _Planning:
         self.review: BuildReview | None = None  # the one that has not passed yet
         self.reviews = 0
         self.fixed: list[str] = []  # the minor points that have a commit
+        self.weighed: set[str] = set()  # the minor points that have had their chance of one
+        self.points_put = 0
 
     def debate(self) -> None:
         ask = self._ask("r1/author/study", "study", [], read_prose)
@@ -176,18 +180,21 @@ class _Planning:
         self.builder.objections = self.review.tally.objections
         self.read_up_to = self.builder.commit
         self.review = None
-        # Minor points are put to the author only once, since each edit can draw new ones.
-        if self.reviews == 1:
+        has_ended = self.reviews > 1 and self.replay.ended_after(self.round)
+        if self.reviews <= _REVIEWS_WITH_POINTS and not has_ended:
             self._put_minor_points()
         return self._review(reason)
 
     def _put_minor_points(self) -> None:
         """One reviewer's word is enough, provided that the place which it cites is in the code."""
         points = [each for each in self.builder.objections if each.stands and not each.blocker and each.claim.found]
-        points.sort(key=lambda point: point.weight)
+        points = sorted((point for point in points if point.id not in self.weighed), key=lambda point: point.weight)
+        self.weighed.update(point.id for point in points)
         self.round += bool(points)
-        for number, point in enumerate(points[:_MAX_POINTS], 1):
-            built = self.builder.build("point", number, _point_task(point), self.round, self._build_context([]), point)
+        for point in points[:_MAX_POINTS]:
+            self.points_put += 1
+            task = _point_task(point)
+            built = self.builder.build("point", self.points_put, task, self.round, self._build_context([]), point)
             if built.commit:
                 self.fixed.append(point.id)
 
