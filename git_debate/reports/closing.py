@@ -18,7 +18,10 @@ def closing(record: Record) -> Summary:
 def closing_sections(record: Record, *headings: str) -> Iterator[Section]:
     summary = closing(record)
     for heading, text in zip(headings, (summary.position, summary.agreed, summary.disputed), strict=True):
-        yield Section(heading, quote=text, chief=True)
+        if text.lower().strip("*_. ") == "none":
+            yield Section(heading, ("Nothing.",), chief=True)
+        else:
+            yield Section(heading, quote=text, chief=True)
 
 
 def own_words(move: Moved) -> str:

@@ -19,7 +19,7 @@ def sections(record: Record) -> Iterator[Section]:
         # The author writes the summary, so the side that disagrees is also given in its own words.
         critiques = [own_words(move) for started, move in record.moves if started.role is Role.REVIEWER]
         yield Section("The reviewer's last word", quote="".join(critiques[-1:]), chief=True)
-    rows = [tuple(str(value or "none") for value in row.values()) for row in _stances(record)]
+    rows = map(_stance_row, _stances(record))
     yield Section("Stances", table=(("Round", "Author", "Reviewer"), *rows), chief=True)
     if record.outcome.status is Status.CONSENSUS:
         # After an agreement this is not the next step, since a program that follows those would never stop.
@@ -38,6 +38,12 @@ def _stances(record: Record) -> list[Json]:
     said = {(s.round, s.role): move.parsed.stance for s, move in record.moves if isinstance(move.parsed, Stanced)}
     rounds = sorted({round_ for round_, _ in said})
     return [{"round": n, **{role.value: said.get((n, role)) for role in (Role.AUTHOR, Role.REVIEWER)}} for n in rounds]
+
+
+def _stance_row(row: Json) -> tuple[str, ...]:
+    """In round 1 the author only proposes, and is asked for no stance."""
+    author = row["author"] or ("proposed" if row["round"] == 1 else "not given")
+    return str(row["round"]), str(author), str(row["reviewer"] or "not given")
 
 
 def _continued(record: Record) -> int:

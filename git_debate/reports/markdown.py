@@ -4,7 +4,7 @@ import re
 
 from git_debate.core.text import one_line, visible
 
-_CODE_SPAN = re.compile(r"(?<!`)(`[^`|\\]+`)(?!`)")
+_CODE_SPAN = re.compile(r"(?<!`)(`[^`]+`)(?!`)")
 _ACTIVE = re.compile(r"[\\`*\[\]<>|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|#(?=#*$)")
 _BLOCK_START = re.compile(r"^(\d*)([-+#=]|(?<=\d)[.)])")
 
@@ -12,7 +12,10 @@ _BLOCK_START = re.compile(r"^(\d*)([-+#=]|(?<=\d)[.)])")
 def inline(text: str) -> str:
     """One line with nothing active in it. Plain code spans are kept, as they show their content literally."""
     parts = _CODE_SPAN.split(one_line(text))
-    escaped = "".join(part if index % 2 else _ACTIVE.sub(r"\\\g<0>", part) for index, part in enumerate(parts))
+    escaped = ""
+    for index, part in enumerate(parts):
+        is_a_plain_span = index % 2 and not re.search(r"[|\\]", part)
+        escaped += part if is_a_plain_span else _ACTIVE.sub(r"\\\g<0>", part)
     return _BLOCK_START.sub(r"\1\\\2", escaped)
 
 

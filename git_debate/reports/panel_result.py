@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from git_debate.core.events import Moved, Started
+from git_debate.core.events import Moved, Noted, Started
 from git_debate.core.notes import Attendance, Clarified
 from git_debate.core.parsed import Turn
 from git_debate.core.record import Record
@@ -33,7 +33,7 @@ def sections(record: Record) -> Iterator[Section]:
         yield Section("Dissent", _dissent(voices), chief=True)
     silent = sorted({name for note in rounds for name in note.missed} - set(voices))
     yield Section("Never spoke, and so had no say", tuple(silent), chief=True)
-    yield Section("What the answer rests on", tuple(map(notes.clarified, record.notes(Clarified))), chief=True)
+    yield from _grounds(record)
     for name, turns in voices.items():
         yield Section(f"How the {name}{_seat_of(record, turns[0])} moved", _movement(turns), chief=True)
     yield from _challenges(record, voices)
@@ -50,6 +50,24 @@ def details(record: Record) -> Json:
         "attendance": record.notes(Attendance),
         "clarified": record.notes(Clarified),
     }
+
+
+def _grounds(record: Record) -> Iterator[Section]:
+    """An answer in a later round may overturn what was assumed before it, so that is not told as a ground."""
+    held: list[Clarified] = []
+    earlier: list[Clarified] = []
+    stage = ""
+    for event in record.of(Noted):
+        if not isinstance(event.note, Clarified):
+            continue
+        previous, stage = stage, event.key.partition("/")[0]
+        if stage != previous and not event.note.assumed:
+            earlier += [note for note in held if note.assumed]
+            held = [note for note in held if not note.assumed]
+        held.append(event.note)
+    yield Section("What the answer rests on", tuple(map(notes.clarified, held)), chief=True)
+    heading = "Assumed before your last answer, which overrides them where they differ"
+    yield Section(heading, tuple(note.answer for note in earlier if note.answer), chief=True)
 
 
 def _voices(record: Record) -> dict[str, list[_Spoken]]:

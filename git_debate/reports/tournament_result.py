@@ -109,7 +109,8 @@ def _why_it_won(record: Record, crowned: Crowned) -> Iterator[str]:
     for stage, own in course:
         if stage not in councils[:-1]:  # Only the council's last round chose the leader.
             yield _sentences(f"{stage_name(stage)}: {_placing(stage, own)}.", _split(stage), *_grounds(own))
-    yield crowned.why
+    if not (crowned.synthesis and crowned.judges):  # Otherwise the next line says the same, with the scores.
+        yield crowned.why
     yield from _preferences(crowned.judges, "the synthesis", "the leading answer")
 
 

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from git_debate.core.events import Noted
 from git_debate.core.notes import Compared, Crowned, Preference, Scored, Standing
 from git_debate.core.record import Record
+from git_debate.core.text import headline
+from git_debate.reports.markdown import inline
 from git_debate.reports.results import details, sections
 from tests.support.formats import CONVERGED, OPPOSE, command, discussion, judging, panel, shown, tournament
 from tests.support.table import FAIL
@@ -146,3 +148,41 @@ def test_what_the_judges_write_reaches_the_result():
     result = told(tournament(script, baseline="worth 70").record)
     assert "gave the new answer 99 and the baseline 70, and prefers the new answer. It is whole." in str(result)
     assert all("It is clear." in result[each] for each in ("Why it won the tournament", "What eliminated the others"))
+
+
+def test_the_author_who_only_proposed_is_not_said_to_have_no_stance():
+    record = discussion({"r?/author": "Use a queue.", "r1/reviewer": OPPOSE}).record
+    (table,) = (each.table for each in sections(record) if each.heading == "Stances")
+    assert table[1:] == (("1", "proposed", "OPPOSE"), ("2", "not given", "SUPPORT"))
+
+
+def test_a_summary_keeps_its_paragraphs_and_says_when_nothing_is_disputed():
+    result = told(discussion({"*/closing": "POSITION: Yes.\n\nIt is cheap.\nAGREED: A\nB\nDISPUTED: none"}).record)
+    assert (result["Final position"], result["Agreed"]) == ("Yes.\n\nIt is cheap.", "A\nB")
+    assert result["Still disputed"] == "Nothing."
+
+
+def test_an_assumption_from_before_the_users_answer_is_not_told_as_a_ground():
+    script = {
+        "r1/moderator": "POSITION: Wait.\nASSUMPTION: Jobs are rare.",
+        "r2/moderator": "POSITION: Wait.\nQUESTION: How many jobs?\nOPTION: Few\nOPTION: Many\nDEFAULT: Few",
+    }
+    table = panel(script, interview=True, answers=["Many"])
+    result = told(table.record)
+    assert result["What the answer rests on"] == "How many jobs? Answered: Many"
+    assert result["Assumed before your last answer, which overrides them where they differ"] == "Jobs are rare."
+    assert "An assumption is void" in table.brief("r2/sceptic")
+    assert "Jobs are rare." in told(panel(script, interview=True, answers=[""]).record)["What the answer rests on"]
+
+
+def test_the_preference_for_the_synthesis_is_told_once():
+    assert told(tournament().record)["Why it won the tournament"].count("prefers the synthesis") == 1
+
+
+def test_a_code_span_that_must_be_escaped_does_not_upset_the_next():
+    assert inline(r"Both `\t` and `;` work") == r"Both \`\\t\` and `;` work"
+
+
+def test_a_title_ends_with_a_sentence_or_else_with_a_word():
+    assert headline("Add a cache. It must expire in time.", 25) == "Add a cache."
+    assert headline("Add a cache, e.g. Redis, that expires", 28) == "Add a cache, e.g. Redis,…"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from git_debate.core.parsed import Prose, Summary
 from git_debate.core.replies.lines import Kind, Line, split_lines
@@ -75,10 +75,12 @@ def read_summary(text: str) -> Summary:
     """Without a label of its own, the position is what stands above the other two."""
     lines = _without_inner_labels(split_lines(text))
     parts = {"position": "", "agreed": "", "disputed": ""}
+    paragraph_ends = {id(line) for line, following in pairwise(lines) if not following.text.strip()}
     for line, match, body in sections(lines, _SUMMARY_HEADING):
         name = next(name for name in parts if match[name])
         first_line = line.after(match["rest"].strip()) if match["rest"] else ""
-        parts[name] = f"{parts[name]}\n{first_line}\n{body}".strip()
+        gap = "\n\n" if first_line and id(line) in paragraph_ends else "\n"
+        parts[name] = f"{parts[name]}\n{first_line}{gap}{body}".strip()
     above = join_lines(takewhile(lambda line: not match_said(_SUMMARY_HEADING, line), lines)).strip()
     position = parts["position"] or above or without_thinking(text)
     return Summary(position, parts["agreed"], parts["disputed"], fault=read_prose(text).fault)
