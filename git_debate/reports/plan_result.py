@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from git_debate.core.events import Moved, Surveyed
+from git_debate.core.events import Moved, Ruled, Surveyed
 from git_debate.core.notes import Built, Raised
 from git_debate.core.parsed import Finding, Planned, Weight
 from git_debate.core.record import Record
@@ -113,7 +113,11 @@ def _why_it_stands(objection: Objection, record: Record) -> str:
 
 
 def _work_on(objection: Objection, record: Record) -> Built | None:
-    return next((note for note in record.notes(Built) if note.objection == objection.id), None)
+    """The author's latest, whether a reviewer's point or the user's ruling asked for it."""
+    rulings = enumerate(record.of(Ruled), 1)
+    upholding = {f"ruling {number}" for number, event in rulings if objection.id in event.ruling.upheld}
+    work = [note for note in record.notes(Built) if note.objection == objection.id or note.label in upholding]
+    return work[-1] if work else None
 
 
 def _ending(work: Built) -> str:

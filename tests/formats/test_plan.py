@@ -255,6 +255,9 @@ def test_a_point_about_the_fix_of_another_is_put_to_the_author_too_but_not_for_e
     assert (table.outcome, table.states) == ((0, "built"), {"O1": "resolved", "O2": "resolved", "O3": "open"})
     assert "--uphold O3` asks for a fix" in verdict_document(table.record)
     assert table.rule(uphold=["O3"]).states["O3"] == "resolved"
+    assert "out of date. Fixed in commit-rulin" in verdict_document(table.record)
+    refused = planning({**script, "ruling1/*": "DECLINE: it is current"}).rule(uphold=["O3"])
+    assert "out of date. The author left it: it is current" in verdict_document(refused.record)
 
 
 def test_a_declined_point_is_not_put_again():
