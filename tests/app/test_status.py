@@ -157,7 +157,7 @@ def test_a_fix_from_an_earlier_review_is_still_offered(world):
     assert (found["next"], "A fix is ready from an earlier" in screen(world)) == (f"git debate apply {fixed}", True)
 
 
-def test_a_background_review_that_could_not_start_says_why(world):
+def test_a_spent_budget_is_told_once_and_is_no_failure(world):
     assert (status(world)[1]["background"], "hook install --background" in screen(world)) == (False, True)
     world.configure("background_delay = 0.1\nbackground_calls = 1\n")
     world.run("hook", "install", "--background")
@@ -167,7 +167,7 @@ def test_a_background_review_that_could_not_start_says_why(world):
         wait_for(lambda: not world.processes())
     text, found = screen(world), status(world)[1]
     assert "Background On. Used today: 1 of 1 call" in text
-    assert text.count("(background_calls) is spent") == 1 and found["background_error"]["way_out"] in text
+    assert text.count("(background_calls) is spent") == 1 and found["background_error"] is None
     assert (found["background_today"]["spent"], found["unreviewed"]) == (True, ["notes.txt"])
 
 

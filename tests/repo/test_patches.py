@@ -56,7 +56,11 @@ def test_a_refusal_names_the_cause(source, name):
 
 def test_a_series_gives_its_title_and_goal(source):
     found = patched(source, series(source))
-    assert (found.title, found.goal, found.change.commits) == ("Third", "Second\n\n- a bullet\n-- dashes\n\nThird", 2)
+    assert (found.title, found.goal, found.change.commits) == (
+        "Second and 1 more commit",
+        "Second\n\n- a bullet\n-- dashes\n\nThird",
+        2,
+    )
     assert patched(source, READABLE["log"](source)).goal == found.goal
     covered = series(source, "--cover-letter").replace(b"*** SUBJECT HERE ***", b"=?UTF-8?q?Spell=20caf=C3=A9?=")
     assert patched(source, covered).title == "Spell café"
