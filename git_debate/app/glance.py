@@ -6,13 +6,11 @@ needs two runs of git and none of the rest of this program. So whatever is slow 
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 import time
 from contextlib import suppress
 
-from git_debate import __version__
+from git_debate.app.stamps import Stamped, listing
 from git_debate.repo import position
 
 TYPE_CHECKING = False  # the typing module is slow to import
@@ -23,23 +21,14 @@ if TYPE_CHECKING:
     from git_debate.repo.git import Repository
 
 _NOT_REVIEWED = "not reviewed"
-_VARIABLES = ("GIT_DEBATE_AUTHOR", "GIT_DEBATE_REVIEWER", "HOME", "XDG_CONFIG_HOME")
-_MAX_NOTES = 100
 _SECONDS_TO_START = 10
 
 
 class Note:
-    """That of one branch in one work tree. Make it before the answer is worked out.
-
-    Whatever changes in the meantime then puts it out of date.
-    """
+    """That of one branch in one work tree. Make it before the answer is worked out."""
 
     def __init__(self, common_dir: str, top: str, branch: str) -> None:
-        self._state_dir = os.path.join(common_dir, "debate")
-        self._path = os.path.join(self._state_dir, "glance", _digest([top, branch]))
-        self._memory = _digest(_signatures(sorted(_listing(os.path.join(self._state_dir, "memory")))))
-        variables = [os.environ.get(name) for name in _VARIABLES]
-        self._stamp = _digest([__version__, position.refs_around(top, branch), variables, self._memory])
+        self._place = Stamped(common_dir, "glance", [top, branch], [position.refs_around(top, branch)])
 
     @classmethod
     def of(cls, repo: Repository, branch: str) -> Note:
@@ -47,40 +36,22 @@ class Note:
 
     def read(self) -> tuple[str, int] | None:
         """The words, and the number of blockers. None if it is missing, damaged or out of date."""
-        with suppress(OSError, ValueError, KeyError, TypeError), open(self._path, "rb") as file:
-            stored = json.load(file)
-            if stored["stamp"] == self._stamp_with(stored["files"]):
-                return str(stored["words"]), int(stored["blockers"])
+        match self._place.read():
+            case {"words": str(words), "blockers": int(blockers)}:
+                return words, blockers
         return None
 
     def knows_of_no_blocker(self) -> bool:
         """Whether the branch had none, perhaps some commits ago, and no debate has found anything since."""
-        with suppress(OSError, ValueError, KeyError, TypeError), open(self._path, "rb") as file:
-            stored = json.load(file)
-            return bool(stored["memory"] == self._memory and not stored["blockers"])
-        return False
+        stored = self._place.latest()
+        return stored.get("memory") == self._place.memory and stored.get("blockers") == 0
 
     def keep(self, outlook: Outlook) -> tuple[str, int]:
         return self.write(outlook.in_short, outlook.blocker_count, map(str, outlook.rests_on))
 
     def write(self, words: str, blockers: int, files: Iterable[str]) -> tuple[str, int]:
-        """A clone that cannot be written to goes without a note."""
-        from pathlib import Path
-
-        from git_debate.files import write_atomically
-
-        path, watched = Path(self._path), sorted(set(files))
-        stamps = {"stamp": self._stamp_with(watched), "memory": self._memory}
-        stored = {**stamps, "files": watched, "words": words, "blockers": blockers}
-        with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, json.dumps(stored).encode())
-            for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_MAX_NOTES]:
-                old.unlink()
+        self._place.write(self._place.watching(files), memory=self._place.memory, words=words, blockers=blockers)
         return words, blockers
-
-    def _stamp_with(self, files: Iterable[str]) -> str:
-        return _digest([self._stamp, _signatures(files)])
 
 
 def line() -> str:
@@ -101,7 +72,7 @@ def line() -> str:
     return f"reviewing, {words}" if blockers else "reviewing"
 
 
-def refresh(repo: Repository, branch: str | None) -> None:
+def refresh(repo: Repository, branch: str | None) -> Outlook | None:
     """Work the note out now, with the blockers' proofs, so that no prompt has to."""
     from git_debate.app.outlook import outlook
     from git_debate.core.errors import UsageError
@@ -109,7 +80,10 @@ def refresh(repo: Repository, branch: str | None) -> None:
     if branch:
         note = Note.of(repo, branch)
         with suppress(UsageError):  # the next prompt meets the same error, and says what it can
-            note.keep(outlook(repo, branch, run_proofs=True))
+            found = outlook(repo, branch, run_proofs=True)
+            note.keep(found)
+            return found
+    return None
 
 
 def _worked_out(note: Note, branch: str) -> tuple[str, int]:
@@ -145,7 +119,7 @@ def just_asked_at(state_dir: str, branch: str | None) -> float | None:
 def _is_being_reviewed(state_dir: str, branch: str) -> bool:
     if just_asked_at(state_dir, branch):
         return True
-    if not _listing(os.path.join(state_dir, "running")):
+    if not listing(os.path.join(state_dir, "running")):
         return False
     from pathlib import Path
 
@@ -157,23 +131,3 @@ def _is_being_reviewed(state_dir: str, branch: str) -> bool:
 
     running = Activities(Path(state_dir)).all()
     return any(each.branch == branch and is_a_review(each.cause, each.debate) for each in running)
-
-
-def _listing(folder: str) -> list[str]:
-    try:
-        return [os.path.join(folder, name) for name in os.listdir(folder) if not name.startswith(".")]
-    except FileNotFoundError:
-        return []
-
-
-def _signatures(paths: Iterable[str]) -> list[object]:
-    found: list[object] = []
-    for path in paths:
-        with suppress(OSError):
-            status = os.stat(path)
-            found.append((path, status.st_ino, status.st_size, status.st_ctime_ns))
-    return found
-
-
-def _digest(values: list[object]) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()

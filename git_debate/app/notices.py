@@ -7,7 +7,6 @@ from datetime import date
 from pathlib import Path
 from typing import NamedTuple
 
-from git_debate import config
 from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
 from git_debate.core.text import one_line
@@ -113,6 +112,8 @@ def _is_news(repo: Repository, failure: str) -> bool:
 
 def _wants_desktop() -> bool:
     """Only the user's own file is asked. If it cannot be read, they may have said no in it."""
+    from git_debate import config
+
     try:
         return config.user_settings().desktop_notices is not False
     except UsageError:

@@ -10,16 +10,18 @@ from contextlib import contextmanager
 
 from git_debate.activity import Activities, Activity, Cause, Presence
 from git_debate.app import background, glance, notices
+from git_debate.app.clearance import Wording, clear
 from git_debate.app.detached import AfterCommit, ForPush, Job, Relay
 from git_debate.app.following import is_in_earnest, take_turn
 from git_debate.core.errors import UsageError
 from git_debate.core.record import Record
+from git_debate.repo.destination import Outgoing
 from git_debate.repo.git import Repository
 
 _POLL_SECONDS = 0.1
 
 
-def work(job: Job, channel: int | None) -> None:
+def work(job: Job, channel: int | None, wording: Wording) -> None:
     # The shim's shell ignores these, and tests that inherited that could come out otherwise than in the foreground.
     signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
     signal.signal(signal.SIGQUIT, signal.SIG_DFL)
@@ -36,7 +38,7 @@ def work(job: Job, channel: int | None) -> None:
         except Exception as error:  # noqa: BLE001 (it is passed on to the hook, or announced)
             ended = worker.failed(error)
         if not worker.gave_way:
-            _leave_word(repo, mine.branch, ended, relay)
+            worker.leave_word(ended, wording)
 
 
 class _Worker:
@@ -46,14 +48,16 @@ class _Worker:
         self._repo = repo
         self._presence = presence
         self._relay = relay
+        self._change: Outgoing | None = None  # what it has had its turn for
         self.gave_way = False
 
     def for_push(self, job: ForPush) -> Record | UsageError | None:
-        from git_debate.app.push import PushReview
+        from git_debate.app.push_review import PushReview
 
         ends = time.monotonic() + job.seconds
         if not self._take_turn(job.change.base, job.change.head, is_in_earnest):
             return None
+        self._change = job.change
         result = PushReview(self._repo, job.change, self._relay, ends, self._presence).result()
         self._relay.reply(result)
         return result.error or (result.record if result.record and not result.record.cached else None)
@@ -64,12 +68,11 @@ class _Worker:
             if self._is_superseded():
                 return None
             time.sleep(_POLL_SECONDS)
-        claimed = None
         # The branch may be pushed, reset or deleted during the wait for a turn.
-        while (change := background.unpushed(self._repo, job.branch, job.commit)) and change != claimed:
+        while (change := background.unpushed(self._repo, job.branch, job.commit)) and change != self._change:
             if not self._take_turn(change.base, change.head, lambda _: True):
                 return None
-            claimed = change
+            self._change = change
         return background.review(self._repo, change, self._relay, self._presence) if change else None
 
     def failed(self, error: Exception) -> UsageError:
@@ -84,6 +87,17 @@ class _Worker:
         self._relay.reply(sent)
         return UsageError(f"There was an unexpected error ({summary}).", "Run `git debate review` to see more.")
 
+    def leave_word(self, ended: Record | UsageError | None, wording: Wording) -> None:
+        """For the user, for their prompt and for their next push."""
+        repo, branch = self._repo, self._presence.activity.branch
+        background.note_failure(repo, branch, ended if isinstance(ended, UsageError) else None)
+        if self._relay.was_heard:
+            return
+        if ended:
+            notices.announce(repo, branch, ended)
+        if self._change and (outlook := glance.refresh(repo, branch)):
+            clear(repo, self._change, outlook, Relay(None), wording)
+
     def _take_turn(self, base: str, head: str, minds: Callable[[Activity], bool]) -> bool:
         return take_turn(self._repo, self._presence, base, head, self._relay, minds, self._is_superseded)
 
@@ -96,13 +110,6 @@ class _Worker:
 
         self.gave_way = not self._relay.is_heard and any(map(supersedes, Activities(self._repo.state_dir).all()))
         return self.gave_way
-
-
-def _leave_word(repo: Repository, branch: str | None, ended: Record | UsageError | None, relay: Relay) -> None:
-    background.note_failure(repo, branch, ended if isinstance(ended, UsageError) else None)
-    if ended and not relay.was_heard:
-        notices.announce(repo, branch, ended)
-        glance.refresh(repo, branch)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Reviews after commits, and pushes that join them: no duplicate call, no stray process and no false pass."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -11,7 +12,7 @@ import pytest
 
 from tests.support.background import activities, held, in_the_background, outcomes, release, until_quiet
 from tests.support.gate import AGREES, CONCEDED, PROOF, TOKEN, amend, gated, push, shown, teammate_pushes, unchecked
-from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED, REVISED, finish, wait_for
+from tests.support.world import AGREE, BLOCKER, BUGGY, DISAGREE, FIXED, GUARDED, MINOR, REVISED, finish, wait_for
 
 
 @pytest.fixture
@@ -408,3 +409,45 @@ def test_a_client_that_ends_a_slow_push_loses_no_call(world):
     release(world)
     until_quiet(world)
     assert (push(world).code, len(world.calls)) == (0, 1)
+
+
+def passed(world):
+    in_the_background(world)
+    world.commit({"stats.py": BUGGY})
+    until_quiet(world)
+    assert len(world.calls) == 1
+
+
+def test_a_push_that_was_decided_in_advance_says_the_same_and_imports_no_review(world):
+    in_the_background(world)
+    world.seats({"reviewer": MINOR + AGREE})
+    world.commit({"stats.py": BUGGY})
+    until_quiet(world)
+    quick = push(world, "-n", "origin", "main", PYTHONVERBOSE="1")
+    assert (quick.code, "git_debate.app.review" in quick.err, "git_debate.app.push'" in quick.err) == (0, False, True)
+    said = push(world, "-n", "origin", "main").err
+    shutil.rmtree(world.repo / ".git/debate/cleared")
+    assert (push(world, "-n", "origin", "main").err, "git debate show" in said) == (said, True)
+
+
+@pytest.mark.parametrize("since", ["blocker", "setting", "rules", "commit", "destination", "seat"])
+def test_a_pass_in_advance_ends_with_whatever_it_rests_on(world, since):
+    passed(world)
+    world.seats({"reviewer": {"exit": 1}})
+    if since == "blocker":
+        world.seats(CONCEDED)
+        assert world.run("review", "HEAD", "--no-cache").code == 1
+    elif since == "setting":
+        world.configure('constraint = "Never divide."\n')
+    elif since == "rules":
+        world.write({".debate.toml": '[[rules]]\ntext = "Never divide."\n'})
+    elif since == "commit":
+        world.write({"a.txt": "x\n"})
+        world.git("add", ".")
+        world.git("-c", "core.hooksPath=/dev/null", "commit", "-qm", "Unread")
+    elif since == "destination":
+        world.git("update-ref", "-d", "refs/heads/main", cwd=world.remote)
+        world.git("update-ref", "-d", "refs/remotes/origin/main")
+    else:
+        world.env["GIT_DEBATE_REVIEWER"] = "cmd:sh -c 'exit 1'"
+    assert push(world).code == 1

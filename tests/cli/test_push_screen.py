@@ -9,7 +9,7 @@ import pyte
 import pytest
 from msgspec.structs import replace
 
-from git_debate.app.push import PushResult
+from git_debate.app.push_result import PushResult
 from git_debate.cli.terminal.frontend import PushTerminal, Terminal
 from git_debate.cli.terminal.gate import report_push
 from git_debate.core.errors import UsageError

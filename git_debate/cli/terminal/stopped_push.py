@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 
-from git_debate.app.push import PushResult
+from git_debate.app.push_result import PushResult
 from git_debate.cli.terminal.faults import account_here, answer_row, detail_rows, fault_row
 from git_debate.cli.terminal.output import is_terminal
 from git_debate.cli.terminal.rows import BLANK, Row, step_rows
