@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from git_debate.core.errors import UsageError
-from git_debate.secrets.keys import FORGE_TOKENS
+from git_debate.keys import FORGE_TOKENS
 
 _DONE = "GIT_DEBATE_WITHOUT_TOKENS"
 # What else a runner gives a job to sign in with.

@@ -27,9 +27,9 @@ from git_debate.forges.base import Forge, ForgeError, Kind, Pull, Site, State
 from git_debate.forges.posting import Poster
 from git_debate.history import History
 from git_debate.repo import leaks
+from git_debate.repo.bases import lookup
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import changed_paths, tree_of
-from git_debate.repo.targets import lookup
 from git_debate.repo.trees import all_present, fingerprint, is_ancestor
 from git_debate.reports.plain import Answer
 from git_debate.store import Store

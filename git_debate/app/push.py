@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from git_debate.app.clearance import cleared
 from git_debate.app.notices import withdraw
 from git_debate.app.push_result import PushResult
-from git_debate.repo import leaks
+from git_debate.repo.bases import HEADS
 from git_debate.repo.destination import Destination
 from git_debate.repo.git import Repository
 from git_debate.repo.pushes import read_updates
@@ -21,8 +21,11 @@ def review_push(repo: Repository, remote: str, url: str, text: str, frontend: "F
     """A result for each change in the push. `text` is what the hook was given on stdin."""
     began = time.monotonic()
     updates = read_updates(repo, text, url, os.environ)
-    if secrets := leaks.outside_commits(repo, updates):
-        yield PushResult(goes=False, outside_commits=tuple(secrets))
+    if not all(update.remote_ref.startswith(HEADS) for update in updates):
+        from git_debate.repo import leaks
+
+        if secrets := leaks.outside_commits(repo, updates):
+            yield PushResult(goes=False, outside_commits=tuple(secrets))
     for change in Destination(repo, remote, url).outgoing(updates):
         result = cleared(repo, change)
         if result is None:

@@ -23,6 +23,7 @@ from git_debate.core.text import headline, shown_path
 from git_debate.core.topic import Attachment, Change, DiscussTerms, Preset, SeatSpec, Source, Topic
 from git_debate.core.values import Given
 from git_debate.repo import targets
+from git_debate.repo.bases import lookup
 from git_debate.repo.diffs import DEBATE_FOLDER, read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.revisions import tree_of
@@ -39,7 +40,7 @@ class Question:
         self.format = format_
         self.flags = read_flags(given)
         about = given.get("about")
-        about_a_file = about is not None and os.path.isfile(about) and not targets.lookup(repo, about)
+        about_a_file = about is not None and os.path.isfile(about) and not lookup(repo, about)
         target = self._files_as_they_are() if about is None or about_a_file else self._change(about)
         self.builder = TopicBuilder(repo, target, self.flags)
         self.settings = self.builder.settings
@@ -119,7 +120,7 @@ class Question:
     def _files_as_they_are(self) -> ResolvedTarget:
         """A plan's commits must fit on the branch, so it alone starts from the last commit."""
         repo = self.repo
-        head = targets.lookup(repo, "HEAD")
+        head = lookup(repo, "HEAD")
         dirty = read_status(repo).dirty
         source = Source.COMMITS
         notices = []

@@ -20,11 +20,12 @@ from git_debate.core.text import one_line, shown_path
 from git_debate.core.topic import Proofs
 from git_debate.languages import ANY_FILE
 from git_debate.project import users_folder
+from git_debate.repo.bases import lookup
 from git_debate.repo.git import Repository
 from git_debate.repo.masked_checkout import real_commit_of
 from git_debate.repo.revisions import changed_paths, tree_of
 from git_debate.repo.stand_ins import has_filters, submodules
-from git_debate.repo.targets import lookup, require_commit
+from git_debate.repo.targets import require_commit
 from git_debate.repo.worktree import Status, commit_tree, leaving_no_objects, listed, read_status, write_tree
 from git_debate.sandbox import Ran
 from git_debate.turns.run_socket import Request, ask_the_debate

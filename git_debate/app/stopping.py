@@ -5,8 +5,8 @@ from collections.abc import Collection
 from git_debate.activity import Activities, Activity, Cause
 from git_debate.core.errors import UsageError
 from git_debate.files import write_atomically
+from git_debate.repo.bases import lookup
 from git_debate.repo.git import Repository
-from git_debate.repo.targets import lookup
 
 _SECONDS_TO_END = 20
 

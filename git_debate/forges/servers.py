@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from git_debate.core.errors import UsageError
 from git_debate.core.hosts import is_within
 from git_debate.forges.base import Kind, Site
-from git_debate.secrets.keys import ENTERPRISE_TOKENS, GITEA_TOKENS, GITHUB_TOKENS, GITLAB_TOKENS
+from git_debate.keys import ENTERPRISE_TOKENS, GITEA_TOKENS, GITHUB_TOKENS, GITLAB_TOKENS
 
 _API_PATHS = {Kind.GITHUB: "/api/v3", Kind.GITLAB: "/api/v4", Kind.GITEA: "/api/v1"}
 _PLAIN_URL = re.compile(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:([1-5]?\d{1,4}|6[0-5]\d{3}))?(/[\w./~-]*)?", re.ASCII)

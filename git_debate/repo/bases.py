@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from git_debate.repo.git import Repository
-from git_debate.repo.scratch import checkout
-from git_debate.repo.worktree import commit_tree
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
@@ -83,6 +81,13 @@ class Branches:
         return {commit: owner for commit, owner in owners.items() if commit not in made_here and owner not in trunks}
 
 
+def lookup(repo: Repository, name: str) -> str | None:
+    if name.startswith(":/"):  # a search of the messages would take the suffix for part of its pattern
+        name = repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", name) or ""
+    found = repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
+    return found if found and not found.startswith("^") else None
+
+
 def short(ref: str) -> str:
     return ref.removeprefix(HEADS).removeprefix(REMOTES)
 
@@ -107,6 +112,10 @@ def base_from(repo: Repository, commits: list[str]) -> str:
         return repo.empty_tree
     base, *others = sorted(commits)
     for other in others:
+        # Few pushes get here, and all would wait for these imports.
+        from git_debate.repo.scratch import checkout
+        from git_debate.repo.worktree import commit_tree
+
         with checkout(repo, base) as scratch:
             ancestors = (repo.git.ask("merge-base", "--all", base, other) or repo.empty_tree).split()
             tree = scratch.merge(ancestors, other)

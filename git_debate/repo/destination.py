@@ -12,10 +12,9 @@ from msgspec import Struct
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
-from git_debate.repo.bases import HEADS, REMOTES, USUAL_NAMES, Branches, base_from, foundations, others_work
+from git_debate.repo.bases import HEADS, REMOTES, USUAL_NAMES, Branches, base_from, foundations, lookup, others_work
 from git_debate.repo.git import Repository
 from git_debate.repo.pushes import Update
-from git_debate.repo.targets import lookup
 
 _FETCH_OBJECTS = ("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
 

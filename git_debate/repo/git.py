@@ -20,8 +20,8 @@ from msgspec.structs import replace
 
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
+from git_debate.keys import blanked_keys
 from git_debate.repo.kept import OLD_REFS, KeptCommits
-from git_debate.secrets.keys import blanked_keys
 
 if TYPE_CHECKING:
     import git

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from git_debate.core.errors import UsageError
 from git_debate.core.text import one_line
 from git_debate.core.topic import PullRequest, Source
-from git_debate.repo.bases import HEADS, Branches, base_from, foundations, short
+from git_debate.repo.bases import HEADS, Branches, base_from, foundations, lookup, short
 from git_debate.repo.git import Repository
 from git_debate.repo.trees import is_ancestor
 from git_debate.repo.versions import revision_range
@@ -56,13 +56,6 @@ def own_subjects(repo: Repository, base: str, head: str) -> list[str]:
     flags = ("--reverse", "--topo-order", "--no-merges", "--no-commit-header", "--format=%s")
     output = repo.git.run("rev-list", *flags, *revision_range(repo, [base], head), "--")
     return [line for line in output.decode(errors="replace").split("\n") if line]
-
-
-def lookup(repo: Repository, name: str) -> str | None:
-    if name.startswith(":/"):  # a search of the messages would take the suffix for part of its pattern
-        name = repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", name) or ""
-    found = repo.git.ask("rev-parse", "--verify", "-q", "--end-of-options", f"{name}^{{commit}}")
-    return found if found and not found.startswith("^") else None
 
 
 def _shallow(repo: Repository) -> bool:

@@ -5,11 +5,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from git_debate.repo.bases import HEADS, REMOTES, base_from, foundations
+from git_debate.repo.bases import HEADS, REMOTES, base_from, foundations, lookup
 from git_debate.repo.destination import Destination, Outgoing
 from git_debate.repo.git import Repository
 from git_debate.repo.pushes import Update
-from git_debate.repo.targets import lookup
 
 _OLD = "old-commits"
 

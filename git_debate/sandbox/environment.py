@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
+from git_debate.keys import without_keys
 from git_debate.languages import TOOLCHAINS
 from git_debate.languages.base import KIT_VARIABLE, REPORTS_VARIABLE, folders_above
 from git_debate.sandbox import python
 from git_debate.sandbox.workspace import RunFolders
-from git_debate.secrets.keys import without_keys
 
 SEARCH_PATHS = ("PATH", "PYTHONPATH")  # what a language gives for these is added to the usual value
 _INHERITED = (

@@ -14,9 +14,9 @@ from msgspec import Struct, field
 from git_debate.core.replay import Ask
 from git_debate.core.topic import ChangedFile, SeatSpec
 from git_debate.core.values import Conversation, Usage
+from git_debate.keys import FORGE_TOKENS
 from git_debate.process import Finished
 from git_debate.secrets import without_keys
-from git_debate.secrets.keys import FORGE_TOKENS
 
 
 class RunTool(Protocol):

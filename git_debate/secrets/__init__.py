@@ -1,7 +1,7 @@
 """Finding credentials in text, and putting placeholders in their place."""
 
+from git_debate.keys import key_values, longest_first, without_keys
 from git_debate.secrets.files import holds_credentials
-from git_debate.secrets.keys import key_values, longest_first, without_keys
 from git_debate.secrets.mask import PLACEHOLDER, masked
 from git_debate.secrets.scan import find
 from git_debate.secrets.values import Secret

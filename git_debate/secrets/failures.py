@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import unquote
 
-from git_debate.secrets.keys import is_credential, longest_first
+from git_debate.keys import is_credential, longest_first
 from git_debate.secrets.mask import masked
 from git_debate.secrets.values import is_placeholder, is_random
 

@@ -15,11 +15,11 @@ from git_debate.core.text import shown_path
 from git_debate.core.topic import Change, Role, Source, Topic
 from git_debate.core.values import Commit, Fix, ParsedReply, Revision, State, Verdict, Waiting
 from git_debate.files import remove, write_atomically
+from git_debate.repo.bases import lookup
 from git_debate.repo.diffs import read_diff
 from git_debate.repo.git import Repository
 from git_debate.repo.leaks import in_diffs
 from git_debate.repo.revisions import changed_paths, keep, tree_of
-from git_debate.repo.targets import lookup
 from git_debate.repo.trees import is_ancestor
 from git_debate.repo.worktree import read_status, write_tree
 from git_debate.reports.briefs import brief

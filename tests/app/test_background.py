@@ -424,7 +424,8 @@ def test_a_push_that_was_decided_in_advance_says_the_same_and_imports_no_review(
     world.commit({"stats.py": BUGGY})
     until_quiet(world)
     quick = push(world, "-n", "origin", "main", PYTHONVERBOSE="1")
-    assert (quick.code, "git_debate.app.review" in quick.err, "git_debate.app.push'" in quick.err) == (0, False, True)
+    loaded = [name for name in ("app.push", "app.review", "secrets", "config") if f"'git_debate.{name}'" in quick.err]
+    assert (quick.code, loaded) == (0, ["app.push"])
     said = push(world, "-n", "origin", "main").err
     shutil.rmtree(world.repo / ".git/debate/cleared")
     assert (push(world, "-n", "origin", "main").err, "git debate show" in said) == (said, True)

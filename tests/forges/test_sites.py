@@ -9,7 +9,7 @@ from git_debate.forges import sites
 from git_debate.forges.base import Kind, Pull, Site
 from git_debate.forges.pulls import require_open
 from git_debate.forges.servers import how_to_sign_in, token_for
-from git_debate.secrets.keys import FORGE_TOKENS, key_values, without_credentials, without_keys
+from git_debate.keys import FORGE_TOKENS, key_values, without_credentials, without_keys
 from tests.support.world import AGREE
 
 HUB, LAB, TEA = Kind

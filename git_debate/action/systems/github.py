@@ -21,8 +21,8 @@ from git_debate.forges import artifacts, commands, merge_queue, pulls
 from git_debate.forges.base import Forge
 from git_debate.forges.github import GitHub
 from git_debate.forges.records import Kept
+from git_debate.keys import blanked_keys
 from git_debate.repo.git import Repository
-from git_debate.secrets.keys import blanked_keys
 
 
 class GitHubActions(Actions):

@@ -21,8 +21,9 @@ from git_debate.core.record import Record
 from git_debate.core.topic import Change, Source
 from git_debate.core.values import Claim, Objection, Question, State, Status
 from git_debate.history import History
+from git_debate.repo.bases import lookup
 from git_debate.repo.git import Repository
-from git_debate.repo.targets import current_branch, lookup
+from git_debate.repo.targets import current_branch
 from git_debate.repo.trees import all_present, is_ancestor, missing_commits
 from git_debate.repo.worktree import read_status
 from git_debate.reports import points, run_lines

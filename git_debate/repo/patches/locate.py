@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from git_debate.repo.bases import lookup
 from git_debate.repo.git import Git, GitError, Repository
 from git_debate.repo.patches.model import Section, same_blob
 from git_debate.repo.patches.text import rendered
 from git_debate.repo.revisions import tree_of
-from git_debate.repo.targets import lookup
 from git_debate.repo.worktree import commit_tree, private_index, read_status, stage, write_tree
 
 _SUBMODULE_MODE = "160000"

@@ -17,6 +17,7 @@ from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.text import one_line
 from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Conversation, Usage
+from git_debate.keys import without_credentials
 from git_debate.seats import hooked
 from git_debate.seats.agents import versions
 from git_debate.seats.agents.folders import started_apart, withheld
@@ -26,7 +27,6 @@ from git_debate.seats.agents.run_tool import NO_TOOL, NoServer, Offer, missed, o
 from git_debate.seats.agents.settings import anchored
 from git_debate.seats.base import Backend, Call, Health, Reply, RunTool
 from git_debate.secrets.failures import credentials_in, without_keys_said
-from git_debate.secrets.keys import without_credentials
 
 # Given anything else, these programs look for a conversation of that name, or take the user's latest.
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|ses_\w+")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from git_debate.core.errors import UsageError
+from git_debate.keys import cloud_keys
 from git_debate.seats.agents.project import Ban, Project
 from git_debate.seats.agents.settings import (
     is_broken,
@@ -24,7 +25,6 @@ from git_debate.seats.agents.settings import (
     user_folder,
 )
 from git_debate.seats.base import server_name
-from git_debate.secrets.keys import cloud_keys
 
 _MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 _SHARED, _LOCAL = ".claude/settings.json", ".claude/settings.local.json"

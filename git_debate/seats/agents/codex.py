@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from git_debate.core.errors import Cancelled
 from git_debate.files import opened_folder, try_lock
+from git_debate.keys import is_credential
 from git_debate.process import Finished
 from git_debate.seats.agents import codex_sandbox
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
@@ -31,7 +32,6 @@ from git_debate.seats.agents.project import Bans
 from git_debate.seats.agents.run_tool import Offer
 from git_debate.seats.agents.settings import inline_toml, table, with_its_scripts
 from git_debate.seats.base import Call, RunTool
-from git_debate.secrets.keys import is_credential
 
 _TOOLS = ("command_execution", "file_change", "mcp_tool_call", "web_search")
 _EFFORT = "model_reasoning_effort"

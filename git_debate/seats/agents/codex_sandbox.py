@@ -13,10 +13,10 @@ from typing import Any
 from git_debate import process
 from git_debate.core.errors import CallFailed
 from git_debate.core.text import one_line
+from git_debate.keys import without_credentials
 from git_debate.seats.agents.codex_settings import CodexSettings
 from git_debate.seats.agents.project import Ban
 from git_debate.seats.agents.settings import inline_toml, table
-from git_debate.secrets.keys import without_credentials
 
 PROFILE = "git-debate"
 # Where git and the usual tools are, beside what codex grants as ":minimal".

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from git_debate.keys import cloud_keys
 from git_debate.seats.agents.project import Ban, Project
 from git_debate.seats.agents.settings import (
     needed_by_command,
@@ -24,7 +25,6 @@ from git_debate.seats.agents.settings import (
     variables_named,
 )
 from git_debate.seats.base import server_name
-from git_debate.secrets.keys import cloud_keys
 
 _SYSTEM = Path("/etc/codex")
 _LOCAL_PORTS = {"ollama": 11434, "lmstudio": 1234}

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 from git_debate.core.values import Usage
+from git_debate.keys import GITHUB_TOKENS, cloud_keys
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
 from git_debate.seats.agents.folders import put
@@ -24,7 +25,6 @@ from git_debate.seats.agents.output import (
 from git_debate.seats.agents.run_tool import LONGEST_RESULT, Offer
 from git_debate.seats.agents.settings import any_set, read_json, table, user_folder
 from git_debate.seats.base import RunTool, server_name
-from git_debate.secrets.keys import GITHUB_TOKENS, cloud_keys
 
 _USAGE = ".usage.json"
 _WITH_SERVER = {

@@ -12,13 +12,13 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from git_debate.core.errors import CallFailed
+from git_debate.keys import cloud_keys
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
 from git_debate.seats.agents.folders import put, renamed, started_apart
 from git_debate.seats.agents.output import Event, cut_short, errored, json_lines, last, reported, total, unfinished
 from git_debate.seats.agents.settings import parse_dotenv, read_json, read_text, table, user_folder
 from git_debate.seats.base import Call, Reply, RunTool, server_name
-from git_debate.secrets.keys import cloud_keys
 
 _MAX_STDIN = 8 * 1024 * 1024  # it drops the rest and carries on
 _POLICY, _LOG = ".gemini/seat.toml", ".gemini/calls.log"

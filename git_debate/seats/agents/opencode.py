@@ -15,6 +15,7 @@ import msgspec
 from git_debate.core.errors import CallFailed, UsageError
 from git_debate.core.topic import SeatSpec
 from git_debate.core.values import Usage
+from git_debate.keys import cloud_keys, is_credential
 from git_debate.process import Finished
 from git_debate.seats.agents.base import Agent, Launch, Said, Turn, option
 from git_debate.seats.agents.output import (
@@ -32,7 +33,6 @@ from git_debate.seats.agents.output import (
 from git_debate.seats.agents.project import NO_PROJECT, Ban, Bans, Project
 from git_debate.seats.agents.settings import parse_json, read_json, strings, table, user_folder, variables_named
 from git_debate.seats.base import Call, Health, Reply, RunTool, server_name
-from git_debate.secrets.keys import cloud_keys, is_credential
 
 _AGENT = "git-debate"
 _MAX_BROKEN_STREAMS = 3
