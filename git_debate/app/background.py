@@ -44,11 +44,12 @@ def request(repo: Repository, ref: str = "HEAD") -> None:
 def review_soon(repo: Repository) -> None:
     """After the user has settled something, there may be more that a background review can read."""
     from git_debate.app.notices import withdraw
+    from git_debate.repo.bases import lookup
     from git_debate.repo.hooks import Hooks
     from git_debate.repo.unpushed import branch_of
 
     withdraw(repo, branch_of(repo, "HEAD"))
-    if "GIT_DEBATE_ROLE" not in os.environ and Hooks(repo).reviews_commits:
+    if "GIT_DEBATE_ROLE" not in os.environ and Hooks(repo).reviews_commits and lookup(repo, "HEAD"):
         request(repo)
 
 
