@@ -48,7 +48,7 @@ def is_noticed(source, monkeypatch):
     try:
         for test, values in cases():
             test(*values)
-    except (AssertionError, AttributeError, TypeError, ValueError):
+    except (AssertionError, AttributeError, RecursionError, TypeError, ValueError):
         return True
     return False
 
