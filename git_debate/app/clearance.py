@@ -29,9 +29,10 @@ def clear(repo: Repository, change: Outgoing, outlook: "Outlook", frontend: "Fro
     from git_debate.app.outlook import Push
     from git_debate.app.push_review import PushReview
 
-    # The content of such a file may be fetched before the push, which then has more to read.
-    may_grow = any({file.skipped, file.partly} & {"lfs", "submodule"} for file in outlook.new.files)
-    if outlook.push is not Push.CLEAR or may_grow:
+    # A file that was left out may be readable by the time of the push, as when a ban lapses or LFS content is fetched.
+    may_grow = any(file.unread for file in outlook.new.files)
+    is_same_change = (outlook.new.base, outlook.new.head) == (change.base, change.head)
+    if outlook.push is not Push.CLEAR or may_grow or not is_same_change:
         return
     place = _place(repo, change)
     stamp = place.watching(map(str, outlook.rests_on))
