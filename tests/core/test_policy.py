@@ -1,5 +1,7 @@
 """Each condition of the policy, on values alone. test_policy_conditions.py holds that none is left out here."""
 
+from types import SimpleNamespace
+
 import pytest
 from msgspec.structs import replace
 
@@ -497,3 +499,22 @@ def test_only_a_debate_that_holds_the_failure_may_be_retried(earlier, lucky):
 )
 def test_a_change_is_clear_only_with_nothing_to_ask_and_nothing_against_it(step, blockers, clear):
     assert policy.is_clear(policy.Plan(policy.Step[step]), policy.Evidence(blockers)) == clear
+
+
+@pytest.mark.parametrize(
+    ("stopped", "mended", "base", "brought"),
+    [
+        (True, False, "PASSES", True),
+        (False, False, "PASSES", False),
+        (True, True, "PASSES", False),
+        (True, False, "FAILS", False),
+    ],
+)
+def test_a_change_that_stops_a_proof_still_brings_its_fault(stopped, mended, base, brought):
+    trace = SimpleNamespace(gained=False, restored=False, unmended=False, in_head=False, in_base=False, mended=mended)
+    assert policy.brings(trace, policy.Showing.NOTHING, policy.Showing[base], stopped) == brought
+
+
+def test_no_reviewer_may_end_a_blocker_whose_proof_is_stopped():
+    blocker = replace(standing(altered=True), stopped=True)
+    assert (policy.may_be_resolved(blocker, TOPIC), policy.is_settled(blocker, TOPIC)) == (False, True)
